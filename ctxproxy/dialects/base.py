@@ -1,0 +1,171 @@
+"""One message model for every wire API."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+from ctxproxy.jsonio import Json
+
+Role = Literal["user", "assistant", "system"]
+BlockKind = Literal["preamble", "text", "thinking", "call", "result", "media", "summary", "other"]
+
+
+@dataclass(slots=True, eq=False)
+class Block:
+    """The smallest piece of a conversation that can be kept or cut.
+
+    `role` is who supplied it: tool results are the user's, and server-side tool use is the assistant's `other`.
+    `preamble` is the system prompt and tool definitions where an API puts them at the head of the item list.
+    `summary` is an API's own compaction item. Every item yields at least one block, even an empty one.
+    """
+
+    role: Role
+    kind: BlockKind
+    item: Json
+    """The entry of the message list that holds it. Blocks of one item share the object, which is never mutated."""
+    part: Any = None
+    """The dialect's own handle on this piece of `item`."""
+    text: str = ""
+    """The text of a text, thinking, preamble or result block."""
+    call_id: str = ""
+    """Pairs a call with its result. Empty where the API gave none; they then pair by name and order."""
+    name: str = ""
+    """A call's tool, and a result's where the wire says."""
+    arguments: Any = None
+    """A call's input: parsed JSON, or the raw string where the tool takes free text."""
+    item_id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    """What a URL says about a call."""
+
+    action: Literal["generate", "count", "compact", "fetch"]
+    """`fetch` reads a stored response back and has no request body."""
+    model: str | None = None
+    stream: bool | None = None
+    """None where the body decides."""
+    framing: Literal["sse", "json-array", "aws", "websocket"] = "sse"
+    """How a streamed response is laid out."""
+    wrapped: bool = False
+    """Requests and responses sit inside an outer object, as with Google's Code Assist."""
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Token counts, None where the response does not say."""
+
+    input: int | None = None
+    """The whole prompt, cached parts included."""
+    cache_read: int | None = None
+    cache_write: int | None = None
+    output: int | None = None
+    """Reasoning included."""
+    context: int | None = None
+    """The size of the window's content. Differs from `input` where that is summed over server-side rounds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A response, folded into what the API would have given unstreamed."""
+
+    body: Any
+    """JSON, or the text of a response that is not JSON."""
+    complete: bool
+    """The model finished: no HTTP error, no in-stream error, not cut off."""
+    id: str | None = None
+    model: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """A response that the proxy makes up. Over a WebSocket, `messages` go out in place of the rest."""
+
+    status: int
+    headers: dict[str, str]
+    content: bytes
+    messages: tuple[bytes, ...] = ()
+
+
+class Dialect(ABC):
+    """A wire API. No method mutates its arguments, and what a dialect does not know it passes through."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def endpoint(self, method: str, path: str) -> Endpoint | None:
+        """Recognise a call by its path and query, on any host. `method` is "WS" for a WebSocket."""
+
+    @abstractmethod
+    def items(self, body: Any) -> list[Json] | None:
+        """The request's message list, or None if this is not a request that we know."""
+
+    @abstractmethod
+    def blocks(self, items: Sequence[Json]) -> list[Block]: ...
+
+    @abstractmethod
+    def join(self, body: Json, blocks: Sequence[Block], *, stored: Json | None = None) -> Json:
+        """`body` with `blocks` as its conversation, mended so that the API accepts it.
+
+        `blocks` is any selection of `body`'s blocks, blocks of an earlier request (`stored`, whose tool definitions
+        may be needed) and blocks of our own, in order. An item whose blocks are all there, unchanged, goes out as it
+        is. The same blocks give the same items on every call, and blocks appended later never change what precedes
+        them, cache markers aside.
+        """
+
+    @abstractmethod
+    def user_text(self, text: str) -> Block:
+        """A block of our own on the user's side."""
+
+    @abstractmethod
+    def with_text(self, block: Block, text: str) -> Block:
+        """A text or result block with other text. A result's media stay."""
+
+    @abstractmethod
+    def fold(self, endpoint: Endpoint, status: int, content_type: str, content: bytes) -> Answer:
+        """Never raises. For a WebSocket, `content` is the server's messages, one a line."""
+
+    @abstractmethod
+    def answer_items(self, answer: Any) -> list[Json]:
+        """An answer's body as the items that a client would send back. Empty for an error."""
+
+    @abstractmethod
+    def reply(self, endpoint: Endpoint, body: Json, text: str, *, reply_id: str, context_tokens: int) -> Reply:
+        """A whole answer that says `text` and ends the turn. `reply_id` is letters and digits, and unique.
+
+        `context_tokens` is reported as the prompt's size, since agents set their context meter by it.
+        """
+
+    @abstractmethod
+    def refusal(self, endpoint: Endpoint, message: str) -> Reply:
+        """A 400 in the API's own format that no client retries."""
+
+    @abstractmethod
+    def system_text(self, body: Json) -> str: ...
+
+    @abstractmethod
+    def tools(self, body: Json) -> dict[str, Json]:
+        """Tool definitions by name."""
+
+    @abstractmethod
+    def standalone(self, url: str, body: Json, model: str | None) -> tuple[str, Json]:
+        """A whole request as an HTTP call that joins no server-side history, optionally to another model."""
+
+    def model(self, endpoint: Endpoint, body: Json) -> str | None:
+        named = body.get("model")
+        return endpoint.model or (named if isinstance(named, str) else None)
+
+    def previous_id(self, body: Json) -> str | None:
+        """The response that this request continues, where the server holds the history."""
+        return None
+
+    def expand(self, body: Json, earlier: Json, answer: Any) -> Json:
+        """The whole request that `body` stands for, given the whole request before it and that one's answer.
+
+        The result continues whatever `earlier` continued, usually nothing, and upstream would accept it in place of
+        `body`.
+        """
+        return body

@@ -1,0 +1,53 @@
+"""JSON that loses nothing: orjson where it is exact, the standard library where it is not.
+
+orjson refuses lone surrogates, which agents send when they cut a string inside an emoji, and it reads integers
+past 64 bits as floats.
+"""
+
+import json
+from typing import Any, NoReturn
+
+import orjson
+
+Json = dict[str, Any]
+
+_DIGITS_ONLY = bytes(ord("0") if chr(byte) in "0123456789" else ord(" ") for byte in range(256))
+_LONG_NUMBER = b"0" * 19
+
+
+def loads(data: bytes | str) -> Any:
+    """Raises ValueError for anything that is not JSON."""
+    raw = encode(data) if isinstance(data, str) else data
+    if _LONG_NUMBER not in raw.translate(_DIGITS_ONLY):
+        try:
+            return orjson.loads(raw)
+        except orjson.JSONDecodeError:
+            pass
+    try:
+        return json.loads(raw, parse_constant=_refuse_constant)
+    except RecursionError as error:
+        raise ValueError("JSON nested too deeply") from error
+
+
+def dumps(value: Any, *, sort_keys: bool = False, indent: bool = False) -> bytes:
+    try:
+        return orjson.dumps(
+            value, option=(orjson.OPT_SORT_KEYS if sort_keys else 0) | (orjson.OPT_INDENT_2 if indent else 0)
+        )
+    except orjson.JSONEncodeError:
+        if indent:
+            return json.dumps(value, sort_keys=sort_keys, indent=2).encode()
+        return json.dumps(value, sort_keys=sort_keys, separators=(",", ":")).encode()
+
+
+def encode(text: str) -> bytes:
+    """UTF-8 that lets lone surrogates through."""
+    return text.encode("utf-8", "surrogatepass")
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogatepass")
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")

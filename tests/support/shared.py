@@ -1,0 +1,26 @@
+"""The recorded traffic, which lives beside the checkout and is never copied into it."""
+
+import gzip
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[3] / "shared"
+
+
+def shared_path(name):
+    path = SHARED / name
+    if not path.exists():
+        reason = f"the recorded traffic is absent: {path}"
+        if os.environ.get("CI"):
+            pytest.fail(reason)
+        pytest.skip(reason)
+    return path
+
+
+def recorded(name):
+    """The exchanges of `traffic/NAME` or `corpus/NAME`, given without the file's ending."""
+    with gzip.open(shared_path(f"{name}.jsonl.gz")) as lines:
+        return [json.loads(line) for line in lines]
