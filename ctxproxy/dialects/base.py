@@ -94,6 +94,12 @@ class Dialect(ABC):
     """A wire API. No method mutates its arguments, and what a dialect does not know it passes through."""
 
     name: ClassVar[str]
+    binds_thinking: ClassVar[bool] = False
+    """Signed thinking holds only under the system prompt, tools and messages that preceded it.
+
+    After an edit, leave out the thinking blocks from the front of the history to the last one made before the edit.
+    `join` copes with their absence.
+    """
 
     @abstractmethod
     def endpoint(self, method: str, path: str) -> Endpoint | None:
@@ -114,6 +120,9 @@ class Dialect(ABC):
         may be needed) and blocks of our own, in order. An item whose blocks are all there, unchanged, goes out as it
         is. The same blocks give the same items on every call, and blocks appended later never change what precedes
         them, cache markers aside.
+
+        A block is live if its `item` is the very object that `items(body)` holds. Only the end is provisional: it may
+        gain results for open calls, or a word from the user where the API refuses to end on the assistant.
         """
 
     @abstractmethod
@@ -161,6 +170,14 @@ class Dialect(ABC):
     def previous_id(self, body: Json) -> str | None:
         """The response that this request continues, where the server holds the history."""
         return None
+
+    def holds_history_elsewhere(self, body: Json) -> bool:
+        """Part of the conversation is on the server in a form that `expand` cannot rebuild."""
+        return False
+
+    def is_final(self, message: bytes) -> bool:
+        """Whether this message from a WebSocket server ends the response."""
+        return False
 
     def expand(self, body: Json, earlier: Json, answer: Any) -> Json:
         """The whole request that `body` stands for, given the whole request before it and that one's answer.

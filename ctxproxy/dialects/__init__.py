@@ -1,0 +1,16 @@
+"""The wire APIs, behind one message model."""
+
+from ctxproxy.dialects.anthropic import Anthropic
+from ctxproxy.dialects.base import Answer, Block, BlockKind, Dialect, Endpoint, Reply, Role, Usage
+
+__all__ = ["DIALECTS", "Answer", "Block", "BlockKind", "Dialect", "Endpoint", "Reply", "Role", "Usage", "recognise"]
+
+DIALECTS: dict[str, Dialect] = {dialect.name: dialect for dialect in (Anthropic(),)}
+
+
+def recognise(method: str, path: str) -> tuple[Dialect, Endpoint] | None:
+    """The API that a call belongs to. `path` includes the query, and `method` is "WS" for a WebSocket."""
+    for dialect in DIALECTS.values():
+        if endpoint := dialect.endpoint(method, path):
+            return dialect, endpoint
+    return None

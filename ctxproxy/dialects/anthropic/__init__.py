@@ -1,0 +1,97 @@
+"""Anthropic Messages: direct, on Vertex and on Bedrock."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote, unquote
+
+from ctxproxy.dialects.anthropic import content, markers, responses
+from ctxproxy.dialects.anthropic.join import join
+from ctxproxy.dialects.base import Answer, Block, Dialect, Endpoint, Reply
+from ctxproxy.dialects.folding import error_in
+from ctxproxy.dialects.shapes import as_dict, as_text, dicts, item_list, route_of, text_of, without
+from ctxproxy.jsonio import Json
+
+_VERTEX = re.compile(r"(?<=/publishers/anthropic/models/)([^/:]+)(?=:(rawPredict|streamRawPredict)\b)")
+_BEDROCK = re.compile(r"(?<=/model/)([^?]+)(?=/(invoke|invoke-with-response-stream)(?:\?|$))")
+# Bedrock serves other vendors' formats under the same path. An ARN does not say whose model it is.
+_BEDROCK_CLAUDE = re.compile("anthropic|claude|^arn:")
+
+
+class Anthropic(Dialect):
+    name = "anthropic"
+    binds_thinking = True
+
+    def endpoint(self, method: str, path: str) -> Endpoint | None:
+        if method != "POST":
+            return None
+        route = route_of(path)
+        if route.endswith("/v1/messages"):
+            return Endpoint("generate")
+        if route.endswith("/v1/messages/count_tokens"):
+            return Endpoint("count", stream=False)
+        if match := _VERTEX.search(route):
+            if match[1] == "count-tokens":
+                return Endpoint("count", stream=False)
+            return Endpoint("generate", unquote(match[1]), stream=True if match[2] == "streamRawPredict" else None)
+        if (match := _BEDROCK.search(route)) and _BEDROCK_CLAUDE.search(model := unquote(match[1])):
+            return Endpoint("generate", model, stream=match[2] != "invoke", framing="aws")
+        return None
+
+    def items(self, body: Any) -> list[Json] | None:
+        return item_list(as_dict(body).get("messages"))
+
+    def blocks(self, items: Sequence[Json]) -> list[Block]:
+        return content.blocks(items)
+
+    def join(self, body: Json, blocks: Sequence[Block], *, stored: Json | None = None) -> Json:
+        return join(body, blocks, stored, continues=self.previous_id(body) is not None)
+
+    def user_text(self, text: str) -> Block:
+        return content.user_text(text)
+
+    def with_text(self, block: Block, text: str) -> Block:
+        return content.with_text(block, text)
+
+    def fold(self, endpoint: Endpoint, status: int, content_type: str, content: bytes) -> Answer:
+        return responses.MessageFolder(endpoint).fold(status, content)
+
+    def answer_items(self, answer: Any) -> list[Json]:
+        parts = dicts(as_dict(answer).get("content"))
+        return [{"role": "assistant", "content": parts}] if parts and not error_in(answer) else []
+
+    def reply(self, endpoint: Endpoint, body: Json, text: str, *, reply_id: str, context_tokens: int) -> Reply:
+        return responses.reply(endpoint, body, text, reply_id, context_tokens)
+
+    def refusal(self, endpoint: Endpoint, message: str) -> Reply:
+        return responses.refusal(endpoint, message)
+
+    def system_text(self, body: Json) -> str:
+        return text_of(body.get("system"))
+
+    def tools(self, body: Json) -> dict[str, Json]:
+        return content.tools(body)
+
+    def standalone(self, url: str, body: Json, model: str | None) -> tuple[str, Json]:
+        body = without(body, "thread")
+        if model is None:
+            return url, body
+        for pattern in (_VERTEX, _BEDROCK):
+            if "model" not in body and pattern.search(url):
+                return pattern.sub(quote(model, safe="@"), url), body
+        return url, {**body, "model": model}
+
+    def previous_id(self, body: Json) -> str | None:
+        return as_text(as_dict(body.get("thread")).get("previous_message_id")) or None
+
+    def expand(self, body: Json, earlier: Json, answer: Any) -> Json:
+        if self.previous_id(body) is None:
+            return body
+        inherited = {key: earlier[key] for key in ("system", "tools") if key in earlier}
+        history = [markers.unmarked_message(message) for message in self.items(earlier) or []]
+        return {
+            **inherited,
+            **body,
+            "messages": [*history, *self.answer_items(answer), *(self.items(body) or [])],
+            "thread": earlier["thread"] if self.previous_id(earlier) else {"type": "create"},
+        }

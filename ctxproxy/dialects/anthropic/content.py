@@ -1,0 +1,85 @@
+"""Messages to blocks, and back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ctxproxy.dialects.base import Block, Role
+from ctxproxy.dialects.drafts import INTERRUPTED, Draft, Piece, edited
+from ctxproxy.dialects.shapes import as_dict, as_text, dicts, text_of, with_content_text
+from ctxproxy.jsonio import Json
+
+
+def blocks(items: Sequence[Json]) -> list[Block]:
+    found: list[Block] = []
+    for item in items:
+        named = item.get("role")
+        role: Role = "assistant" if named == "assistant" else "system" if named == "system" else "user"
+        content = item.get("content")
+        if isinstance(content, list) and content:
+            for index, part in enumerate(content):
+                found.append(_block(role, item, Piece(part, index, len(content))))
+        else:
+            found.append(_block(role, item, Piece(content or None)))
+    return found
+
+
+def _block(role: Role, item: Json, piece: Piece) -> Block:
+    part = piece.value
+    fields = as_dict(part)
+    kind = fields.get("type")
+    if text := as_text(fields.get("text") if kind == "text" else part):
+        return Block(role, "text", item, piece, text)
+    if kind == "tool_use":
+        call_id, name = as_text(part.get("id")), as_text(part.get("name"))
+        return Block(role, "call", item, piece, "", call_id, name, part.get("input"))
+    if kind == "tool_result":
+        return Block(role, "result", item, piece, text_of(part.get("content")), as_text(part.get("tool_use_id")))
+    if kind in ("thinking", "redacted_thinking"):
+        return Block(role, "thinking", item, piece, as_text(part.get("thinking")))
+    return Block(role, "media" if kind in ("image", "document") else "other", item, piece)
+
+
+def wire(block: Block) -> Json:
+    """A block as a member of a content list; empty for the block that stands for an empty message."""
+    value = block.part.value
+    return {"type": "text", "text": value} if isinstance(value, str) else as_dict(value)
+
+
+def message(draft: Draft) -> Json:
+    if draft.untouched:
+        return draft.item
+    return {**draft.item, "content": [part for block in draft.blocks if (part := wire(block))]}
+
+
+def user_text(text: str) -> Block:
+    return _user_block({"type": "text", "text": text})
+
+
+def interrupted(call: Block) -> Block:
+    return _user_block({"type": "tool_result", "tool_use_id": call.call_id, "content": INTERRUPTED, "is_error": True})
+
+
+def _user_block(part: Json) -> Block:
+    return _block("user", {"role": "user", "content": [part]}, Piece(part, ours=True))
+
+
+def with_text(block: Block, text: str) -> Block:
+    part = wire(block)
+    if block.kind != "result":
+        # Citations point into the old text.
+        marker = {"cache_control": part["cache_control"]} if "cache_control" in part else {}
+        return edited(block, {"type": "text", "text": text, **marker}, text=text)
+    others = [entry for entry in dicts(part.get("content")) if not is_reference(entry)]
+    return edited(block, {**part, "content": with_content_text(others, text, "text")}, text=text)
+
+
+def is_reference(part: Any) -> bool:
+    return as_dict(part).get("type") == "tool_reference"
+
+
+def tools(body: Json) -> dict[str, Json]:
+    return {
+        name: tool
+        for tool in dicts(body.get("tools"))
+        if (name := as_text(tool.get("name") or tool.get("mcp_server_name") or tool.get("type")))
+    }

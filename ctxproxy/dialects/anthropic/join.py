@@ -1,0 +1,105 @@
+"""Mending a selection of blocks into a request that the API accepts."""
+
+from collections.abc import Sequence
+
+from ctxproxy.dialects.anthropic import content, markers, tool_use
+from ctxproxy.dialects.anthropic.content import wire
+from ctxproxy.dialects.base import Block
+from ctxproxy.dialects.drafts import Draft, Live, keeping, regroup, with_user_at_both_ends
+from ctxproxy.dialects.pairing import paired_rounds
+from ctxproxy.dialects.shapes import as_dict, as_text, dicts, without
+from ctxproxy.jsonio import Json
+
+
+def join(body: Json, blocks: Sequence[Block], stored: Json | None, *, continues: bool) -> Json:
+    live = Live(dicts(body.get("messages")))
+    drafts = keeping(regroup(blocks), lambda block: _is_sendable(block, live))
+    drafts, definitions = tool_use.resolve_references(drafts, live, body, stored or {})
+    if _may_refuse_system_messages(body, stored):
+        drafts = [each for draft in drafts for each in (_as_user(draft) if draft.role == "system" else [draft])]
+    drafts = _without_dangling_thinking(tool_use.pair_server_calls(drafts, live, continues=continues))
+
+    mended: list[Draft] = []
+    for round_ in paired_rounds(drafts, content.interrupted, continues=continues):
+        mended += round_.said
+        mended += round_.heard if continues and not round_.said else _system_last(round_.heard)
+    if not continues:
+        mended = with_user_at_both_ends(mended, live, content.user_text)
+    mended = tool_use.with_unique_ids(mended, live)
+
+    joined = {**body, "tools": [*dicts(body.get("tools")), *definitions]} if definitions else body
+    if as_dict(body.get("thinking")).get("type") == "enabled" and _loop_lost_its_thinking(mended, live):
+        joined = _with_thinking_off(joined)
+    markers.place(mended, body, live)
+    return {**joined, "messages": [content.message(draft) for draft in mended]}
+
+
+def _is_sendable(block: Block, live: Live) -> bool:
+    part = wire(block)
+    if not part:
+        # An empty system message carries settings, and an empty last message is a prefill.
+        return block.role == "system" or (block.role == "assistant" and live.ends_with(block.item))
+    match part.get("type"):
+        case "text":
+            return bool(block.text.strip())
+        case "compaction":
+            return part.get("content") != ""
+        case "thinking":
+            # The signature comes last, so a stream that was cut off leaves none.
+            return bool(part.get("signature")) or block.item in live
+    return True
+
+
+def _without_dangling_thinking(drafts: list[Draft]) -> list[Draft]:
+    """A cut must not leave a message that ends in thinking."""
+    for draft in drafts:
+        if draft.blocks[-1].kind == "thinking" and not draft.complete:
+            while draft.blocks and draft.blocks[-1].kind == "thinking":
+                draft.blocks.pop()
+    return [draft for draft in drafts if draft.blocks]
+
+
+def _may_refuse_system_messages(body: Json, stored: Json | None) -> bool:
+    if stored is None or stored.get("model") == body.get("model"):
+        return False
+    return all(message.get("role") != "system" for message in dicts(body.get("messages")))
+
+
+def _as_user(draft: Draft) -> list[Draft]:
+    """What a system message says, on the user's side."""
+    texts = draft.of_kind("text")
+    return [Draft({"role": "user"}, "user", texts)] if texts else []
+
+
+def _system_last(heard: list[Draft]) -> list[Draft]:
+    """A system message must follow a user message, and no user message may follow it."""
+    users = [draft for draft in heard if draft.role == "user"]
+    systems = [draft for draft in heard if draft.role == "system"]
+    return users + systems if users else [each for draft in systems for each in _as_user(draft)]
+
+
+def _loop_lost_its_thinking(drafts: list[Draft], live: Live) -> bool:
+    """With a fixed thinking budget, a tool loop in progress must have opened with thinking."""
+    loop: list[Draft] = []
+    answered = False
+    for draft in reversed(drafts):
+        if draft.role != "assistant":
+            answered = answered or bool(draft.of_kind("result"))
+        elif answered:
+            loop.append(draft)
+            answered = False
+        else:
+            break
+    if not loop or loop[0].of_kind("thinking") or loop[-1].of_kind("thinking"):
+        return False
+    return any(draft.item not in live or not draft.complete for draft in (loop[0], loop[-1]))
+
+
+def _with_thinking_off(body: Json) -> Json:
+    body = {**body, "thinking": {"type": "disabled"}}
+    management = as_dict(body.get("context_management"))
+    # The API refuses to clear thinking that is off.
+    edits = [edit for edit in dicts(management.get("edits")) if "clear_thinking" not in as_text(edit.get("type"))]
+    if edits:
+        return {**body, "context_management": {**management, "edits": edits}}
+    return without(body, "context_management")

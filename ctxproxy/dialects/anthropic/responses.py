@@ -1,0 +1,113 @@
+"""Reading the API's responses, and writing our own."""
+
+from contextlib import suppress
+
+from ctxproxy.dialects import framing
+from ctxproxy.dialects.base import Endpoint, Reply, Usage
+from ctxproxy.dialects.folding import Folder, append_text
+from ctxproxy.dialects.shapes import as_count, as_dict, as_list, as_text, dicts, total, without
+from ctxproxy.jsonio import Json, loads
+
+
+class MessageFolder(Folder):
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self._message: Json = {}
+        self._blocks: dict[int, Json] = {}
+        self._inputs: dict[int, list[str]] = {}
+        self._stopped = False
+
+    def add(self, event: Json) -> None:
+        match event.get("type"):
+            case "message_start":
+                self._message = dict(event["message"])
+                self._blocks = dict(enumerate(dicts(self._message.get("content"))))
+            case "content_block_start":
+                self._blocks[event["index"]] = dict(event["content_block"])
+            case "content_block_delta":
+                self._add_delta(event["index"], event["delta"])
+            case "message_delta":
+                given = {key: value for key, value in as_dict(event.get("usage")).items() if value is not None}
+                usage = {**as_dict(self._message.get("usage")), **given}
+                self._message |= {**without(event, "type", "delta"), **as_dict(event.get("delta")), "usage": usage}
+            case "message_stop":
+                self._stopped = True
+
+    def _add_delta(self, index: int, delta: Json) -> None:
+        block = self._blocks[index]
+        match delta.get("type"):
+            case "input_json_delta":
+                self._inputs.setdefault(index, []).append(as_text(delta["partial_json"]))
+            case "citations_delta":
+                block["citations"] = [*as_list(block.get("citations")), delta["citation"]]
+            case "signature_delta":
+                block["signature"] = delta["signature"]
+            case _:
+                # Text, thinking, compaction and whatever comes next name the field that they extend.
+                for key, value in without(delta, "type").items():
+                    if isinstance(value, str):
+                        append_text(block, key, value)
+                    elif value is not None:
+                        block[key] = value
+
+    def result(self) -> Json:
+        for index, pieces in self._inputs.items():
+            with suppress(ValueError, KeyError):
+                self._blocks[index]["input"] = loads("".join(pieces))
+        return {**self._message, "content": list(self._blocks.values())} if self._message or self._blocks else {}
+
+    def finished(self, body: Json, *, streamed: bool) -> bool:
+        return self._stopped if streamed else isinstance(body.get("content"), list)
+
+    def usage(self, body: Json) -> Usage:
+        usage = as_dict(body.get("usage"))
+        rounds = [each for each in dicts(usage.get("iterations")) if each.get("type") == "message"]
+        return Usage(
+            input=_prompt_tokens(usage),
+            cache_read=as_count(usage.get("cache_read_input_tokens")),
+            cache_write=as_count(usage.get("cache_creation_input_tokens")),
+            output=as_count(usage.get("output_tokens")),
+            context=_prompt_tokens(rounds[-1] if rounds else usage),
+        )
+
+
+def _prompt_tokens(usage: Json) -> int | None:
+    return total(*map(usage.get, ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")))
+
+
+def reply(endpoint: Endpoint, body: Json, text: str, reply_id: str, context_tokens: int) -> Reply:
+    if endpoint.action == "count":
+        return framing.json_reply({"input_tokens": context_tokens})
+    usage = {
+        "input_tokens": context_tokens,
+        "cache_creation_input_tokens": 0,
+        "cache_read_input_tokens": 0,
+        "output_tokens": 0,
+    }
+    ending = {"stop_reason": "end_turn", "stop_sequence": None}
+    message = {
+        "id": f"msg_{reply_id}",
+        "type": "message",
+        "role": "assistant",
+        "model": endpoint.model or as_text(body.get("model")),
+        "content": [{"type": "text", "text": text}],
+        **ending,
+        "usage": usage,
+    }
+    if not (body.get("stream") if endpoint.stream is None else endpoint.stream):
+        return framing.json_reply(message)
+    events: list[Json] = [
+        {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": ending, "usage": usage},
+        {"type": "message_stop"},
+    ]
+    return framing.aws_reply(events) if endpoint.framing == "aws" else framing.sse_reply(events)
+
+
+def refusal(endpoint: Endpoint, message: str) -> Reply:
+    if endpoint.framing == "aws":
+        return framing.json_refusal({"message": message}, {"x-amzn-errortype": "ValidationException"})
+    return framing.json_refusal({"type": "error", "error": {"type": "invalid_request_error", "message": message}})

@@ -1,0 +1,112 @@
+"""Regrouping a selection of blocks into items."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+from ctxproxy.dialects.base import Block, Role
+from ctxproxy.jsonio import Json
+
+INTERRUPTED = "This tool call was interrupted and has no result."
+OPENING = "(The conversation starts here.)"
+CONTINUE = "Continue."
+
+
+@dataclass(slots=True)
+class Piece:
+    """What every dialect keeps in `Block.part`."""
+
+    value: Any
+    """The block as it is on the wire."""
+    index: int = 0
+    siblings: int = 1
+    """How many blocks the item has."""
+    edited: bool = False
+    ours: bool = False
+    """Written by the proxy, so neither live nor stored."""
+
+
+@dataclass(slots=True)
+class Draft:
+    """An item in the making."""
+
+    item: Json
+    role: Role
+    blocks: list[Block]
+
+    @classmethod
+    def of(cls, block: Block) -> "Draft":
+        return cls(block.item, block.role, [block])
+
+    @property
+    def complete(self) -> bool:
+        """Holds exactly the blocks of its item, in their order."""
+        return len(self.blocks) == self.blocks[0].part.siblings and all(
+            block.item is self.item and block.part.index == index for index, block in enumerate(self.blocks)
+        )
+
+    @property
+    def untouched(self) -> bool:
+        return self.complete and not any(block.part.edited for block in self.blocks)
+
+    def holding(self, blocks: list[Block]) -> "Draft":
+        return Draft(self.item, self.role, blocks)
+
+    def of_kind(self, kind: str) -> list[Block]:
+        return [block for block in self.blocks if block.kind == kind]
+
+
+class Live:
+    """The items of the request in hand. The agent's own choices there are taken to be valid."""
+
+    def __init__(self, items: Sequence[Json]) -> None:
+        self.items = items
+        self._ids = {id(item) for item in items}
+        self._neighbours = {(id(first), id(second)) for first, second in pairwise(items)}
+
+    def __contains__(self, item: Json) -> bool:
+        return id(item) in self._ids
+
+    def starts_with(self, item: Json) -> bool:
+        return bool(self.items) and self.items[0] is item
+
+    def ends_with(self, item: Json) -> bool:
+        return bool(self.items) and self.items[-1] is item
+
+    def adjacent(self, first: Json, second: Json) -> bool:
+        return (id(first), id(second)) in self._neighbours
+
+
+def edited(block: Block, value: Any, **changes: Any) -> Block:
+    """`block` with another wire form, still a member of its item."""
+    return replace(block, part=replace(block.part, value=value, edited=True), **changes)
+
+
+def regroup(blocks: Iterable[Block]) -> list[Draft]:
+    drafts: list[Draft] = []
+    for block in blocks:
+        # A store that shares equal items gives the same object for "continue" twice in a row.
+        if drafts and drafts[-1].item is block.item and drafts[-1].blocks[-1].part.index < block.part.index:
+            drafts[-1].blocks.append(block)
+        else:
+            drafts.append(Draft.of(block))
+    return drafts
+
+
+def keeping(drafts: Iterable[Draft], keep: Callable[[Block], bool]) -> list[Draft]:
+    """The drafts with only these blocks, and without those that end up empty."""
+    return [draft.holding(kept) for draft in drafts if (kept := [block for block in draft.blocks if keep(block)])]
+
+
+def with_user_at_both_ends(drafts: list[Draft], live: Live, user_text: Callable[[str], Block]) -> list[Draft]:
+    """Some models refuse a conversation that starts or ends with the assistant, and all refuse an empty one."""
+    start = next((index for index, draft in enumerate(drafts) if draft.role != "system"), None)
+    if start is None:
+        as_sent = len(drafts) == len(live.items) and all(draft.item in live for draft in drafts)
+        return drafts if as_sent else [*drafts, Draft.of(user_text(CONTINUE))]
+    first, last = drafts[start], drafts[-1]
+    own_start = live.adjacent(drafts[start - 1].item, first.item) if start else live.starts_with(first.item)
+    opening = [Draft.of(user_text(OPENING))] if first.role == "assistant" and not own_start else []
+    closing = [Draft.of(user_text(CONTINUE))] if last.role == "assistant" and not live.ends_with(last.item) else []
+    return [*drafts[:start], *opening, *drafts[start:], *closing]

@@ -1,0 +1,125 @@
+"""The layouts of a streamed response: server-sent events, a JSON array, AWS's binary frames, a message a line."""
+
+import base64
+import json
+import re
+import struct
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from ctxproxy.dialects.base import Reply
+from ctxproxy.dialects.shapes import as_dict, as_text
+from ctxproxy.jsonio import Json, dumps, loads
+
+DONE: Json = {"type": "[DONE]"}
+"""Stands for the `data: [DONE]` that ends some streams."""
+
+_AWS_PRELUDE = struct.Struct(">III")
+_AWS_CHECKSUM = struct.Struct(">I")
+_AWS_STRING = 7
+_BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
+
+
+def parse(data: bytes) -> Any:
+    """JSON, or None. A stray byte does not cost the whole value."""
+    with suppress(ValueError):
+        return loads(data)
+    with suppress(ValueError):
+        return loads(data.decode("utf-8", "replace"))
+    return None
+
+
+def sse_events(content: bytes) -> Iterator[Json]:
+    name = b""
+    data: list[bytes] = []
+    for line in (*content.splitlines(), b""):
+        field, _, value = line.partition(b":")
+        if field == b"data":
+            data.append(value.strip())
+        elif field == b"event":
+            name = value.strip()
+        elif not line:
+            yield from _sse_event(name, data)
+            name, data = b"", []
+
+
+def _sse_event(name: bytes, data: list[bytes]) -> Iterator[Json]:
+    payload = b"\n".join(data)
+    event = parse(payload) if payload else None
+    if payload == b"[DONE]":
+        yield DONE
+    elif name == b"error" and not as_dict(event).get("error"):
+        yield {"type": "error", "error": event or payload.decode("utf-8", "replace") or "error"}
+    elif isinstance(event, dict):
+        yield event
+    elif len(data) > 1:
+        # Some servers put no blank line between events.
+        for line in data:
+            yield from _sse_event(b"", [line])
+
+
+def json_events(content: bytes) -> Iterator[Json]:
+    """The objects of an array, or of one message a line, as far as they are whole."""
+    text = content.decode("utf-8", "replace")
+    decoder = json.JSONDecoder(parse_constant=str)
+    position = 0
+    with suppress(ValueError, RecursionError):
+        while gap := _BETWEEN_VALUES.match(text, position):
+            event, position = decoder.raw_decode(text, gap.end())
+            if isinstance(event, dict):
+                yield event
+
+
+def aws_events(content: bytes) -> Iterator[Json]:
+    start = 0
+    while start + _AWS_PRELUDE.size <= len(content):
+        length, headers_length, _ = _AWS_PRELUDE.unpack_from(content, start)
+        if length < _AWS_PRELUDE.size + _AWS_CHECKSUM.size or start + length > len(content):
+            return
+        payload_start = start + _AWS_PRELUDE.size + headers_length
+        headers = content[start + _AWS_PRELUDE.size : payload_start]
+        payload = as_dict(parse(content[payload_start : start + length - _AWS_CHECKSUM.size]))
+        start += length
+        if b":exception-type" in headers or b":error-code" in headers:
+            yield {"type": "error", "error": payload or "the stream failed"}
+        else:
+            with suppress(ValueError):
+                yield as_dict(parse(base64.b64decode(as_text(payload.get("bytes")))))
+
+
+def json_reply(body: Any) -> Reply:
+    return Reply(200, {"content-type": "application/json"}, dumps(body))
+
+
+def json_refusal(body: Json, headers: dict[str, str] | None = None) -> Reply:
+    return Reply(400, {"content-type": "application/json", "x-should-retry": "false", **(headers or {})}, dumps(body))
+
+
+def sse_reply(events: Iterable[Json]) -> Reply:
+    content = b"".join(map(_sse_frame, events))
+    return Reply(200, {"content-type": "text/event-stream; charset=utf-8", "cache-control": "no-cache"}, content)
+
+
+def _sse_frame(event: Json) -> bytes:
+    if event is DONE:
+        return b"data: [DONE]\n\n"
+    name = f"event: {event['type']}\n".encode() if "type" in event else b""
+    return name + b"data: " + dumps(event) + b"\n\n"
+
+
+def aws_reply(events: Iterable[Json]) -> Reply:
+    return Reply(200, {"content-type": "application/vnd.amazon.eventstream"}, b"".join(map(_aws_frame, events)))
+
+
+def _aws_frame(event: Json) -> bytes:
+    fields = {b":event-type": b"chunk", b":content-type": b"application/json", b":message-type": b"event"}
+    headers = b"".join(
+        bytes([len(name)]) + name + struct.pack(">BH", _AWS_STRING, len(value)) + value
+        for name, value in fields.items()
+    )
+    payload = dumps({"bytes": base64.b64encode(dumps(event)).decode()})
+    lengths = struct.pack(">II", _AWS_PRELUDE.size + len(headers) + len(payload) + _AWS_CHECKSUM.size, len(headers))
+    frame = lengths + _AWS_CHECKSUM.pack(zlib.crc32(lengths)) + headers + payload
+    return frame + _AWS_CHECKSUM.pack(zlib.crc32(frame))
