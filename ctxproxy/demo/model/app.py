@@ -1,0 +1,110 @@
+"""Carries replies over HTTP and WebSocket, with the delays and faults that the script asks for."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from starlette.requests import ClientDisconnect, HTTPConnection
+from starlette.requests import Request as HttpRequest
+from starlette.responses import JSONResponse
+from starlette.types import Receive, Scope, Send
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from ctxproxy import jsonio
+from ctxproxy.demo.model.apis import exchange_for
+from ctxproxy.demo.model.apis.base import Request, new_id
+from ctxproxy.demo.model.login import login_answer
+from ctxproxy.demo.model.provider import Outcome, Provider
+
+_FIXED_REQUEST = b'{"model":"scripted","max_tokens":64,"stream":true,"messages":[%s],"input":[%s],"contents":[%s]}' % (
+    (b'{"role":"user","content":"Hello","parts":[{"text":"Hello"}]}',) * 3
+)
+
+
+class App:
+    def __init__(self, provider: Provider, delay: float, lenient: bool) -> None:
+        self.provider, self.delay, self.lenient = provider, delay, lenient
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with suppress(ClientDisconnect, WebSocketDisconnect):
+            if scope["type"] == "websocket":
+                await self._serve_socket(WebSocket(scope, receive, send))
+            else:
+                await self._serve_http(HttpRequest(scope, receive), send)
+
+    async def _serve_http(self, http: HttpRequest, send: Send) -> None:
+        raw, path = await http.body(), http.scope["path"]
+        api = exchange_for(path)
+        if api is None or http.method != "POST":
+            answer = login_answer(path)
+            missing = {"type": "error", "error": {"type": "not_found_error", "message": f"Not found: {path}"}}
+            response = JSONResponse(missing, 404) if answer is None else JSONResponse(answer)
+            return await response(http.scope, http.receive, send)
+        if self.lenient:
+            outcome = Provider(None).handle(api, Request(path, dict(http.query_params), {}, _FIXED_REQUEST))
+        else:
+            outcome = self.provider.handle(api, _request(http, raw))
+        reply = outcome.reply
+        headers = [(k.encode(), v.encode()) for k, v in {"content-type": reply.content_type, **reply.headers}.items()]
+        started = False
+
+        async def write(chunk: bytes) -> None:
+            nonlocal started
+            if not started:
+                started = True
+                await send({"type": "http.response.start", "status": reply.status, "headers": headers})
+            await send({"type": "http.response.body", "body": chunk, "more_body": True})
+
+        # With the body read, the only message left to receive is the disconnect.
+        departure = asyncio.ensure_future(http.receive())
+        try:
+            # When a response is left unfinished, uvicorn drops the connection.
+            if await self._deliver(outcome, write, departure.done):
+                await send({"type": "http.response.body"})
+        finally:
+            departure.cancel()
+
+    async def _serve_socket(self, socket: WebSocket) -> None:
+        api = exchange_for(socket.scope["path"])
+        if api is None or api.api != "openai-responses":
+            return await socket.send_denial_response(JSONResponse({"error": {"message": "Not found"}}, 404))
+        await socket.accept()
+        name = new_id("socket_")
+        inbox: asyncio.Queue[bytes | None] = asyncio.Queue()
+
+        async def listen() -> None:
+            while (message := await socket.receive())["type"] == "websocket.receive":
+                inbox.put_nowait(message.get("bytes") or jsonio.encode(message.get("text") or ""))
+            inbox.put_nowait(None)
+
+        listener = asyncio.ensure_future(listen())
+        try:
+            while (raw := await inbox.get()) is not None:
+                outcome = self.provider.handle(api, _request(socket, raw, name))
+                if not await self._deliver(outcome, lambda chunk: socket.send_text(chunk.decode()), listener.done):
+                    return None
+        finally:
+            listener.cancel()
+
+    async def _deliver(
+        self, outcome: Outcome, write: Callable[[bytes], Awaitable[None]], gone: Callable[[], bool]
+    ) -> bool:
+        """Whether the whole reply was sent."""
+        chunks, say = outcome.reply.chunks, outcome.say
+        await asyncio.sleep(self.delay)
+        for index, chunk in enumerate(chunks):
+            if index == len(chunks) - outcome.reply.held_back:
+                while say.gate and not say.gate.is_set() and not gone():
+                    await asyncio.sleep(0.005)
+                if say.cut:
+                    return False
+            if gone():
+                outcome.call.disconnected = True
+                return False
+            await write(chunk)
+        return True
+
+
+def _request(connection: HTTPConnection, raw: bytes, socket: str | None = None) -> Request:
+    headers = {name: ", ".join(connection.headers.getlist(name)) for name in connection.headers}
+    return Request(connection.scope["path"], dict(connection.query_params), headers, raw, socket)

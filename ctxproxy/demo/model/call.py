@@ -1,0 +1,34 @@
+"""The record of one call, for a test to assert on."""
+
+from dataclasses import dataclass, field
+
+from ctxproxy.jsonio import Json
+
+
+@dataclass
+class Call:
+    api: str
+    """One of anthropic, openai-chat, openai-responses and gemini."""
+    path: str
+    """Without the query."""
+    headers: dict[str, str] = field(repr=False)
+    """Names in lower case. Over a WebSocket, those of the handshake."""
+    raw: bytes = field(repr=False)
+    """As received, so possibly compressed."""
+    body: Json = field(default_factory=dict, repr=False)
+    websocket: bool = False
+    status: int = 200
+    rejection: str | None = None
+    """Why the call was refused. A scripted fault is no rejection."""
+    side: bool = False
+    system: str = field(default="", repr=False)
+    text: str = field(default="", repr=False)
+    """The messages as the model sees them: history held by the server, tool calls and results included."""
+    prompts: list[str] = field(default_factory=list)
+    """The scripted prompts in the user's text, in order. Those that a summary lists show only in `text`."""
+    results: list[str] = field(default_factory=list, repr=False)
+    input_tokens: int = 0
+    """The whole prompt, cached or not."""
+    cache_read_tokens: int = 0
+    disconnected: bool = False
+    """The client left before the answer's end."""
