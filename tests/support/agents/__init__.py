@@ -1,0 +1,19 @@
+"""Drivers for the real agents that `scripts/install-agents` installs.
+
+    with Claude(project, home, launcher=[sys.executable, "-m", "ctxproxy", "run", "--"]) as agent:
+        answer = agent.say("List the files.")
+
+Tools run without asking, so the drivers start only inside the private network of `tests.support.netns`.
+"""
+
+from tests.support.agents.base import API_KEY, Agent, AgentError
+from tests.support.agents.claude import Claude
+from tests.support.agents.codex import Codex
+from tests.support.agents.gemini import Gemini
+from tests.support.agents.opencode import OpenCode
+from tests.support.agents.pi import Pi
+from tests.support.agents.terminal import Terminal
+
+AGENTS = {agent.name: agent for agent in (Claude, Codex, Gemini, Pi, OpenCode)}
+
+__all__ = ["AGENTS", "API_KEY", "Agent", "AgentError", "Claude", "Codex", "Gemini", "OpenCode", "Pi", "Terminal"]

@@ -1,0 +1,52 @@
+"""Claude Code, over stream-json."""
+
+import uuid
+
+from tests.support.agents.base import API_KEY, Agent, write_once
+
+# Skipping permissions altogether is refused to root.
+_PERMISSIONS = {"defaultMode": "acceptEdits", "allow": ["Bash", "Read", "Edit", "Write", "Agent"]}
+
+
+class Claude(Agent):
+    name = "claude"
+    hosts = ("api.anthropic.com",)
+
+    @classmethod
+    def _configure(cls, home, cwd):
+        state = {
+            "hasCompletedOnboarding": True,
+            "theme": "dark",
+            "customApiKeyResponses": {"approved": [API_KEY[-20:]], "rejected": []},
+            "projects": {str(cwd): {"hasTrustDialogAccepted": True}},
+        }
+        write_once(home / ".claude.json", state)
+        write_once(home / ".claude" / "settings.json", {"permissions": _PERMISSIONS})
+        return {"ANTHROPIC_API_KEY": API_KEY}
+
+    @classmethod
+    def one_turn_argv(cls, prompt):
+        return ["claude", "-p", prompt]
+
+    def _argv(self):
+        streams = ["--verbose", "--input-format", "stream-json", "--output-format", "stream-json"]
+        return ["claude", "-p", *streams, *(["--continue"] if self.resume else []), *self.extra]
+
+    def start(self, prompt):
+        self._turn = self._send({"type": "user", "message": {"role": "user", "content": prompt}})
+
+    def finish(self):
+        """A background task's end starts a turn of its own: call this once more to wait for that."""
+        result = self.wait_for(lambda event: event.get("type") == "result", "the turn's end", self._turn)
+        self._turn = self.events.index(result, self._turn) + 1
+        return result.get("result") or ""
+
+    def interrupt(self):
+        self._send({"type": "control_request", "request_id": str(uuid.uuid4()), "request": {"subtype": "interrupt"}})
+        return self.finish()
+
+    def compact(self):
+        since = len(self.events)
+        answer = self.say("/compact")
+        if not any(event.get("subtype") == "compact_boundary" for event in self.events[since:]):
+            raise self._error(f"did not compact: {answer}")
