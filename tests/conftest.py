@@ -1,0 +1,19 @@
+import os
+
+import pytest
+
+from tests.support.netns import enter_private_network
+
+
+def pytest_configure(config):
+    is_controller = getattr(config.option, "numprocesses", None) and not hasattr(config, "workerinput")
+    if not is_controller:
+        enter_private_network()
+
+
+@pytest.fixture(autouse=True)
+def _own_settings(monkeypatch):
+    """No test may see the developer's settings, keys or proxy."""
+    for name in list(os.environ):
+        if name.startswith("CTXPROXY_") or name.upper().endswith(("_PROXY", "_API_KEY", "_BASE_URL")):
+            monkeypatch.delenv(name)
