@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.requests import Request as HttpRequest
@@ -12,12 +13,14 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from ctxproxy import jsonio
 from ctxproxy.demo.model.apis import exchange_for
-from ctxproxy.demo.model.apis.base import Request, new_id
+from ctxproxy.demo.model.apis.base import Exchange, Request, new_id
 from ctxproxy.demo.model.login import login_answer
 from ctxproxy.demo.model.provider import Outcome, Provider
 
-_FIXED_REQUEST = b'{"model":"scripted","max_tokens":64,"stream":true,"messages":[%s],"input":[%s],"contents":[%s]}' % (
-    (b'{"role":"user","content":"Hello","parts":[{"text":"Hello"}]}',) * 3
+# Valid in every API.
+_FIXED_REQUEST = jsonio.dumps(
+    {"type": "response.create", "model": "scripted", "max_tokens": 64, "stream": True, "input": "Hello"}
+    | {"messages": [{"role": "user", "content": "Hello"}], "contents": [{"parts": [{"text": "Hello"}]}]}
 )
 
 
@@ -40,10 +43,7 @@ class App:
             missing = {"type": "error", "error": {"type": "not_found_error", "message": f"Not found: {path}"}}
             response = JSONResponse(missing, 404) if answer is None else JSONResponse(answer)
             return await response(http.scope, http.receive, send)
-        if self.lenient:
-            outcome = Provider(None).handle(api, Request(path, dict(http.query_params), {}, _FIXED_REQUEST))
-        else:
-            outcome = self.provider.handle(api, _request(http, raw))
+        outcome = self._handle(api, _request(http, raw))
         reply = outcome.reply
         headers = [(k.encode(), v.encode()) for k, v in {"content-type": reply.content_type, **reply.headers}.items()]
         started = False
@@ -80,11 +80,16 @@ class App:
         listener = asyncio.ensure_future(listen())
         try:
             while (raw := await inbox.get()) is not None:
-                outcome = self.provider.handle(api, _request(socket, raw, name))
+                outcome = self._handle(api, _request(socket, raw, name))
                 if not await self._deliver(outcome, lambda chunk: socket.send_text(chunk.decode()), listener.done):
                     return None
         finally:
             listener.cancel()
+
+    def _handle(self, api: type[Exchange], request: Request) -> Outcome:
+        if self.lenient:
+            return Provider(None).handle(api, replace(request, headers={}, raw=_FIXED_REQUEST))
+        return self.provider.handle(api, request)
 
     async def _deliver(
         self, outcome: Outcome, write: Callable[[bytes], Awaitable[None]], gone: Callable[[], bool]

@@ -33,7 +33,7 @@ class ScriptedModel:
     ) -> None:
         self.port = port
         self._provider = Provider(api_key)
-        certificate, key = map(os.fspath, tls) if tls else (None, None)
+        certificate, key = (os.fspath(tls[0]), os.fspath(tls[1])) if tls else (None, None)
         self._config = uvicorn.Config(
             App(self._provider, delay, lenient),
             interface="asgi3",

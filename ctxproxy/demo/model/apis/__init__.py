@@ -2,8 +2,11 @@
 
 from ctxproxy.demo.model.apis.anthropic import AnthropicExchange
 from ctxproxy.demo.model.apis.base import Exchange
+from ctxproxy.demo.model.apis.chat import ChatExchange
+from ctxproxy.demo.model.apis.gemini import GeminiExchange
+from ctxproxy.demo.model.apis.responses import ResponsesExchange
 
-_EXCHANGES: list[type[Exchange]] = [AnthropicExchange]
+_EXCHANGES: list[type[Exchange]] = [AnthropicExchange, ChatExchange, ResponsesExchange, GeminiExchange]
 
 
 def exchange_for(path: str) -> type[Exchange] | None:

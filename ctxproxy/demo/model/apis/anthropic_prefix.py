@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from ctxproxy.demo.model.apis.anthropic_rules import THINKING, blocks, with_inner_blocks
-from ctxproxy.demo.model.apis.base import Rejected
+from ctxproxy.demo.model.apis.base import Rejected, plain_text
 from ctxproxy.demo.model.tokens import Prefix, PromptCache, Usage, digest
 from ctxproxy.jsonio import Json
 
 _MINIMUM_CACHED = 1024
 _LOOKBACK = 20
+_SUMMARY_OPENING = "This session is being continued from a previous conversation"
 _LIFETIMES = {"5m": 300, "1h": 3600}
 
 
@@ -44,6 +45,17 @@ def _meaning(block: Json) -> Json:
     return bare
 
 
+def _kept_beside_summary(messages: list[Json]) -> int | None:
+    """Where the answer is that Claude Code keeps, thinking and all, when it compacts.
+
+    Its signature cannot match, and no proxy is to blame, so it is dropped instead of refused.
+    """
+    for index, message in enumerate(messages):
+        if message["role"] == "assistant":
+            return index if any(_SUMMARY_OPENING in plain_text(m["content"]) for m in messages[:index]) else None
+    return None
+
+
 class Signer:
     """Signs a thinking block's text, all else before it, and the thinking block before it.
 
@@ -62,12 +74,14 @@ class Signer:
     def verify(self, messages: list[Json], drop_mismatches: bool) -> list[Json]:
         """Returns the messages that the model gets to see. `sign` then signs for the answer to them."""
         seen = []
+        carried_over = _kept_beside_summary(messages)
         for index, message in enumerate(messages):
             kept = []
+            may_drop = drop_mismatches or index == carried_over
             for position, block in enumerate(blocks(message["content"])):
                 if block["type"] not in THINKING:
                     self._prefix = digest(self._prefix, message["role"], _meaning(block))
-                elif not self._accept(block, f"messages.{index}.content.{position}", drop_mismatches):
+                elif not self._accept(block, f"messages.{index}.content.{position}", may_drop):
                     continue
                 kept.append(block)
             seen.append({**message, "content": kept})

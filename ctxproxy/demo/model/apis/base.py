@@ -54,6 +54,9 @@ class Memory:
 
     cache: PromptCache = field(default_factory=PromptCache)
     histories: dict[str, Any] = field(default_factory=dict)
+    stored_items: dict[str, Json] = field(default_factory=dict)
+    followers: dict[str, str] = field(default_factory=dict)
+    """For the id of each reasoning item, the id of the item that came next."""
 
 
 class Exchange(ABC):
@@ -100,6 +103,10 @@ def arguments_text(call: ToolCall) -> str:
 
 def named_event(event: Json) -> bytes:
     return b"event: %s\ndata: %s\n\n" % (event["type"].encode(), jsonio.dumps(event))
+
+
+def data_event(event: Json, line_end: bytes = b"\n") -> bytes:
+    return b"data: " + jsonio.dumps(event) + line_end * 2
 
 
 def plain_text(content: Any) -> str:
