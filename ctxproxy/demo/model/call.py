@@ -30,5 +30,7 @@ class Call:
     input_tokens: int = 0
     """The whole prompt, cached or not."""
     cache_read_tokens: int = 0
+    dropped_thinking: int = 0
+    """Thinking blocks whose signature did not fit their prefix, where that is no reason to refuse the call."""
     disconnected: bool = False
     """The client left before the answer's end."""

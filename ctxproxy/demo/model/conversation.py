@@ -53,3 +53,4 @@ class Answer:
     """Reported in place of the real figure."""
     completes: bool = True
     """An answer that breaks off cannot be chained to."""
+    may_break_off: bool = False

@@ -64,6 +64,7 @@ class Provider:
         call.system, call.text = conversation.system, conversation.text
         call.prompts, call.results = self.script.prompts(conversation), conversation.texts("result")
         exchange.check()
+        call.dropped_thinking = exchange.dropped_thinking
         if aside:
             return Outcome(call, exchange.reply(aside), Say())
         say = self.script.next_step(conversation)
@@ -99,7 +100,8 @@ def _spoken(say: Say, conversation: Conversation) -> Answer:
     if not calls and "complete_task" in conversation.tools:
         # The only way for a subagent of Gemini CLI to finish.
         calls = [ToolCall("complete_task", {"result": {"response": text}})]
-    return Answer(text, calls, "Thinking it over." if say.thinking else "", say.input_tokens, completes=not say.cut)
+    thinking = "Thinking it over." if say.thinking else ""
+    return Answer(text, calls, thinking, say.input_tokens, completes=not say.cut, may_break_off=say.faulty)
 
 
 def _refusal(exchange: Exchange, call: Call, rejected: Rejected) -> Outcome:

@@ -13,7 +13,20 @@ from tests.support.agents.gemini import Gemini
 from tests.support.agents.opencode import OpenCode
 from tests.support.agents.pi import Pi
 from tests.support.agents.terminal import Terminal
+from tests.support.agents.variants import VARIANTS
 
 AGENTS = {agent.name: agent for agent in (Claude, Codex, Gemini, Pi, OpenCode)}
 
-__all__ = ["AGENTS", "API_KEY", "Agent", "AgentError", "Claude", "Codex", "Gemini", "OpenCode", "Pi", "Terminal"]
+__all__ = [
+    "AGENTS",
+    "API_KEY",
+    "VARIANTS",
+    "Agent",
+    "AgentError",
+    "Claude",
+    "Codex",
+    "Gemini",
+    "OpenCode",
+    "Pi",
+    "Terminal",
+]

@@ -38,6 +38,10 @@ class Agent:
     name: str
     hosts: tuple[str, ...]
     """The API hosts to route to the model."""
+    full_window = 990_000
+    """Reported as `Say(input_tokens=...)`, this makes the agent compact, at the latest on the next prompt."""
+    terminal_ready: str
+    """On the screen once the terminal UI takes a prompt."""
 
     def __init__(self, cwd, home, launcher=(), env=None, extra=(), resume=False, timeout=TIMEOUT):
         self.cwd, self.home = Path(cwd), Path(home)
@@ -87,8 +91,33 @@ class Agent:
         """Stops the turn as Esc would, and waits for its end in place of `finish`."""
         raise NotImplementedError
 
+    def steer(self, prompt):
+        """Types a message while a turn runs."""
+        raise NotImplementedError
+
     def compact(self):
         raise NotImplementedError
+
+    def own_rewind(self, turns):
+        """Drops the last `turns` turns with the agent's own rewind."""
+        raise NotImplementedError
+
+    def fork(self):
+        """Carries on in a copy of the conversation."""
+        raise NotImplementedError
+
+    def clear(self):
+        """Starts a new conversation in the same process."""
+        raise NotImplementedError
+
+    def switch_model(self):
+        """To an older model of the same provider."""
+        raise NotImplementedError
+
+    @classmethod
+    def offers(cls, method):
+        """Whether the agent's protocol has what this method needs."""
+        return getattr(cls, method) is not getattr(Agent, method)
 
     @property
     def stderr(self):

@@ -11,6 +11,7 @@ _PERMISSIONS = {"defaultMode": "acceptEdits", "allow": ["Bash", "Read", "Edit", 
 class Claude(Agent):
     name = "claude"
     hosts = ("api.anthropic.com",)
+    terminal_ready = "accept edits on"
 
     @classmethod
     def _configure(cls, home, cwd):
@@ -32,8 +33,29 @@ class Claude(Agent):
         streams = ["--verbose", "--input-format", "stream-json", "--output-format", "stream-json"]
         return ["claude", "-p", *streams, *(["--continue"] if self.resume else []), *self.extra]
 
+    def _connect(self):
+        self._prompt_ids = []
+
+    def control(self, subtype, **fields):
+        name = str(uuid.uuid4())
+        since = self._send({"type": "control_request", "request_id": name, "request": {"subtype": subtype, **fields}})
+
+        def answers(event):
+            return event.get("type") == "control_response" and event["response"]["request_id"] == name
+
+        response = self.wait_for(answers, f"the response to {subtype}", since)["response"]
+        if response["subtype"] != "success":
+            raise self._error(f"refused {subtype}: {response}")
+        return response.get("response")
+
     def start(self, prompt):
-        self._turn = self._send({"type": "user", "message": {"role": "user", "content": prompt}})
+        name = str(uuid.uuid4())
+        if not prompt.startswith("/"):
+            self._prompt_ids.append(name)
+        self._turn = self._send({"type": "user", "uuid": name, "message": {"role": "user", "content": prompt}})
+
+    def steer(self, prompt):
+        self._send({"type": "user", "message": {"role": "user", "content": prompt}})
 
     def finish(self):
         """A background task's end starts a turn of its own: call this once more to wait for that."""
@@ -42,7 +64,7 @@ class Claude(Agent):
         return result.get("result") or ""
 
     def interrupt(self):
-        self._send({"type": "control_request", "request_id": str(uuid.uuid4()), "request": {"subtype": "interrupt"}})
+        self.control("interrupt")
         return self.finish()
 
     def compact(self):
@@ -50,3 +72,18 @@ class Claude(Agent):
         answer = self.say("/compact")
         if not any(event.get("subtype") == "compact_boundary" for event in self.events[since:]):
             raise self._error(f"did not compact: {answer}")
+
+    def own_rewind(self, turns):
+        """Reaches only the turns of this process."""
+        first, last = self._prompt_ids[-turns], self._prompt_ids[-1]
+        outcome = self.control("rewind_conversation", target_message_uuid=first, last_seen_user_message_uuid=last)
+        if not outcome["rewound"]:
+            raise self._error(f"did not rewind: {outcome}")
+        del self._prompt_ids[-turns:]
+
+    def clear(self):
+        self.say("/clear")
+        self._prompt_ids.clear()
+
+    def switch_model(self):
+        self.control("set_model", model="claude-sonnet-4-5")

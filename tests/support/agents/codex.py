@@ -21,10 +21,10 @@ trust_level = "trusted"
 
 
 class Codex(RpcAgent):
-    """For classic tools in place of code mode, pass `extra=["-c", "model=gpt-5.5"]`."""
-
     name = "codex"
     hosts = ("api.openai.com",)
+    full_window = 270_000
+    terminal_ready = "Ask Codex"
 
     @classmethod
     def _configure(cls, home, cwd):
@@ -42,17 +42,25 @@ class Codex(RpcAgent):
     def _connect(self):
         self.call("initialize", clientInfo={"name": "tests", "version": "0"})
         self.notify("initialized")
+        self._settings = {}
         if self.resume:
-            last = self.call("thread/list", sortKey="updated_at")["data"][0]
-            opened = self.call("thread/resume", threadId=last["id"], cwd=str(self.cwd))
+            self._open("thread/resume", threadId=self.call("thread/list", sortKey="updated_at")["data"][0]["id"])
         else:
-            opened = self.call("thread/start", cwd=str(self.cwd))
-        self.session = opened["thread"]["id"]
+            self.clear()
+
+    def _open(self, method, **params):
+        self.session = self.call(method, cwd=str(self.cwd), **self._settings, **params)["thread"]["id"]
 
     def start(self, prompt):
         self._turn = len(self.events)
-        started = self.call("turn/start", threadId=self.session, input=[{"type": "text", "text": prompt}])
+        started = self.call(
+            "turn/start", threadId=self.session, input=[{"type": "text", "text": prompt}], **self._settings
+        )
         self._turn_id = started["turn"]["id"]
+
+    def steer(self, prompt):
+        message = [{"type": "text", "text": prompt}]
+        self.call("turn/steer", threadId=self.session, expectedTurnId=self._turn_id, input=message)
 
     def finish(self):
         turn = self._turn_end(self._turn)
@@ -74,6 +82,20 @@ class Codex(RpcAgent):
         self.call("thread/compact/start", threadId=self.session)
         if error := self._turn_end(since).get("error"):
             raise self._error(f"did not compact: {error}")
+
+    def own_rewind(self, turns):
+        """A compaction on request counts as a turn."""
+        newest_first = self.call("thread/turns/list", threadId=self.session, limit=turns)["data"]
+        self.call("thread/revert", threadId=self.session, beforeTurnId=newest_first[turns - 1]["id"])
+
+    def fork(self):
+        self._open("thread/fork", threadId=self.session)
+
+    def clear(self):
+        self._open("thread/start")
+
+    def switch_model(self):
+        self._settings["model"] = "gpt-5.5"
 
     def _turn_end(self, since):
         def ends_ours(event):

@@ -4,13 +4,18 @@ from tests.support.agents.base import API_KEY, RpcAgent, write_once
 
 
 class Gemini(RpcAgent):
+    """The protocol has no `/compress`, `/rewind` or fork: use `full_window`, or the terminal UI."""
+
     name = "gemini"
     hosts = ("generativelanguage.googleapis.com",)
+    full_window = 700_000
+    terminal_ready = "Type your message"
+    _auth_type = "gemini-api-key"
 
     @classmethod
     def _configure(cls, home, cwd):
         settings = {
-            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "security": {"auth": {"selectedType": cls._auth_type}},
             "privacy": {"usageStatisticsEnabled": False},
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
         }
@@ -30,13 +35,12 @@ class Gemini(RpcAgent):
 
     def _connect(self):
         self.call("initialize", protocolVersion=1, clientCapabilities={})
-        last_session = self.home / "last-gemini-session"
+        self._last_session = self.home / "last-gemini-session"
         if self.resume:
-            self.session = last_session.read_text()
+            self.session = self._last_session.read_text()
             self.call("session/load", sessionId=self.session, cwd=str(self.cwd), mcpServers=[])
         else:
-            self.session = self.call("session/new", cwd=str(self.cwd), mcpServers=[])["sessionId"]
-            last_session.write_text(self.session)
+            self.clear()
 
     def start(self, prompt):
         self._turn = len(self.events)
@@ -59,5 +63,9 @@ class Gemini(RpcAgent):
         self.notify("session/cancel", sessionId=self.session)
         return self.finish()
 
-    def compact(self):
-        self.say("/compress")
+    def clear(self):
+        self.session = self.call("session/new", cwd=str(self.cwd), mcpServers=[])["sessionId"]
+        self._last_session.write_text(self.session)
+
+    def switch_model(self):
+        self.call("session/set_model", sessionId=self.session, modelId="gemini-2.5-pro")

@@ -17,6 +17,7 @@ _MODEL = {"providerID": "anthropic", "modelID": "claude-sonnet-5-5"}
 class OpenCode(Agent):
     name = "opencode"
     hosts = ("api.anthropic.com",)
+    terminal_ready = "Ask anything"
 
     @classmethod
     def _configure(cls, home, cwd):
@@ -37,11 +38,12 @@ class OpenCode(Agent):
     def _connect(self):
         ready = self.wait_for(lambda event: "listening on" in event.get("line", ""), "its server")
         self._url = re.search(r"http://[\d.:]+", ready["line"])[0]
+        self._model = _MODEL
         if self.resume:
             sessions = [session for session in self.http("GET", "/session") if not session.get("parentID")]
             self.session = max(sessions, key=lambda session: session["time"]["updated"])["id"]
         else:
-            self.session = self.http("POST", "/session", {})["id"]
+            self.clear()
 
     def _ask_to_quit(self):
         with suppress(ProcessLookupError):
@@ -54,12 +56,11 @@ class OpenCode(Agent):
             raise self._error(f"did not answer {path}: {error!r}") from error
         if response.is_error:
             raise self._error(f"refused {path}: {response.text}")
-        return response.json()
+        return response.json() if response.content else None
 
     def start(self, prompt):
         pool = ThreadPoolExecutor(1)
-        message = {"parts": [{"type": "text", "text": prompt}]}
-        self._turn = pool.submit(self.http, "POST", f"/session/{self.session}/message", message)
+        self._turn = pool.submit(self.http, "POST", f"/session/{self.session}/message", self._message(prompt))
         pool.shutdown(wait=False)
 
     def finish(self):
@@ -73,4 +74,25 @@ class OpenCode(Agent):
         return self.finish()
 
     def compact(self):
-        self.http("POST", f"/session/{self.session}/summarize", _MODEL)
+        self.http("POST", f"/session/{self.session}/summarize", self._model)
+
+    def steer(self, prompt):
+        self.http("POST", f"/session/{self.session}/prompt_async", self._message(prompt))
+
+    def own_rewind(self, turns):
+        """Restores the files too, in a git repository. A compaction counts as a turn."""
+        messages = self.http("GET", f"/session/{self.session}/message")
+        prompts = [message["info"]["id"] for message in messages if message["info"]["role"] == "user"]
+        self.http("POST", f"/session/{self.session}/revert", {"messageID": prompts[-turns]})
+
+    def fork(self):
+        self.session = self.http("POST", f"/session/{self.session}/fork", {})["id"]
+
+    def clear(self):
+        self.session = self.http("POST", "/session", {})["id"]
+
+    def switch_model(self):
+        self._model = {**_MODEL, "modelID": "claude-sonnet-4-5"}
+
+    def _message(self, prompt):
+        return {"model": self._model, "parts": [{"type": "text", "text": prompt}]}

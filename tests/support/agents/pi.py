@@ -6,17 +6,19 @@ from tests.support.agents.base import API_KEY, Agent, write_once
 class Pi(Agent):
     name = "pi"
     hosts = ("api.anthropic.com",)
+    terminal_ready = "(auto)"
+    _provider, _model, _older_model = "anthropic", "claude-sonnet-5-5", "claude-opus-4-6"
 
     @classmethod
     def _configure(cls, home, cwd):
         settings = {
-            "defaultProvider": "anthropic",
-            "defaultModel": "claude-sonnet-5-5",
+            "defaultProvider": cls._provider,
+            "defaultModel": cls._model,
             # Pi refuses to compact a session smaller than this.
             "compaction": {"keepRecentTokens": 10},
         }
         write_once(home / ".pi" / "agent" / "settings.json", settings)
-        return {"ANTHROPIC_API_KEY": API_KEY}
+        return {f"{cls._provider.upper()}_API_KEY": API_KEY}
 
     @classmethod
     def one_turn_argv(cls, prompt):
@@ -49,3 +51,18 @@ class Pi(Agent):
 
     def compact(self):
         self.command("compact")
+
+    def steer(self, prompt):
+        self.command("steer", message=prompt)
+
+    def own_rewind(self, turns):
+        self.command("fork", entryId=self.command("get_fork_messages")["messages"][-turns]["entryId"])
+
+    def fork(self):
+        self.command("clone")
+
+    def clear(self):
+        self.command("new_session")
+
+    def switch_model(self):
+        self.command("set_model", provider=self._provider, modelId=self._older_model)

@@ -85,8 +85,9 @@ class AnthropicExchange(Exchange):
             raise Rejected("model, stream: Extra inputs are not permitted")
         check_messages(self._prompt.messages, self._prompt.tools, self._model)
         check_cache_markers(body)
-        self._signer = Signer(self._prompt)
+        self._signer = Signer(self._prompt, self._model)
         self._seen = self._signer.verify(self._prompt.messages, self._drops_mismatches())
+        self.dropped_thinking = self._signer.dropped
 
     def _drops_mismatches(self) -> bool:
         thinking = self.request.body.get("thinking") or {}

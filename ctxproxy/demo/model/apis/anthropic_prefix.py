@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from ctxproxy.demo.model.apis.anthropic_rules import THINKING, blocks, with_inner_blocks
+from ctxproxy.demo.model.apis.anthropic_rules import THINKING, blocks, is_older, with_inner_blocks
 from ctxproxy.demo.model.apis.base import Rejected, plain_text
 from ctxproxy.demo.model.tokens import Prefix, PromptCache, Usage, digest
 from ctxproxy.jsonio import Json
 
 _MINIMUM_CACHED = 1024
 _LOOKBACK = 20
+_UNBOUND = digest("unbound")
 _SUMMARY_OPENING = "This session is being continued from a previous conversation"
 _LIFETIMES = {"5m": 300, "1h": 3600}
 
@@ -62,13 +63,15 @@ class Signer:
     The last is kept apart because thinking may be stripped from the front of a history, but not from its middle.
     """
 
-    def __init__(self, prompt: Prompt) -> None:
+    def __init__(self, prompt: Prompt, model: str) -> None:
+        self.dropped = 0
+        self._binds = not is_older(model)
         tools = sorted(digest(unmarked(tool)) for tool in prompt.loaded_tools)
         self._prefix = digest(tools, [block["text"] for block in prompt.lasting_system])
         self._previous = ""
 
     def sign(self, thinking: str) -> str:
-        binding = self._prefix + digest(self._previous)
+        binding = (self._prefix if self._binds else _UNBOUND) + digest(self._previous)
         return binding + digest(binding, thinking)
 
     def verify(self, messages: list[Json], drop_mismatches: bool) -> list[Json]:
@@ -93,10 +96,13 @@ class Signer:
         invalid = f"{where}: Invalid `signature` in `thinking` block"
         if seal != digest(prefix + previous, block.get("thinking", "")):
             raise Rejected(invalid)
+        if not self._binds or prefix == _UNBOUND:
+            return True
         if prefix == self._prefix and (not self._previous or previous == digest(self._previous)):
             self._previous = signature
             return True
         if drop_mismatches:
+            self.dropped += 1
             return False
         raise Rejected(f"{invalid}. The block is bound to a different conversation.")
 

@@ -8,7 +8,11 @@ from ctxproxy.demo.model.apis.base import Rejected
 from ctxproxy.jsonio import Json
 
 THINKING = ("thinking", "redacted_thinking")
-_OLDER_MODELS = re.compile(r"claude-(3|[a-z]+-4)")
+
+
+def is_older(model: str) -> bool:
+    """These take a prefill and no `system` message, and do not bind thinking to its prefix."""
+    return bool(re.search(r"claude-(3|[a-z]+-4)", model))
 
 
 def blocks(content: Any) -> list[Json]:
@@ -27,7 +31,7 @@ def with_inner_blocks(content: Any) -> Iterator[Json]:
 def check_messages(messages: list[Json], tools: list[Json], model: str) -> None:
     if not 1 <= len(messages) <= 100_000:
         raise Rejected("messages: between 1 and 100000 messages are required")
-    older = bool(_OLDER_MODELS.search(model))
+    older = is_older(model)
     tool_names = [tool["name"] for tool in tools if "name" in tool]
     if len(set(tool_names)) < len(tool_names):
         raise Rejected("tools: Tool names must be unique.")

@@ -68,6 +68,7 @@ class Exchange(ABC):
 
     def __init__(self, request: Request, memory: Memory) -> None:
         self.request, self.memory = request, memory
+        self.dropped_thinking = 0
 
     @abstractmethod
     def read(self) -> Conversation:

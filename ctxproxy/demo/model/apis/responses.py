@@ -116,7 +116,9 @@ class ResponsesExchange(Exchange):
         output += map(self._call, answer.calls)
         if answer.thinking:
             output.insert(0, self._reasoning(answer.thinking))
-            self.memory.followers[output[0]["id"]] = output[1]["id"]
+            # Codex keeps the reasoning of an answer that broke off, with nothing after it.
+            if not answer.may_break_off:
+                self.memory.followers[output[0]["id"]] = output[1]["id"]
         return output
 
     def _reasoning(self, thinking: str) -> Json:
