@@ -42,13 +42,14 @@ class Draft:
     @property
     def complete(self) -> bool:
         """Holds exactly the blocks of its item, in their order."""
-        return len(self.blocks) == self.blocks[0].part.siblings and all(
-            block.item is self.item and block.part.index == index for index, block in enumerate(self.blocks)
-        )
+        for index, block in enumerate(self.blocks):
+            if block.item is not self.item or block.part.index != index:
+                return False
+        return bool(len(self.blocks) == self.blocks[0].part.siblings)
 
     @property
     def untouched(self) -> bool:
-        return self.complete and not any(block.part.edited for block in self.blocks)
+        return self.complete and not [block for block in self.blocks if block.part.edited]
 
     def holding(self, blocks: list[Block]) -> "Draft":
         return Draft(self.item, self.role, blocks)
@@ -67,6 +68,12 @@ class Live:
 
     def __contains__(self, item: Json) -> bool:
         return id(item) in self._ids
+
+    def as_sent(self, drafts: Sequence[Draft]) -> bool:
+        """These drafts are whole items that follow one another in the request."""
+        return all(draft.complete and draft.item in self for draft in drafts) and all(
+            self.adjacent(first.item, second.item) for first, second in pairwise(drafts)
+        )
 
     def starts_with(self, item: Json) -> bool:
         return bool(self.items) and self.items[0] is item

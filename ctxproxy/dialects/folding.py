@@ -104,4 +104,7 @@ def _unfolded(parsed: Any, content: bytes, failure: str | None) -> Answer:
 
 
 def append_text(target: Json, key: str, text: str) -> None:
-    target[key] = as_text(target.get(key)) + text
+    # With no other reference to it, the string grows in place and a long stream stays linear.
+    grown, target[key] = as_text(target.get(key)), None
+    grown += text
+    target[key] = grown

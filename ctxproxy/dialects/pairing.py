@@ -1,10 +1,12 @@
 """Giving every tool call its result, where the API wants that in the very next message."""
 
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ctxproxy.dialects.base import Block
-from ctxproxy.dialects.drafts import Draft, keeping
+from ctxproxy.dialects.drafts import Draft, Live, keeping
+from ctxproxy.jsonio import encode
 
 
 @dataclass(slots=True)
@@ -13,6 +15,8 @@ class Round:
 
     said: list[Draft] = field(default_factory=list)
     heard: list[Draft] = field(default_factory=list)
+    answers: dict[Block, Block] = field(default_factory=dict)
+    """Each call's result, in the order of the calls."""
 
 
 def paired_rounds(
@@ -27,17 +31,51 @@ def paired_rounds(
         if continues and not round_.said:
             yield round_
             continue
-        answers = _answers(round_)
+        results = _of_kind(round_.heard, "result")
+        # Where ids repeat or are absent, a result belongs to the latest item that could have asked for it.
+        calls = _of_kind(round_.said[::-1], "call")
+        if not calls and not results:
+            yield round_
+            continue
+        found = _match(calls, results)
         said: list[Draft] = []
-        for draft in round_.said[:-1]:
+        answers: dict[Block, Block] = {}
+        awaited = False
+        for draft in round_.said:
+            if answers and not awaited:
+                yield Round(said, _results_first(answers, []), answers)
+                said, answers = [], {}
             said.append(draft)
-            calls = _calls(said)
-            if calls and not any(call in answers for call in calls):
-                yield Round(said, _results_first([interrupted(call) for call in calls], []))
-                said = []
-        said += round_.said[-1:]
-        results = [answers.get(call) or interrupted(call) for call in _calls(said)]
-        yield Round(said, _results_first(results, round_.heard))
+            for call in draft.of_kind("call"):
+                answers[call] = found.get(call) or interrupted(call)
+                awaited = awaited or call in found
+        yield Round(said, _results_first(answers, round_.heard), answers)
+
+
+def make_ids_unique(drafts: list[Draft], live: Live, with_call_id: Callable[[Block, str], Block]) -> None:
+    """A step brought in from the store may be in the conversation already. The later copy gets other ids.
+
+    Ids that repeat within the live request are the host's own habit, and stay.
+    """
+    seen: dict[str, Block] = {}
+    renamed: dict[str, str] = {}
+    for position, draft in enumerate(drafts):
+        for index, block in enumerate(draft.blocks):
+            if not block.call_id:
+                continue
+            if block.kind == "call":
+                first = seen.setdefault(block.call_id, block)
+                if first is block or (first.item in live and block.item in live):
+                    renamed.pop(block.call_id, None)
+                else:
+                    renamed[block.call_id] = _other_id(block.call_id, position)
+            if block.call_id in renamed:
+                draft.blocks[index] = with_call_id(block, renamed[block.call_id])
+
+
+def _other_id(call_id: str, position: int) -> str:
+    # As long as the old one: Mistral wants exactly nine characters, and OpenAI has a limit.
+    return f"{call_id[:-8]}{zlib.crc32(encode(call_id), position):08x}"
 
 
 def _rounds(drafts: Sequence[Draft]) -> list[Round]:
@@ -49,36 +87,34 @@ def _rounds(drafts: Sequence[Draft]) -> list[Round]:
     return rounds
 
 
-def _calls(drafts: Sequence[Draft]) -> list[Block]:
-    return [call for draft in drafts for call in draft.of_kind("call")]
+def _of_kind(drafts: Sequence[Draft], kind: str) -> list[Block]:
+    return [block for draft in drafts for block in draft.blocks if block.kind == kind]
 
 
-def _answers(round_: Round) -> dict[Block, Block]:
-    results = [result for draft in round_.heard for result in draft.of_kind("result")]
-    # Where ids repeat or are absent, a result belongs to the latest item that could have asked for it.
-    calls = _calls(round_.said[::-1])
-    answers: dict[Block, Block] = {}
-    for fits in (_same_id, _same_name):
+def _match(calls: list[Block], results: list[Block]) -> dict[Block, Block]:
+    by_id: dict[str, list[Block]] = {}
+    for result in reversed(results):
+        by_id.setdefault(result.call_id, []).append(result)
+    found = {call: waiting.pop() for call in calls if call.call_id and (waiting := by_id.get(call.call_id))}
+    if len(found) < min(len(calls), len(results)):
+        taken = set(found.values())
+        rest = [result for result in results if result not in taken]
         for call in calls:
-            if call not in answers and (result := next((each for each in results if fits(call, each)), None)):
-                answers[call] = result
-                results.remove(result)
-    return answers
-
-
-def _same_id(call: Block, result: Block) -> bool:
-    return bool(call.call_id) and call.call_id == result.call_id
+            if call not in found and (named := next((each for each in rest if _same_name(call, each)), None)):
+                found[call] = named
+                rest.remove(named)
+    return found
 
 
 def _same_name(call: Block, result: Block) -> bool:
     return not (call.call_id and result.call_id) and result.name in ("", call.name)
 
 
-def _results_first(results: list[Block], heard: list[Draft]) -> list[Draft]:
-    wanted = set(results)
+def _results_first(answers: dict[Block, Block], heard: list[Draft]) -> list[Draft]:
+    wanted = set(answers.values())
     heard = keeping(heard, lambda block: block.kind != "result" or block in wanted)
-    leading = [block for draft in heard for block in draft.blocks][: len(results)]
+    leading = [block for draft in heard for block in draft.blocks][: len(wanted)]
     if set(leading) == wanted:
         return heard
-    rest = keeping(heard, lambda block: block.kind != "result")
-    return [Draft(results[0].item, "user", results), *rest]
+    results = list(answers.values())
+    return [Draft(results[0].item, "user", results), *keeping(heard, lambda block: block.kind != "result")]

@@ -70,3 +70,8 @@ def parsed_arguments(arguments: Any) -> Any:
 
 def route_of(path: str) -> str:
     return path.partition("#")[0].partition("?")[0].rstrip("/")
+
+
+def query_of(path: str) -> list[str]:
+    """The `name=value` pairs of a URL, in lower case."""
+    return path.partition("#")[0].partition("?")[2].lower().split("&")

@@ -87,7 +87,7 @@ class Anthropic(Dialect):
     def expand(self, body: Json, earlier: Json, answer: Any) -> Json:
         if self.previous_id(body) is None:
             return body
-        inherited = {key: earlier[key] for key in ("system", "tools") if key in earlier}
+        inherited: Json = {key: earlier[key] for key in ("system", "tools") if key in earlier}
         history = [markers.unmarked_message(message) for message in self.items(earlier) or []]
         return {
             **inherited,

@@ -36,6 +36,8 @@ def _block(role: Role, item: Json, piece: Piece) -> Block:
         return Block(role, "result", item, piece, text_of(part.get("content")), as_text(part.get("tool_use_id")))
     if kind in ("thinking", "redacted_thinking"):
         return Block(role, "thinking", item, piece, as_text(part.get("thinking")))
+    if kind == "compaction":
+        return Block(role, "summary", item, piece, as_text(part.get("content")))
     return Block(role, "media" if kind in ("image", "document") else "other", item, piece)
 
 

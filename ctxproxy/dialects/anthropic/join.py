@@ -6,7 +6,7 @@ from ctxproxy.dialects.anthropic import content, markers, tool_use
 from ctxproxy.dialects.anthropic.content import wire
 from ctxproxy.dialects.base import Block
 from ctxproxy.dialects.drafts import Draft, Live, keeping, regroup, with_user_at_both_ends
-from ctxproxy.dialects.pairing import paired_rounds
+from ctxproxy.dialects.pairing import make_ids_unique, paired_rounds
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, without
 from ctxproxy.jsonio import Json
 
@@ -25,7 +25,7 @@ def join(body: Json, blocks: Sequence[Block], stored: Json | None, *, continues:
         mended += round_.heard if continues and not round_.said else _system_last(round_.heard)
     if not continues:
         mended = with_user_at_both_ends(mended, live, content.user_text)
-    mended = tool_use.with_unique_ids(mended, live)
+    make_ids_unique(mended, live, tool_use.with_call_id)
 
     joined = {**body, "tools": [*dicts(body.get("tools")), *definitions]} if definitions else body
     if as_dict(body.get("thinking")).get("type") == "enabled" and _loop_lost_its_thinking(mended, live):

@@ -76,21 +76,6 @@ def resolve_references(drafts: list[Draft], live: Live, body: Json, stored: Json
     return [draft for draft in drafts if draft.blocks], list(needed.values())
 
 
-def with_unique_ids(drafts: list[Draft], live: Live) -> list[Draft]:
-    """A step brought in from the store may be in the conversation already. The later copy gets other ids."""
-    if all(draft.item in live for draft in drafts):
-        return drafts
-    seen: set[str] = set()
-    current: dict[str, str] = {}
-    for draft in drafts:
-        for index, block in enumerate(draft.blocks):
-            if block.kind == "call":
-                call_id = block.call_id
-                while call_id in seen:
-                    call_id += "_again"
-                seen.add(call_id)
-                current[block.call_id] = call_id
-            if (call_id := current.get(block.call_id, block.call_id)) != block.call_id:
-                key = "id" if block.kind == "call" else "tool_use_id"
-                draft.blocks[index] = edited(block, {**wire(block), key: call_id}, call_id=call_id)
-    return drafts
+def with_call_id(block: Block, call_id: str) -> Block:
+    key = "id" if block.kind == "call" else "tool_use_id"
+    return edited(block, {**wire(block), key: call_id}, call_id=call_id)

@@ -1,0 +1,31 @@
+"""Finding the request and the response inside Code Assist's envelope, and inside a token count."""
+
+from ctxproxy.dialects.shapes import as_dict, item_list
+from ctxproxy.jsonio import Json
+
+_WRAPPERS = ("request", "generateContentRequest", "generate_content_request")
+
+
+def request(body: Json) -> Json:
+    wrapper = _wrapper(body)
+    return request(body[wrapper]) if wrapper else body
+
+
+def contents(body: Json) -> list[Json] | None:
+    given = request(body).get("contents")
+    # The API takes one object where it expects a list.
+    return [given] if isinstance(given, dict) else item_list(given)
+
+
+def with_contents(body: Json, items: list[Json]) -> Json:
+    if wrapper := _wrapper(body):
+        return {**body, wrapper: with_contents(body[wrapper], items)}
+    return body if [body.get("contents")] == items else {**body, "contents": items}
+
+
+def response(body: Json) -> Json:
+    return as_dict(body.get("response")) or body
+
+
+def _wrapper(body: Json) -> str | None:
+    return next((key for key in _WRAPPERS if isinstance(body.get(key), dict)), None)

@@ -1,0 +1,67 @@
+"""OpenAI Chat Completions, and the many hosts that speak it."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+from ctxproxy.dialects import framing
+from ctxproxy.dialects.base import Answer, Block, Dialect, Endpoint, Reply
+from ctxproxy.dialects.folding import error_in
+from ctxproxy.dialects.openai_chat import content, replies
+from ctxproxy.dialects.openai_chat.join import join
+from ctxproxy.dialects.openai_chat.stream import ChoiceFolder
+from ctxproxy.dialects.openai_common import SYSTEM_ROLES, deployment, invalid_request, with_model
+from ctxproxy.dialects.shapes import as_dict, as_text, dicts, item_list, route_of, text_of
+from ctxproxy.jsonio import Json
+
+
+class OpenAIChat(Dialect):
+    name = "openai-chat"
+
+    def endpoint(self, method: str, path: str) -> Endpoint | None:
+        route = route_of(path)
+        if method == "POST" and route.endswith("/chat/completions"):
+            return Endpoint("generate", deployment(route))
+        return None
+
+    def items(self, body: Any) -> list[Json] | None:
+        return item_list(as_dict(body).get("messages"))
+
+    def blocks(self, items: Sequence[Json]) -> list[Block]:
+        return content.blocks(items)
+
+    def join(self, body: Json, blocks: Sequence[Block], *, stored: Json | None = None) -> Json:
+        return join(body, blocks)
+
+    def user_text(self, text: str) -> Block:
+        return content.user_text(text)
+
+    def with_text(self, block: Block, text: str) -> Block:
+        return content.with_text(block, text)
+
+    def fold(self, endpoint: Endpoint, status: int, content_type: str, content: bytes) -> Answer:
+        return ChoiceFolder(endpoint).fold(status, content)
+
+    def answer_items(self, answer: Any) -> list[Json]:
+        choices = [] if error_in(answer) else dicts(as_dict(answer).get("choices"))
+        return content.echoed(as_dict(choices[0].get("message"))) if choices else []
+
+    def reply(self, endpoint: Endpoint, body: Json, text: str, *, reply_id: str, context_tokens: int) -> Reply:
+        return replies.reply(self.model(endpoint, body) or "", body, text, reply_id, context_tokens)
+
+    def refusal(self, endpoint: Endpoint, message: str) -> Reply:
+        return framing.json_refusal(invalid_request(message))
+
+    def system_text(self, body: Json) -> str:
+        preamble = takewhile(lambda message: message.get("role") in SYSTEM_ROLES, dicts(body.get("messages")))
+        return "\n".join(text_of(message.get("content")) for message in preamble)
+
+    def tools(self, body: Json) -> dict[str, Json]:
+        return {
+            name: tool
+            for tool in (*dicts(body.get("tools")), *dicts(body.get("functions")))
+            if (name := as_text(content.function_of(tool).get("name") or tool.get("type")))
+        }
+
+    def standalone(self, url: str, body: Json, model: str | None) -> tuple[str, Json]:
+        return with_model(url, body, model)

@@ -1,0 +1,88 @@
+"""Adding up the deltas of one streamed message."""
+
+from typing import Any
+
+from ctxproxy.dialects.folding import append_text
+from ctxproxy.dialects.shapes import as_count, as_dict, as_list, as_text, dicts
+from ctxproxy.jsonio import Json
+
+# Other strings, such as the role, are repeated whole.
+_GROWING = frozenset(
+    (
+        *("content", "refusal", "text", "arguments", "input", "transcript"),
+        *("reasoning", "reasoning_content", "reasoning_text", "thinking", "summary"),
+    )
+)
+
+
+class MessageBuilder:
+    def __init__(self) -> None:
+        self.message: Json = {"role": "assistant", "content": None}
+        self._calls: dict[int | None, Json] = {}
+
+    def add(self, delta: Json) -> None:
+        for key, value in delta.items():
+            if key == "tool_calls":
+                for piece in dicts(value):
+                    _merge(self._call(piece), piece)
+            elif key == "content" and (isinstance(value, list) or isinstance(self.message[key], list)):
+                # Mistral streams thinking as parts, and then the text as strings.
+                self.message[key] = _as_parts(self.message[key])
+                _extend(self.message[key], _as_parts(value))
+            else:
+                _merge_field(self.message, key, value)
+
+    def _call(self, piece: Json) -> Json:
+        index = as_count(piece.pop("index", None))
+        call = self._calls.get(index)
+        if call is None and index is None and self._calls:
+            call = self.message["tool_calls"][-1]
+        if call is None or _starts_another(call, piece):
+            call = self._calls[index] = {"id": "", "type": "function"}
+            self.message.setdefault("tool_calls", []).append(call)
+        return call
+
+
+def _starts_another(call: Json, piece: Json) -> bool:
+    """Some hosts give every call the same index, or none."""
+    function, so_far = as_dict(piece.get("function")), as_dict(call.get("function"))
+    if not (function.get("name") and so_far.get("name")):
+        return False
+    if piece.get("id") and call["id"]:
+        return bool(piece["id"] != call["id"])
+    return as_text(so_far.get("arguments")).endswith("}") and as_text(function.get("arguments")).startswith("{")
+
+
+def _as_parts(content: Any) -> list[Any]:
+    return [{"type": "text", "text": content}] if as_text(content) else as_list(content)
+
+
+def _merge(target: Json, delta: Json) -> None:
+    for key, value in delta.items():
+        _merge_field(target, key, value)
+
+
+def _merge_field(target: Json, key: str, value: Any) -> None:
+    if isinstance(value, str) and key in _GROWING:
+        append_text(target, key, value)
+    elif isinstance(value, dict) and isinstance(target.get(key), dict):
+        _merge(target[key], value)
+    elif isinstance(value, list) and value:
+        target[key] = as_list(target.get(key))
+        _extend(target[key], value)
+    elif value or (value is not None and value != [] and key not in target):
+        target[key] = value
+
+
+def _extend(entries: list[Any], more: list[Any]) -> None:
+    for entry in more:
+        if entries and _continues(as_dict(entries[-1]), as_dict(entry)):
+            _merge(entries[-1], entry)
+        else:
+            entries.append(entry)
+
+
+def _continues(last: Json, entry: Json) -> bool:
+    """Pieces of one text or one thought, as opposed to entries that come whole."""
+    same = last.get("type") == entry.get("type") and last.get("index") == entry.get("index")
+    return same and not _GROWING.isdisjoint(last) and not (last.get("signature") and not _GROWING.isdisjoint(entry))

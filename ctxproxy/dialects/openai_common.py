@@ -1,0 +1,26 @@
+"""What OpenAI's two APIs have in common."""
+
+import re
+from urllib.parse import quote, unquote
+
+from ctxproxy.jsonio import Json
+
+SYSTEM_ROLES = ("system", "developer")
+
+_AZURE_DEPLOYMENT = re.compile(r"(?<=/openai/deployments/)[^/?]+")
+
+
+def deployment(route: str) -> str | None:
+    """Azure names the model in the path."""
+    match = _AZURE_DEPLOYMENT.search(route)
+    return unquote(match[0]) if match else None
+
+
+def with_model(url: str, body: Json, model: str | None) -> tuple[str, Json]:
+    if model is None:
+        return url, body
+    return _AZURE_DEPLOYMENT.sub(quote(model, safe=""), url), {**body, "model": model}
+
+
+def invalid_request(message: str) -> Json:
+    return {"error": {"message": message, "type": "invalid_request_error", "param": None, "code": None}}

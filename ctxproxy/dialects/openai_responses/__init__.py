@@ -1,0 +1,110 @@
+"""OpenAI Responses: over HTTP and over a WebSocket, on OpenAI, ChatGPT's backend and compatible hosts."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+from ctxproxy.dialects import framing
+from ctxproxy.dialects.base import Answer, Block, Dialect, Endpoint, Reply
+from ctxproxy.dialects.folding import error_in
+from ctxproxy.dialects.openai_common import deployment, with_model
+from ctxproxy.dialects.openai_responses import content, reasoning, replies
+from ctxproxy.dialects.openai_responses.join import join
+from ctxproxy.dialects.openai_responses.stream import FINAL_EVENTS, ResponseFolder
+from ctxproxy.dialects.shapes import as_dict, as_text, dicts, query_of, route_of, text_of, without
+from ctxproxy.jsonio import Json
+
+_SERVER_HISTORY = ("previous_response_id", "conversation")
+
+
+class OpenAIResponses(Dialect):
+    name = "openai-responses"
+
+    def endpoint(self, method: str, path: str) -> Endpoint | None:
+        route = route_of(path)
+        parent, _, last = route.rpartition("/")
+        if last == "responses" and method == "WS":
+            return Endpoint("generate", deployment(route), stream=True, framing="websocket")
+        if last == "responses" and method == "POST":
+            return Endpoint("generate", deployment(route))
+        if not parent.endswith("/responses"):
+            return None
+        if method == "POST" and last == "compact":
+            return Endpoint("compact", deployment(route), stream=False)
+        if method == "POST" and last == "input_tokens":
+            return Endpoint("count", deployment(route), stream=False)
+        if method == "GET" and last.startswith("resp"):
+            return Endpoint("fetch", stream="stream=true" in query_of(path))
+        return None
+
+    def items(self, body: Any) -> list[Json] | None:
+        return content.items(body)
+
+    def blocks(self, items: Sequence[Json]) -> list[Block]:
+        return content.blocks(items)
+
+    def join(self, body: Json, blocks: Sequence[Block], *, stored: Json | None = None) -> Json:
+        return join(body, blocks)
+
+    def user_text(self, text: str) -> Block:
+        return content.user_text(text)
+
+    def with_text(self, block: Block, text: str) -> Block:
+        return content.with_text(block, text)
+
+    def fold(self, endpoint: Endpoint, status: int, content_type: str, content: bytes) -> Answer:
+        return ResponseFolder(endpoint).fold(status, content)
+
+    def answer_items(self, answer: Any) -> list[Json]:
+        output = [] if error_in(answer) else dicts(as_dict(answer).get("output"))
+        # The API writes this field and refuses to read it.
+        return [without(item, "created_by") if "created_by" in item else item for item in output]
+
+    def reply(self, endpoint: Endpoint, body: Json, text: str, *, reply_id: str, context_tokens: int) -> Reply:
+        return replies.reply(endpoint, body, text, reply_id, context_tokens)
+
+    def refusal(self, endpoint: Endpoint, message: str) -> Reply:
+        return replies.refusal(endpoint, message)
+
+    def system_text(self, body: Json) -> str:
+        preamble = takewhile(content.is_preamble, dicts(body.get("input")))
+        texts = [text_of(body.get("instructions")), *(text_of(item.get("content")) for item in preamble)]
+        return "\n".join(filter(None, texts))
+
+    def tools(self, body: Json) -> dict[str, Json]:
+        holders = [body, *(item for item in dicts(body.get("input")) if item.get("type") == "additional_tools")]
+        declared = [tool for holder in holders for tool in dicts(holder.get("tools"))]
+        return {
+            name: tool
+            for entry in declared
+            for tool in (dicts(entry.get("tools")) if entry.get("type") == "namespace" else [entry])
+            if (name := as_text(tool.get("name") or tool.get("server_label") or tool.get("type")))
+        }
+
+    def standalone(self, url: str, body: Json, model: str | None) -> tuple[str, Json]:
+        call = without(body, *_SERVER_HISTORY, "background")
+        if call.get("type") == "response.create":
+            call = {**without(call, "type", "generate", "stream_id"), "stream": True}
+        return with_model(re.sub("^ws", "http", url), call, model)
+
+    def previous_id(self, body: Json) -> str | None:
+        return as_text(body.get("previous_response_id")) or None
+
+    def holds_history_elsewhere(self, body: Json) -> bool:
+        return bool(body.get("conversation"))
+
+    def is_final(self, message: bytes) -> bool:
+        return as_dict(framing.parse(message)).get("type") in (*FINAL_EVENTS, "error")
+
+    def expand(self, body: Json, earlier: Json, answer: Any) -> Json:
+        if self.previous_id(body) is None:
+            return body
+        if as_dict(answer).get("object") == "response.compaction":
+            earlier = {}
+        said = reasoning.resendable(self.answer_items(answer), body)
+        return {
+            **without(body, "previous_response_id"),
+            **{key: earlier[key] for key in _SERVER_HISTORY if earlier.get(key)},
+            "input": [*(self.items(earlier) or []), *said, *(self.items(body) or [])],
+        }

@@ -1,0 +1,90 @@
+"""Reading the API's responses."""
+
+from ctxproxy.dialects.base import Endpoint, Usage
+from ctxproxy.dialects.folding import Folder, append_text
+from ctxproxy.dialects.shapes import as_count, as_dict, as_list, dicts
+from ctxproxy.jsonio import Json
+
+FINAL_EVENTS = ("response.completed", "response.done", "response.incomplete", "response.failed", "response.cancelled")
+
+_UNFINISHED = ("queued", "in_progress", "failed", "cancelled")
+_ITEM_DELTAS = {
+    "response.function_call_arguments.delta": "arguments",
+    "response.mcp_call_arguments.delta": "arguments",
+    "response.custom_tool_call_input.delta": "input",
+    "response.code_interpreter_call_code.delta": "code",
+}
+# The item's list, the part's type, and the part's field that grows.
+_PART_DELTAS = {
+    "response.output_text.delta": ("content", "output_text", "text"),
+    "response.refusal.delta": ("content", "refusal", "refusal"),
+    "response.reasoning_text.delta": ("content", "reasoning_text", "text"),
+    "response.reasoning_summary_text.delta": ("summary", "summary_text", "text"),
+}
+
+
+class ResponseFolder(Folder):
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self._response: Json = {}
+        self._items: list[Json] = []
+        self._positions: dict[object, int] = {}
+        self._ending: str | None = None
+
+    def add(self, event: Json) -> None:
+        kind = event["type"]
+        if kind in _ITEM_DELTAS:
+            append_text(self._items[self._position(event)], _ITEM_DELTAS[kind], event["delta"])
+        elif kind in _PART_DELTAS:
+            self._extend_part(event, *_PART_DELTAS[kind])
+        elif kind in ("response.output_item.added", "response.output_item.done"):
+            self._put(event, dict(event["item"]))
+        elif kind.startswith("response."):
+            self._response |= as_dict(event.get("response"))
+            if kind in FINAL_EVENTS:
+                self._ending = kind
+
+    def _position(self, event: Json) -> int:
+        return self._positions.get(event.get("output_index", event.get("item_id")), -1)
+
+    def _put(self, event: Json, item: Json) -> None:
+        # Copilot changes an item's id from event to event, and small servers give no index.
+        key = event.get("output_index", item.get("id") or f"#{len(self._items)}")
+        position = self._positions.setdefault(key, len(self._items))
+        self._items[position : position + 1] = [item]
+
+    def _extend_part(self, event: Json, holder: str, part_type: str, field: str) -> None:
+        if part_type == "output_text" and not self._items:
+            # A stream that was resumed half way never announced its message.
+            self._put(event, {"type": "message", "role": "assistant", "id": event.get("item_id")})
+        item = self._items[self._position(event)]
+        parts = item[holder] = as_list(item.get(holder))
+        index = event.get(f"{holder}_index") or 0
+        if index >= len(parts):
+            parts.append({"type": part_type, "annotations": []} if part_type == "output_text" else {"type": part_type})
+        append_text(parts[min(index, len(parts) - 1)], field, event["delta"])
+
+    def result(self) -> Json:
+        if not (self._response or self._items or self._ending):
+            return {}
+        # The last event may come without the output.
+        final = dicts(self._response.get("output"))
+        return {**self._response, "output": final if self._ending and final else self._items or final}
+
+    def finished(self, body: Json, *, streamed: bool) -> bool:
+        if streamed:
+            ended = self._ending not in (None, "response.failed", "response.cancelled")
+            return ended and body.get("status") not in ("failed", "cancelled")
+        return isinstance(body.get("output"), list) and body.get("status") not in _UNFINISHED
+
+    def usage(self, body: Json) -> Usage:
+        usage = as_dict(body.get("usage"))
+        details = as_dict(usage.get("input_tokens_details"))
+        prompt = as_count(usage.get("input_tokens"))
+        return Usage(
+            input=prompt,
+            cache_read=as_count(details.get("cached_tokens")),
+            cache_write=as_count(details.get("cache_write_tokens")),
+            output=as_count(usage.get("output_tokens")),
+            context=prompt,
+        )
