@@ -1,0 +1,46 @@
+"""Snapshots of a folder, the differences between them, and restores that lose nothing."""
+
+from ctxproxy.workspace.checkout import checkout
+from ctxproxy.workspace.folder import Folder
+from ctxproxy.workspace.git import find_root, git_head
+from ctxproxy.workspace.model import (
+    Change,
+    Entry,
+    FolderChanged,
+    Limits,
+    MissingData,
+    NotSnapshotted,
+    display,
+    squash,
+)
+from ctxproxy.workspace.plan import Conflict, Left, RestorePlan, plan_exact, plan_take_back
+from ctxproxy.workspace.restore import needs_recovery, recover, restore
+from ctxproxy.workspace.store import FileStore
+from ctxproxy.workspace.summary import FileSummary, summarize, unified_diff
+
+__all__ = [
+    "Change",
+    "Conflict",
+    "Entry",
+    "FileStore",
+    "FileSummary",
+    "Folder",
+    "FolderChanged",
+    "Left",
+    "Limits",
+    "MissingData",
+    "NotSnapshotted",
+    "RestorePlan",
+    "checkout",
+    "display",
+    "find_root",
+    "git_head",
+    "needs_recovery",
+    "plan_exact",
+    "plan_take_back",
+    "recover",
+    "restore",
+    "squash",
+    "summarize",
+    "unified_diff",
+]

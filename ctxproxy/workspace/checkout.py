@@ -1,0 +1,61 @@
+"""Writing a whole tree into a new folder."""
+
+import os
+from pathlib import Path
+
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.workspace import git
+from ctxproxy.workspace.model import Entry, has_content, is_dir, is_skipped, join
+from ctxproxy.workspace.store import FileStore
+
+
+def checkout(store: FileStore, tree: str, into: Path) -> None:
+    """`into` is absent, empty, or a fresh git worktree.
+
+    In a worktree, `.git` stays, and so does git's copy of a file that the tree skipped, such as a large tracked one.
+    """
+    root = bytes(into)
+    with store.uncollected():
+        entries = dict(store.walk(tree))
+        for digest in {entry.digest for entry in entries.values() if has_content(entry)}:
+            store.read(digest)
+        try:
+            into.mkdir(parents=True, exist_ok=True)
+            if os.listdir(root) and not git.is_linked_worktree(root):
+                raise CtxproxyError(f"{into} is not empty. Choose a new folder.")
+            _clear(root, b"", entries)
+            for path, entry in entries.items():
+                _write(store, root + b"/" + path, entry)
+            for path, entry in reversed(entries.items()):
+                if is_dir(entry):
+                    os.chmod(root + b"/" + path, entry.mode)
+        except OSError as error:
+            raise CtxproxyError(
+                f"Cannot write the files into {into}: {error.strerror}. Check that its disk has space and is writable."
+            ) from error
+
+
+def _clear(root: bytes, folder: bytes, entries: dict[bytes, Entry]) -> None:
+    """Leaves only skipped paths, and folders that the tree has too. So no link remains above anything we write."""
+    for found in list(os.scandir(root + b"/" + folder)):
+        path = join(folder, found.name)
+        if path == b".git" or is_skipped(entries.get(path)):
+            continue
+        if not found.is_dir(follow_symlinks=False):
+            os.unlink(found.path)
+            continue
+        _clear(root, path, entries)
+        if not is_dir(entries.get(path)):
+            os.rmdir(found.path)
+
+
+def _write(store: FileStore, path: bytes, entry: Entry) -> None:
+    if entry.kind == "dir":
+        os.makedirs(path, 0o700, exist_ok=True)
+    elif entry.kind == "link":
+        os.symlink(store.read(entry.digest), path)
+    elif entry.kind == "file":
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(store.read(entry.digest))
+            file.flush()
+            os.fchmod(file.fileno(), entry.mode)

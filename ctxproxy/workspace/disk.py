@@ -1,0 +1,53 @@
+"""Reading the disk without following links and without blocking on a FIFO."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+
+Stamp = tuple[int, int, int, int, int]
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode
+
+
+def read_regular(
+    path: bytes, limit: int, *, dir_fd: int | None = None, follow: bool = False
+) -> tuple[os.stat_result, bytes | None]:
+    """The file's status before the read, and its content: None if it is no regular file or is over the limit."""
+    fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY | (0 if follow else os.O_NOFOLLOW), dir_fd=dir_fd)
+    try:
+        status = os.fstat(fd)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > limit:
+            return status, None
+        chunks, total = [], 0
+        while total <= limit and (chunk := os.read(fd, max(status.st_size - total, 65536))):
+            chunks.append(chunk)
+            total += len(chunk)
+        return status, b"".join(chunks) if total <= limit else None
+    finally:
+        os.close(fd)
+
+
+def read_or_empty(path: bytes, *, follow: bool = True) -> bytes:
+    """For files of rules and settings, where one that cannot be read counts as empty."""
+    try:
+        return read_regular(path, 100_000_000, follow=follow)[1] or b""
+    except OSError:
+        return b""
+
+
+@contextmanager
+def open_folder(root: bytes, path: bytes) -> Iterator[int]:
+    """Goes down one name at a time, so that a folder swapped for a link fails and never leads outside."""
+    fd = os.open(root, FOLDER_FLAGS)
+    try:
+        for name in path.split(b"/") if path else ():
+            outer, fd = fd, os.open(name, FOLDER_FLAGS, dir_fd=fd)
+            os.close(outer)
+        yield fd
+    finally:
+        os.close(fd)

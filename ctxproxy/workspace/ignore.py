@@ -1,0 +1,134 @@
+"""Which paths a snapshot leaves out. Paths here are absolute, since rules may come from above the workspace."""
+
+import os
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from pathlib import Path
+
+from ctxproxy.workspace import git, patterns
+from ctxproxy.workspace.disk import read_or_empty
+from ctxproxy.workspace.manifest import digest_of
+from ctxproxy.workspace.model import Limits
+
+
+class Verdict(Enum):
+    CAPTURED = auto()
+    IGNORED = auto()
+    # The `include` setting names it, and so all that it holds.
+    INCLUDED = auto()
+    # Ignored, but captured because it is tracked, or holds something tracked or included.
+    EXCEPTED = auto()
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The rules in force in one folder. Scopes with the same key judge alike, but for what is tracked."""
+
+    key: str
+    repository: git.Repository | None = None
+    # Nearest first, each with the length of its folder's path.
+    layers: tuple[tuple[int, patterns.Patterns], ...] = ()
+    inherited: Verdict = Verdict.CAPTURED
+
+    def under(self, verdict: Verdict) -> "Scope":
+        """The scope that a subfolder with this verdict starts from."""
+        if verdict is self.inherited:
+            return self
+        return replace(self, key=_key(self.key, verdict.name), inherited=verdict)
+
+    def with_rules(self, folder: bytes, text: bytes) -> "Scope":
+        if not text:
+            return self
+        ignore_case = self.repository is not None and self.repository.ignore_case
+        layer = len(folder) + 1, patterns.compiled(text, ignore_case)
+        return replace(self, key=_key(self.key, folder, text, ignore_case), layers=(layer, *self.layers))
+
+    def ignores(self, path: bytes, name: bytes, is_dir: bool) -> bool:
+        if self.inherited is Verdict.EXCEPTED:
+            return True
+        for start, rules in self.layers:
+            if (found := rules.match(path[start:], name, is_dir)) is not None:
+                return found
+        return False
+
+
+class Ignores:
+    def __init__(self, root: Path, limits: Limits, skip: Iterable[Path]) -> None:
+        self._root = root
+        self._start = len(bytes(root)) + 1
+        self._skip = {bytes(path.resolve()) for path in skip}
+        self._include, self._exclude = _from_setting(limits.include), _from_setting(limits.exclude)
+        self._settings_key = _key(list(limits.include), list(limits.exclude), limits.max_file_bytes, sorted(self._skip))
+        self._repositories: dict[bytes, git.Repository] = {}
+        self._still_ignored: Collection[bytes] = ()
+
+    def refresh(self, still_ignored: Collection[bytes]) -> list[bytes] | None:
+        """Rereads what no watcher sees. Gives the relative paths to judge again, or None for all of them."""
+        self._still_ignored = still_ignored
+        self._repositories = {top: repo for top, repo in self._repositories.items() if os.path.lexists(top + b"/.git")}
+        new_rules = [repo for repo in self._repositories.values() if repo.refresh_rules()]
+        retracked = [path[self._start :] for repo in self._repositories.values() for path in repo.refresh_tracked()]
+        return None if new_rules else retracked
+
+    def outer_scope(self) -> Scope:
+        """The rules that reach the workspace from the folders above it."""
+        plain = scope = Scope(_key(self._settings_key, sorted(self._still_ignored)))
+        top = git.top_level(self._root)
+        if top is None or top == top.parent:
+            return plain
+        folder = bytes(top)
+        for name in map(os.fsencode, self._root.relative_to(top).parts):
+            scope = self.enter(scope, folder, (b".git", b".gitignore") if scope is plain else (b".gitignore",))
+            folder += b"/" + name
+            if scope.ignores(folder, name, True):
+                # A workspace that the repository around it ignores is no part of that repository.
+                return plain
+        return scope
+
+    def enter(self, scope: Scope, folder: bytes, names: Collection[bytes]) -> Scope:
+        """The scope inside a folder that holds these names."""
+        if b".git" in names:
+            if folder not in self._repositories:
+                self._repositories[folder] = git.Repository(folder)
+            repository = self._repositories[folder]
+            # Below a submodule that is tracked though ignored, only the submodule's own rules count.
+            tracked = scope.inherited is Verdict.EXCEPTED and scope.repository and scope.repository.tracks(folder)
+            inherited = Verdict.CAPTURED if tracked else scope.inherited
+            scope = Scope(_key(scope.key, folder, inherited.name), repository, (), inherited)
+            scope = scope.with_rules(folder, repository.excludes)
+        if b".gitignore" in names:
+            scope = scope.with_rules(folder, read_or_empty(folder + b"/.gitignore", follow=False))
+        return scope
+
+    def judge(self, scope: Scope, path: bytes, name: bytes, is_dir: bool) -> Verdict:
+        relative = path[self._start :]
+        if path in self._skip or (self._exclude and self._exclude.match(relative, name, is_dir)):
+            return Verdict.IGNORED
+        included = self._include.match(relative, name, is_dir) if self._include else None
+        if included or (included is None and scope.inherited is Verdict.INCLUDED):
+            return Verdict.INCLUDED
+        if relative not in self._still_ignored and not scope.ignores(path, name, is_dir):
+            return Verdict.CAPTURED
+        if scope.repository and scope.repository.tracks(path):
+            return Verdict.EXCEPTED
+        return Verdict.EXCEPTED if is_dir and self._include and self._include.leads_into(relative) else Verdict.IGNORED
+
+    def ruled_out(self, relative: bytes) -> bool:
+        """Whether the rules on the disk ignore this path by themselves."""
+        scope, path = self.outer_scope(), bytes(self._root)
+        for name in relative.split(b"/"):
+            marks = [mark for mark in (b".git", b".gitignore") if os.path.lexists(path + b"/" + mark)]
+            scope = self.enter(scope, path, marks)
+            path += b"/" + name
+            if scope.ignores(path, name, os.path.isdir(path) and not os.path.islink(path)):
+                return True
+        return False
+
+
+def _from_setting(lines: Collection[str]) -> patterns.Patterns | None:
+    return patterns.compiled(os.fsencode("\n".join(lines))) if lines else None
+
+
+def _key(*parts: object) -> str:
+    return digest_of(repr(parts).encode())[:24]

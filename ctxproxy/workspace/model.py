@@ -1,0 +1,96 @@
+"""The words of this package. Paths inside a workspace are relative bytes; the workspace itself is b""."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeGuard
+
+from ctxproxy.errors import CtxproxyError
+
+Kind = Literal["file", "link", "dir", "skipped"]
+
+# Files that a restore keeps in the workspace while it runs. No snapshot sees them.
+SCRATCH_PREFIX = b".ctxproxy-restore-"
+
+
+class NotSnapshotted(CtxproxyError):
+    """The folder is one whose files are not recorded."""
+
+
+class MissingData(CtxproxyError):
+    """The store does not hold something that a snapshot names."""
+
+
+class FolderChanged(CtxproxyError):
+    """The disk no longer matches the plan."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What one path held. A link's content is its target. A folder has only a mode.
+
+    A skipped entry has a `reason`: ignored, too-large, unreadable, special, worktree, repository or too-deep.
+    """
+
+    kind: Kind
+    mode: int = 0
+    digest: str = ""
+    size: int = 0
+    reason: str = ""
+    # Only for a file that is too large: with no digest, this is what shows that it changed.
+    mtime_ns: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    path: bytes
+    before: Entry | None
+    after: Entry | None
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_file_bytes: int = 20_000_000
+    max_files: int = 200_000
+    max_total_bytes: int = 2_000_000_000
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+
+
+def has_content(entry: Entry | None) -> TypeGuard[Entry]:
+    return entry is not None and entry.kind in ("file", "link")
+
+
+def is_dir(entry: Entry | None) -> TypeGuard[Entry]:
+    return entry is not None and entry.kind == "dir"
+
+
+def is_skipped(entry: Entry | None) -> TypeGuard[Entry]:
+    return entry is not None and entry.kind == "skipped"
+
+
+def squash(changes: Iterable[Change]) -> list[Change]:
+    """The net change of each path, sorted by path. `changes` are oldest first."""
+    net: dict[bytes, Change] = {}
+    for change in changes:
+        net[change.path] = Change(change.path, net.get(change.path, change).before, change.after)
+    return [change for _, change in sorted(net.items()) if change.before != change.after]
+
+
+def join(folder: bytes, name: bytes) -> bytes:
+    return folder + b"/" + name if folder else name
+
+
+def split(path: bytes) -> tuple[bytes, bytes]:
+    folder, _, name = path.rpartition(b"/")
+    return folder, name
+
+
+def parents(path: bytes) -> Iterator[bytes]:
+    """Nearest first, without the workspace itself."""
+    while path := split(path)[0]:
+        yield path
+
+
+def display(path: bytes) -> str:
+    """Text that can be printed and put in JSON, whatever bytes the name holds."""
+    return path.decode("utf-8", "backslashreplace")
