@@ -21,12 +21,14 @@ from ctxproxy.demo.model.provider import Outcome, Provider
 _FIXED_REQUEST = jsonio.dumps(
     {"type": "response.create", "model": "scripted", "max_tokens": 64, "stream": True, "input": "Hello"}
     | {"messages": [{"role": "user", "content": "Hello"}], "contents": [{"parts": [{"text": "Hello"}]}]}
+    | {"stream_options": {"include_usage": True}}
 )
 
 
 class App:
     def __init__(self, provider: Provider, delay: float, lenient: bool) -> None:
         self.provider, self.delay, self.lenient = provider, delay, lenient
+        self.takes_websockets = True
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with suppress(ClientDisconnect, WebSocketDisconnect):
@@ -68,6 +70,8 @@ class App:
         api = exchange_for(socket.scope["path"])
         if api is None or api.api != "openai-responses":
             return await socket.send_denial_response(JSONResponse({"error": {"message": "Not found"}}, 404))
+        if not self.takes_websockets:
+            return await socket.send_denial_response(JSONResponse({"error": {"message": "Use HTTP"}}, 426))
         await socket.accept()
         name = new_id("socket_")
         inbox: asyncio.Queue[bytes | None] = asyncio.Queue()

@@ -33,9 +33,10 @@ class ScriptedModel:
     ) -> None:
         self.port = port
         self._provider = Provider(api_key)
+        self._app = App(self._provider, delay, lenient)
         certificate, key = (os.fspath(tls[0]), os.fspath(tls[1])) if tls else (None, None)
         self._config = uvicorn.Config(
-            App(self._provider, delay, lenient),
+            self._app,
             interface="asgi3",
             http="h11",
             ws="wsproto",
@@ -58,6 +59,10 @@ class ScriptedModel:
     def on(self, prompt: str, *steps: Say) -> None:
         """Scripts the answers of any turn whose prompt contains this text. With none, only makes the prompt known."""
         self._provider.script.add(prompt, steps)
+
+    def refuse_websockets(self) -> None:
+        """Answers every later upgrade with a 426, on which Codex falls back to HTTP."""
+        self._app.takes_websockets = False
 
     @property
     def calls(self) -> list[Call]:

@@ -9,6 +9,7 @@ Tools run without asking, so the drivers start only inside the private network o
 from tests.support.agents.base import API_KEY, Agent, AgentError
 from tests.support.agents.claude import Claude
 from tests.support.agents.codex import Codex
+from tests.support.agents.codex_daemon import codex_daemon
 from tests.support.agents.gemini import Gemini
 from tests.support.agents.opencode import OpenCode
 from tests.support.agents.pi import Pi
@@ -29,4 +30,5 @@ __all__ = [
     "OpenCode",
     "Pi",
     "Terminal",
+    "codex_daemon",
 ]

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tests.support.agents.base import TIMEOUT, AgentError, require_private_network
+from tests.support.agents.codex_daemon import end_codex_daemon
 
 
 class Terminal:
@@ -63,6 +64,8 @@ class Terminal:
         self._tmux("kill-server")
         if running:
             self._end_process_group()
+        if "HOME" in self.env:
+            end_codex_daemon(self.env["HOME"])
         shutil.rmtree(self._folder)
 
     def __enter__(self):

@@ -11,8 +11,13 @@ THINKING = ("thinking", "redacted_thinking")
 
 
 def is_older(model: str) -> bool:
-    """These take a prefill and no `system` message, and do not bind thinking to its prefix."""
+    """These take a prefill, and do not bind thinking to its prefix."""
     return bool(re.search(r"claude-(3|[a-z]+-4)", model))
+
+
+def _roles(model: str) -> tuple[str, ...]:
+    takes_system = not is_older(model) or "claude-opus-4-8" in model
+    return ("user", "assistant", "system") if takes_system else ("user", "assistant")
 
 
 def blocks(content: Any) -> list[Json]:
@@ -31,12 +36,11 @@ def with_inner_blocks(content: Any) -> Iterator[Json]:
 def check_messages(messages: list[Json], tools: list[Json], model: str) -> None:
     if not 1 <= len(messages) <= 100_000:
         raise Rejected("messages: between 1 and 100000 messages are required")
-    older = is_older(model)
     tool_names = [tool["name"] for tool in tools if "name" in tool]
     if len(set(tool_names)) < len(tool_names):
         raise Rejected("tools: Tool names must be unique.")
     for index, message in enumerate(messages):
-        if message["role"] not in (("user", "assistant") if older else ("user", "assistant", "system")):
+        if message["role"] not in _roles(model):
             raise Rejected(f"messages.{index}: Unexpected role {message['role']!r} for {model}")
         may_be_empty = message["role"] == "system" or (message["role"] == "assistant" and index == len(messages) - 1)
         if not message["content"] and not may_be_empty:
@@ -50,7 +54,7 @@ def check_messages(messages: list[Json], tools: list[Json], model: str) -> None:
     _check_system_placement(merged)
     _check_tool_pairs(merged)
     _check_server_tools(merged)
-    if messages[-1]["role"] == "assistant" and not older:
+    if messages[-1]["role"] == "assistant" and not is_older(model):
         raise Rejected("This model does not support assistant message prefill. The conversation must end with a user.")
 
 

@@ -1,6 +1,8 @@
 """Gemini's generateContent: direct, on Vertex, and in the envelope of Code Assist."""
 
 import re
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 from ctxproxy import jsonio
@@ -47,7 +49,7 @@ class GeminiExchange(Exchange):
         ]
         conversation = Conversation(
             system=self._system,
-            entries=[_entry(content["role"], part) for content in self._contents for part in content["parts"]],
+            entries=[entry for content in self._contents for entry in _entries(content)],
             tools={
                 tool["name"]: Tool(tool["name"], tool.get("parametersJsonSchema") or tool.get("parameters") or {})
                 for tool in declared
@@ -118,6 +120,15 @@ def _camel(fields: Json) -> Json:
         for name, value in fields.items()
         if value is not None
     }
+
+
+def _entries(content: Json) -> Iterator[Entry]:
+    """A streamed answer may come back in the pieces in which it was sent."""
+    for is_text, parts in groupby(content["parts"], lambda part: "text" in part and not part.get("thought")):
+        if is_text and content["role"] == "model":
+            yield Entry("model", "".join(part["text"] for part in parts))
+        else:
+            yield from (_entry(content["role"], part) for part in parts)
 
 
 def _entry(role: str, part: Json) -> Entry:

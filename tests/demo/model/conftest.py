@@ -1,0 +1,9 @@
+import pytest
+
+from ctxproxy.demo.model import ScriptedModel
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as running:
+        yield running
