@@ -8,7 +8,7 @@ from stat import S_IMODE, S_ISREG
 
 from ctxproxy.workspace import listing, manifest
 from ctxproxy.workspace.database import Database
-from ctxproxy.workspace.disk import read_regular, stamp_of
+from ctxproxy.workspace.disk import raise_if_ours, read_regular, stamp_of
 from ctxproxy.workspace.model import join
 from ctxproxy.workspace.objects import Writer
 from ctxproxy.workspace.scan import Visit
@@ -51,7 +51,8 @@ def _read(writer: Writer, path: bytes, name: bytes, into: listing.Listing, limit
         status, data = _content(path, limit)
     except (FileNotFoundError, NotADirectoryError):
         return
-    except OSError:
+    except OSError as error:
+        raise_if_ours(error)
         into.rows[name] = manifest.skipped_row("unreadable")
         return
     if data is None:

@@ -1,5 +1,6 @@
 """Reading the disk without following links and without blocking on a FIFO."""
 
+import errno
 import os
 import stat
 from collections.abc import Iterator
@@ -12,6 +13,12 @@ Stamp = tuple[int, int, int, int, int]
 
 def stamp_of(status: os.stat_result) -> Stamp:
     return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode
+
+
+def raise_if_ours(error: OSError) -> None:
+    """Running out of descriptors or memory says nothing about the path, and must not be recorded as unreadable."""
+    if error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
+        raise error
 
 
 def read_regular(
@@ -36,7 +43,8 @@ def read_or_empty(path: bytes, *, follow: bool = True) -> bytes:
     """For files of rules and settings, where one that cannot be read counts as empty."""
     try:
         return read_regular(path, 100_000_000, follow=follow)[1] or b""
-    except OSError:
+    except OSError as error:
+        raise_if_ours(error)
         return b""
 
 

@@ -87,8 +87,9 @@ class Folder:
 
     def keep_ignoring(self) -> None:
         """Call before ignore rules are restored: what they ignore now then stays ignored."""
-        entries = self.store.walk(self.snapshot())
-        still_ignored.add(self.store.db, self._path, (path for path, entry in entries if entry.reason == "ignored"))
+        with self.locked():
+            ignored = [path for path, entry in self.store.walk(self.snapshot()) if entry.reason == "ignored"]
+            still_ignored.add(self.store.db, self._path, self._ignores.ruled_out(ignored))
 
     def close(self) -> None:
         """Also lets collection drop this folder's latest snapshots, unless they are kept."""
@@ -140,7 +141,7 @@ class Folder:
         # During a restore the rules on the disk are in flux, and prove nothing.
         if paths and not journal.is_open(self.store.db, self._path):
             gone = {path for path in paths if not os.path.lexists(self._path + b"/" + path)}
-            needless = gone | {path for path in paths - gone if self._ignores.ruled_out(path)}
+            needless = gone | self._ignores.ruled_out(paths - gone)
             still_ignored.release(self.store.db, self._path, needless)
             paths -= needless
         return paths

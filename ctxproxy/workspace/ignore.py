@@ -4,12 +4,13 @@ import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import cache
 from pathlib import Path
 
 from ctxproxy.workspace import git, patterns
 from ctxproxy.workspace.disk import read_or_empty
 from ctxproxy.workspace.manifest import digest_of
-from ctxproxy.workspace.model import Limits
+from ctxproxy.workspace.model import Limits, split
 
 
 class Verdict(Enum):
@@ -114,16 +115,26 @@ class Ignores:
             return Verdict.EXCEPTED
         return Verdict.EXCEPTED if is_dir and self._include and self._include.leads_into(relative) else Verdict.IGNORED
 
-    def ruled_out(self, relative: bytes) -> bool:
-        """Whether the rules on the disk ignore this path by themselves."""
-        scope, path = self.outer_scope(), bytes(self._root)
-        for name in relative.split(b"/"):
-            marks = [mark for mark in (b".git", b".gitignore") if os.path.lexists(path + b"/" + mark)]
-            scope = self.enter(scope, path, marks)
-            path += b"/" + name
-            if scope.ignores(path, name, os.path.isdir(path) and not os.path.islink(path)):
-                return True
-        return False
+    def ruled_out(self, paths: Iterable[bytes]) -> set[bytes]:
+        """Those of these relative paths that the rules on the disk ignore by themselves."""
+        root = bytes(self._root)
+
+        @cache
+        def scope_in(relative: bytes) -> Scope:
+            if not relative:
+                return self.enter(self.outer_scope(), root, _marks(root))
+            outer, folder = scope_in(split(relative)[0]), root + b"/" + relative
+            return outer.under(Verdict.EXCEPTED) if ignored(relative) else self.enter(outer, folder, _marks(folder))
+
+        def ignored(relative: bytes) -> bool:
+            (folder, name), path = split(relative), root + b"/" + relative
+            return scope_in(folder).ignores(path, name, os.path.isdir(path) and not os.path.islink(path))
+
+        return set(filter(ignored, paths))
+
+
+def _marks(folder: bytes) -> list[bytes]:
+    return [name for name in (b".git", b".gitignore") if os.path.lexists(folder + b"/" + name)]
 
 
 def _from_setting(lines: Collection[str]) -> patterns.Patterns | None:

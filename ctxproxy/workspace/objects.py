@@ -30,10 +30,10 @@ def exists(db: Database, table: Table, digest: str) -> bool:
 
 
 def load(db: Database, table: Table, digest: str) -> bytes:
-    found = db.query(f"SELECT data FROM {table} WHERE digest = ?", key(digest))
+    found = db.query(f"SELECT CAST(data AS BLOB) FROM {table} WHERE digest = ?", key(digest))
     if not found:
         raise missing(digest, "is no longer stored")
-    with suppress(zstandard.ZstdError, TypeError):
+    with suppress(zstandard.ZstdError):
         # As a stream, because a damaged header may claim any size.
         data = zstandard.ZstdDecompressor().decompressobj().decompress(found[0][0])
         if digest_of(data) == digest:

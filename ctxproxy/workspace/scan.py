@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 
 from ctxproxy.workspace import git
-from ctxproxy.workspace.disk import FOLDER_FLAGS, stamp_of
+from ctxproxy.workspace.disk import FOLDER_FLAGS, raise_if_ours, stamp_of
 from ctxproxy.workspace.ignore import Ignores, Scope, Verdict
 from ctxproxy.workspace.listing import Listing
 from ctxproxy.workspace.manifest import skipped_row
@@ -173,7 +173,8 @@ class Scan:
             return
         except _Worktree:
             parent.rows[name] = skipped_row("worktree")
-        except OSError:
+        except OSError as error:
+            raise_if_ours(error)
             parent.rows[name] = _UNREADABLE
         else:
             child.mode = mode

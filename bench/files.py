@@ -1,0 +1,150 @@
+"""Snapshot and restore times as ratios to `git status`, and the store's disk use.
+
+Usage: python bench/files.py [--quick]
+"""
+
+import argparse
+import os
+import platform
+import random
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+
+from ctxproxy.workspace import FileStore, Folder, plan_exact, restore
+from ctxproxy.workspace.capture import SETTLE_NS
+
+IGNORE_RULES = """__pycache__/ *.py[cod] *.so build/ dist/ *.egg-info/ .eggs/ .tox/ .coverage .coverage.* htmlcov/
+.pytest_cache/ .mypy_cache/ *.log .env .venv/ node_modules/ docs/_build/ /site *.swp *~ .DS_Store **/generated/*.c
+!keep.log"""
+GIT_ENVIRONMENT = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+
+
+class Project:
+    """A committed repository of Python text: ten files a folder, 3 KB a file on average."""
+
+    def __init__(self, root: Path, count: int) -> None:
+        self.root = root
+        self._random = random.Random(count)
+        sources = sorted(Path(os.__file__).parent.glob("*.py"))
+        self._lines = [line for source in sources for line in source.read_bytes().splitlines(keepends=True)]
+        self.files = [root / f"p{n // 1000}/m{n // 100 % 10}/s{n // 10 % 10}/f{n % 10}.py" for n in range(count)]
+        for number, file in enumerate(self.files):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(b"# %d\n" % number + self._text(1 + int(self._random.expovariate(1 / 84))))
+        (root / ".gitignore").write_text("\n".join(IGNORE_RULES.split()))
+        (root / "debug.log").touch()
+        # Neither git nor ctxproxy trusts the stamp of a file this young, which would slow both.
+        time.sleep(SETTLE_NS / 1e9)
+        self.git("init")
+        self.git("add", "-A")
+        self.git("-c", "user.name=b", "-c", "user.email=b@example.com", "-c", "gc.auto=0", "commit", "-qm", "all")
+        os.sync()
+
+    def git(self, *arguments: str) -> None:
+        subprocess.run(["git", *arguments], cwd=self.root, env=GIT_ENVIRONMENT, check=True, capture_output=True)
+
+    def edit_three(self) -> None:
+        for file in self._random.sample(self.files, 3):
+            file.write_bytes(file.read_bytes() + self._text(5))
+
+    def _text(self, lines: int) -> bytes:
+        start = self._random.randrange(len(self._lines) - lines)
+        return b"".join(self._lines[start : start + lines])
+
+
+def seconds(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+@contextmanager
+def opened(root: Path, store_path: Path) -> Iterator[Folder]:
+    with closing(FileStore(store_path)) as store, closing(Folder(root, store)) as folder:
+        yield folder
+
+
+def time_rounds(project: Project, state: Path, rounds: int) -> dict[str, list[float]]:
+    """Each method has a store of its own, so that none finds its work done by another."""
+    with opened(project.root, state / "watch.db") as watched, opened(project.root, state / "scan.db") as scanned:
+        watched.watch()
+        first = seconds(watched.snapshot)
+        scanned.snapshot()
+
+        def cold_scan() -> str:
+            with opened(project.root, state / "cold.db") as folder:
+                return folder.snapshot()
+
+        def rewind(target: str) -> None:
+            with opened(project.root, state / "cold.db") as folder:
+                plan = plan_exact(folder, folder.snapshot(full=True), target)
+                assert restore(folder, plan.edits, tag="bench", commit=lambda tree: None) == target
+
+        cold_scan()
+        methods: dict[str, Callable[[], object]] = {
+            "git status": lambda: project.git("status"),
+            "snapshot, watcher" if watched.watching else "snapshot, no watcher here": watched.snapshot,
+            "snapshot, scan": scanned.snapshot,
+            "snapshot, scan from the stored stat cache": cold_scan,
+        }
+        times: dict[str, list[float]] = {name: [] for name in (*methods, "rewind: scan, plan, restore, scan")}
+        order = random.Random(0)
+        for _ in range(rounds):
+            project.edit_three()
+            for name in order.sample(list(methods), len(methods)):
+                times[name].append(seconds(methods[name]))
+            tree = watched.snapshot()
+            assert tree == scanned.snapshot()
+            project.edit_three()
+            times["rewind: scan, plan, restore, scan"].append(seconds(partial(rewind, tree)))
+            watched.snapshot()
+        return times | {"first snapshot (once)": [first] * rounds}
+
+
+def disk_use(project: Project, state: Path, steps: int) -> tuple[int, int]:
+    with opened(project.root, state / "disk.db") as folder:
+        folder.watch()
+        trees = [folder.snapshot()]
+        folder.store.collect(lambda: trees)
+        first = folder.store.size()
+        for _ in range(steps):
+            project.edit_three()
+            trees.append(folder.snapshot())
+        folder.store.collect(lambda: trees)
+        return first, folder.store.size()
+
+
+def report(count: int, rounds: int, steps: int) -> None:
+    with tempfile.TemporaryDirectory(prefix="ctxproxy-bench-") as scratch:
+        project = Project(Path(scratch, "project"), count)
+        content = sum(file.stat().st_size for file in project.files)
+        print(f"\n{count:,} files, {content / 1e6:.0f} MB; after a three-file edit, median of {rounds} rounds")
+        times = time_rounds(project, Path(scratch), rounds)
+        for name, taken in times.items():
+            ratio = statistics.median(ours / git for ours, git in zip(taken, times["git status"], strict=True))
+            print(f"  {name:<44}{statistics.median(taken) * 1000:>9.1f} ms{ratio:>9.3f} × git status")
+        first, last = disk_use(project, Path(scratch), steps)
+        growth = (last - first) / steps / 1000
+        print(
+            f"  store: {first / 1e6:.1f} MB at first, {last / 1e6:.1f} MB after {steps} steps ({growth:.1f} KB a step)"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="5,000 files only, with fewer rounds and steps")
+    quick = parser.parse_args().quick
+    git_version = subprocess.check_output(["git", "--version"], text=True).strip()
+    print(f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}, {git_version}")
+    for count in (5_000,) if quick else (5_000, 50_000):
+        report(count, rounds=5 if quick else 15, steps=100 if quick else 500)
+
+
+if __name__ == "__main__":
+    main()

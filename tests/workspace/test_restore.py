@@ -1,0 +1,310 @@
+"""A restore destroys nothing, whatever goes wrong."""
+
+import itertools
+import os
+import resource
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.workspace import Change, FolderChanged, MissingData, needs_recovery, recover, restore, swap
+from tests.workspace.kit import die_at_write, disk_state, exit_code, in_child, permissions_enforced, was_killed
+
+
+def every_kind_of_edit(space):
+    """Gives the earlier tree and the state that it stands for."""
+    for name in ("edited", "deleted", "mode", "to-folder", "to-file/deep/f", "private/f"):
+        space.write(name, "old " + name)
+    (space / "link").symlink_to("edited")
+    (space / "private").chmod(0o700)
+    tree, state = space.snapshot(), space.state()
+    for name in ("deleted", "to-folder", "link"):
+        (space / name).unlink()
+    shutil.rmtree(space / "to-file")
+    for name in ("edited", "link", "to-folder/f", "to-file", "added/f"):
+        space.write(name, "new " + name)
+    (space / "mode").chmod(0o755)
+    (space / "private").chmod(0o755)
+    return tree, state
+
+
+def killed_restore(space, edits, point, record):
+    def work():
+        space.reopen()
+        die_at_write(point)
+        restore(space.folder, edits, tag="op", commit=lambda tree: os.mkdir(record))
+
+    space.close()
+    killed = was_killed(work)
+    space.reopen()
+    return killed
+
+
+def test_killed_at_any_point_it_is_finished_or_taken_back(plain, tmp_path):
+    tree, old = every_kind_of_edit(plain)
+    now, new, edits = plain.snapshot(), plain.state(), plain.plan(tree).edits
+    record, outcomes = tmp_path / "op", set()
+    for point in itertools.count(1):
+        killed = killed_restore(plain, edits, point, record)
+        unfinished = needs_recovery(plain.store)
+        sentence = recover(plain.folder, lambda tag: (tmp_path / tag).exists())
+        assert unfinished == ([plain.root] if sentence else [])
+        assert plain.state() == (old if record.exists() else new), point
+        assert needs_recovery(plain.store) == []
+        if sentence:
+            outcomes.add(("finished" in sentence, record.exists()))
+        if not killed:
+            break
+        if record.exists():
+            record.rmdir()
+            plain.rewind(now)
+    assert point > 60
+    assert outcomes == {(True, True), (False, False)}
+
+
+def die_in_commit(space, edits):
+    def work():
+        space.reopen()
+        restore(space.folder, edits, tag="op", commit=lambda tree: os.kill(os.getpid(), 9))
+
+    space.close()
+    assert was_killed(work)
+    space.reopen()
+
+
+def test_recovery_can_itself_be_killed_at_any_point(plain):
+    tree, _ = every_kind_of_edit(plain)
+    new, edits = plain.state(), plain.plan(tree).edits
+    for point in itertools.count(1, 2):
+        die_in_commit(plain, edits)
+
+        def work(point=point):
+            plain.reopen()
+            die_at_write(point)
+            recover(plain.folder, lambda tag: False)
+
+        plain.close()
+        killed = was_killed(work)
+        plain.reopen()
+        recover(plain.folder, lambda tag: False)
+        assert plain.state() == new, point
+        if not killed:
+            break
+    assert point > 30
+
+
+def test_work_done_after_the_kill_survives_recovery(plain):
+    tree, _ = every_kind_of_edit(plain)
+    edits = plain.plan(tree).edits
+    die_in_commit(plain, edits)
+    assert plain.snapshot() == tree
+    with pytest.raises(CtxproxyError, match="unfinished"):
+        restore(plain.folder, edits, tag="next", commit=print)
+    for name in ("edited", "deleted", "to-file/deep/mine"):
+        plain.write(name, "after the kill")
+    sentence = recover(plain.folder, lambda tag: False)
+    assert {plain.read(name) for name in ("edited", "deleted", "to-file/deep/mine")} == {"after the kill"}
+    displaced = {path.name: path.read_text() for path in plain.root.glob("*.before-rewind-*")}
+    assert sorted(displaced.values()) == ["new edited", "new to-file"]
+    assert all(name in sentence for name in displaced)
+
+
+def test_a_failed_commit_takes_the_very_files_back(space):
+    tree, _ = every_kind_of_edit(space)
+    now, new, inode = space.snapshot(), space.state(), (space / "edited").stat().st_ino
+
+    def commit(after):
+        assert after == tree
+        raise sqlite3.OperationalError("locked")
+
+    with pytest.raises(sqlite3.OperationalError):
+        restore(space.folder, space.plan(tree).edits, tag="op", commit=commit)
+    assert (space.state(), space.snapshot(), (space / "edited").stat().st_ino) == (new, now, inode)
+    assert needs_recovery(space.store) == []
+
+
+@pytest.mark.parametrize("committed", [True, False])
+def test_an_interrupt_in_commit_is_settled_by_asking(plain, committed):
+    tree, old = every_kind_of_edit(plain)
+    new = plain.state()
+
+    def commit(after):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        restore(plain.folder, plain.plan(tree).edits, tag="op", commit=commit)
+    assert recover(plain.folder, lambda tag: committed)
+    assert plain.state() == (old if committed else new)
+
+
+@pytest.mark.parametrize("name", ["edited", "deleted", "added/f", "added/unplanned"])
+def test_a_change_between_the_plan_and_the_yes_stops_it(plain, name):
+    tree, _ = every_kind_of_edit(plain)
+    plan = plain.plan(tree)
+    plain.write(name, "unsaved")
+    state = plain.state()
+    with pytest.raises(FolderChanged, match=name.split("/")[0]):
+        plain.apply(plan)
+    assert plain.state() == state
+
+
+def while_staging(monkeypatch, action):
+    real = swap.Swap._open_up_folders
+
+    def act_once(self):
+        monkeypatch.setattr(swap.Swap, "_open_up_folders", real)
+        action()
+        real(self)
+
+    monkeypatch.setattr(swap.Swap, "_open_up_folders", act_once)
+
+
+@pytest.mark.parametrize("name", ["edited", "deleted", "added/f"])
+def test_a_change_during_the_restore_stops_it(plain, monkeypatch, name):
+    tree, _ = every_kind_of_edit(plain)
+    plan, state = plain.plan(tree), plain.state()
+    while_staging(monkeypatch, lambda: plain.write(name, "unsaved", mode=0o644))
+    with pytest.raises(FolderChanged):
+        plain.apply(plan)
+    assert plain.state() == state | {name.encode(): (0o100644, b"unsaved")}
+
+
+def test_a_folder_that_became_a_link_to_outside_is_not_written_through(space, tmp_path):
+    space.write("d/f", "old")
+    space.write("../outside/f", "outside")
+    state, tree = space.state(), space.snapshot()
+    shutil.rmtree(space / "d")
+    (space / "d").symlink_to(tmp_path / "outside")
+    space.rewind(tree)
+    assert (space.state(), space.read("../outside/f")) == (state, "outside")
+
+
+def test_nor_one_that_becomes_a_link_during_the_restore(plain, tmp_path, monkeypatch):
+    plain.write("d/f", "old")
+    tree = plain.snapshot()
+    plain.write("d/f", "new")
+    plain.write("../outside/f", "new")
+    outside, plan = disk_state(tmp_path / "outside"), plain.plan(tree)
+
+    def replace_by_link():
+        (plain / "d").rename(plain / "moved")
+        (plain / "d").symlink_to(tmp_path / "outside")
+
+    while_staging(monkeypatch, replace_by_link)
+    with pytest.raises(FolderChanged):
+        plain.apply(plan)
+    assert disk_state(tmp_path / "outside") == outside
+
+
+@pytest.mark.parametrize("path", [b"../escaped", b"/escaped", b".git/config", b"a//b", b""])
+def test_edits_stay_inside_the_workspace(plain, path):
+    plain.write("f")
+    entry = plain.store.entry(plain.snapshot(), b"f")
+    with pytest.raises(CtxproxyError, match="not a captured path"):
+        restore(plain.folder, [Change(path, None, entry)], tag="op", commit=print)
+
+
+def tamper(space, digest, statement):
+    with closing(sqlite3.connect(space.store_path)) as db, db:
+        assert db.execute(statement + " WHERE digest = ?", (bytes.fromhex(digest),)).rowcount == 1
+
+
+DAMAGE = ["DELETE FROM blobs", "UPDATE blobs SET data = x''", "UPDATE blobs SET data = substr(data, 1, 10) || x'00'"]
+
+
+@pytest.mark.parametrize("statement", DAMAGE)
+def test_missing_or_damaged_data_refuses_before_any_write(plain, statement):
+    tree, _ = every_kind_of_edit(plain)
+    tamper(plain, plain.store.entry(tree, b"to-folder").digest, statement)
+    state, touched = plain.state(), plain.root.stat().st_mtime_ns
+    with pytest.raises(MissingData):
+        plain.rewind(tree)
+    assert (plain.state(), plain.root.stat().st_mtime_ns) == (state, touched)
+
+
+def test_a_missing_tree_is_never_read_as_empty(plain):
+    plain.write("f")
+    for tree in ("0" * 64, "", "not a tree"):
+        assert not plain.store.has(tree)
+        with pytest.raises(MissingData):
+            plain.plan(tree)
+
+
+@pytest.mark.parametrize("statement", DAMAGE)
+def test_what_is_replaced_is_saved_again_if_the_store_lost_it(plain, statement):
+    tree, _ = every_kind_of_edit(plain)
+    now, new, plan = plain.snapshot(), plain.state(), plain.plan(tree)
+    tamper(plain, plain.store.entry(now, b"edited").digest, statement)
+    plain.apply(plan)
+    plain.rewind(now)
+    assert plain.state() == new
+
+
+def test_damaged_content_is_stored_again_by_the_next_snapshot(space, settled):
+    space.write("d/f", "still on the disk")
+    digest = space.store.entry(space.snapshot(), b"d/f").digest
+    tamper(space, digest, DAMAGE[1])
+    with pytest.raises(MissingData, match="damaged"):
+        space.store.read(digest)
+    space.snapshot()
+    assert space.store.read(digest) == b"still on the disk"
+
+
+def test_a_read_only_folder_takes_it_all_back(plain):
+    tree, _ = every_kind_of_edit(plain)
+    plain.write("zone/f", "old")
+    (plain / "zone").chmod(0o555)
+    plan = plain.plan(tree, only=[b"zone/f", b"to-file", b"edited"])
+    plan.edits[:] = [edit for edit in plan.edits if edit.path != b"zone"]
+    state = plain.state()
+    with permissions_enforced(), pytest.raises(CtxproxyError, match=r"zone/f: Permission denied.*writable"):
+        plain.apply(plan)
+    assert (plain.state(), needs_recovery(plain.store)) == (state, [])
+
+
+def test_read_only_files_and_folders_are_themselves_restored(plain):
+    plain.write("frozen", "old", mode=0o444)
+    plain.write("was/f", mode=0o444).parent.chmod(0o555)
+    state, tree = plain.state(), plain.snapshot()
+    (plain / "was").chmod(0o755)
+    shutil.rmtree(plain / "was")
+    (plain / "frozen").unlink()
+    plain.write("frozen", "new", mode=0o444)
+    plain.write("module-cache/f", mode=0o444).parent.chmod(0o555)
+    with permissions_enforced():
+        plain.rewind(tree)
+    assert plain.state() == state
+
+
+def test_a_write_cut_short_leaves_no_truncated_file(plain):
+    plain.write("z-large", "x" * 3_000_000)
+    tree, _ = every_kind_of_edit(plain)
+    plain.write("z-large", "small")
+    state, plan = plain.state(), plain.plan(tree)
+    plain.close()
+
+    def work():
+        plain.reopen()
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))
+        with pytest.raises(CtxproxyError, match=r"z-large.*Free some space"):
+            plain.apply(plan)
+
+    assert exit_code(in_child(work)) == 0
+    assert plain.state() == state
+
+
+def test_a_disk_that_fills_at_any_point(tmp_path):
+    mount = f"mount -t tmpfs -o size=2m none {tmp_path}/home"
+    namespace = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    if not shutil.which("unshare") or subprocess.run([*namespace, mount], capture_output=True).returncode:
+        pytest.skip("cannot mount a small file system here")
+    command = f"{mount} && exec {sys.executable} -m tests.workspace.full_disk {tmp_path}/home"
+    done = subprocess.run([*namespace, command], capture_output=True, text=True, cwd=Path(__file__).parents[2])
+    assert done.returncode == 0, done.stderr
+    assert {"Cannot restore", "Cannot use", "restored"} <= set(done.stdout.splitlines())
