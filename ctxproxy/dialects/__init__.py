@@ -1,4 +1,7 @@
-"""The wire APIs, behind one message model."""
+"""The wire APIs, behind one message model.
+
+Every command imports this package and few of them join, fold or reply, so each dialect imports that code on first use.
+"""
 
 from ctxproxy.dialects.anthropic import Anthropic
 from ctxproxy.dialects.base import Answer, Block, BlockKind, Dialect, Endpoint, Reply, Role, Usage

@@ -8,11 +8,11 @@ from typing import Any
 
 from ctxproxy.dialects import framing
 from ctxproxy.dialects.base import Answer, Endpoint, Usage
-from ctxproxy.dialects.shapes import as_dict, as_text
+from ctxproxy.dialects.failures import ERROR_LENGTH, error_in, message_of
+from ctxproxy.dialects.shapes import as_text
 from ctxproxy.jsonio import Json
 
 _MALFORMED = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
-_ERROR_LENGTH = 500
 
 
 class Folder(ABC):
@@ -81,25 +81,10 @@ class Folder(ABC):
         )
 
 
-def error_in(body: Any) -> str | None:
-    """The message, if this body or event reports an error."""
-    fields = as_dict(body)
-    if error := fields.get("error"):
-        return _message(error) or str(error)[:_ERROR_LENGTH]
-    if "error" in (fields.get("type"), fields.get("object")):
-        return _message(fields) or "error"
-    return None
-
-
-def _message(error: Any) -> str:
-    fields = as_dict(error)
-    return as_text(error) or as_text(fields.get("message") or fields.get("Message") or fields.get("detail"))
-
-
 def _unfolded(parsed: Any, content: bytes, failure: str | None) -> Answer:
     text = content.decode("utf-8", "replace")
     first = parsed[0] if isinstance(parsed, list) and parsed else parsed
-    error = failure and (error_in(first) or _message(first) or text.strip()[:_ERROR_LENGTH] or failure)
+    error = failure and (error_in(first) or message_of(first) or text.strip()[:ERROR_LENGTH] or failure)
     return Answer(text if parsed is None else parsed, complete=False, error=error)
 
 

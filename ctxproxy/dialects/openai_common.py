@@ -7,19 +7,19 @@ from ctxproxy.jsonio import Json
 
 SYSTEM_ROLES = ("system", "developer")
 
-_AZURE_DEPLOYMENT = re.compile(r"(?<=/openai/deployments/)[^/?]+")
+_AZURE_DEPLOYMENT = r"(?<=/openai/deployments/)[^/?]+"
 
 
 def deployment(route: str) -> str | None:
     """Azure names the model in the path."""
-    match = _AZURE_DEPLOYMENT.search(route)
+    match = re.search(_AZURE_DEPLOYMENT, route)
     return unquote(match[0]) if match else None
 
 
 def with_model(url: str, body: Json, model: str | None) -> tuple[str, Json]:
     if model is None:
         return url, body
-    return _AZURE_DEPLOYMENT.sub(quote(model, safe=""), url), {**body, "model": model}
+    return re.sub(_AZURE_DEPLOYMENT, quote(model, safe=""), url), {**body, "model": model}
 
 
 def invalid_request(message: str) -> Json:

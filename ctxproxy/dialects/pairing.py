@@ -55,11 +55,12 @@ def paired_rounds(
 def make_ids_unique(drafts: list[Draft], live: Live, with_call_id: Callable[[Block, str], Block]) -> None:
     """A step brought in from the store may be in the conversation already. The later copy gets other ids.
 
-    Ids that repeat within the live request are the host's own habit, and stay.
+    Works in place, and comes before pairing. Ids that repeat within the live request are the host's habit, and stay.
     """
     seen: dict[str, Block] = {}
     renamed: dict[str, str] = {}
-    for position, draft in enumerate(drafts):
+    copies: dict[str, int] = {}
+    for draft in drafts:
         for index, block in enumerate(draft.blocks):
             if not block.call_id:
                 continue
@@ -68,14 +69,15 @@ def make_ids_unique(drafts: list[Draft], live: Live, with_call_id: Callable[[Blo
                 if first is block or (first.item in live and block.item in live):
                     renamed.pop(block.call_id, None)
                 else:
-                    renamed[block.call_id] = _other_id(block.call_id, position)
+                    copies[block.call_id] = copies.get(block.call_id, 0) + 1
+                    renamed[block.call_id] = _other_id(block.call_id, copies[block.call_id])
             if block.call_id in renamed:
                 draft.blocks[index] = with_call_id(block, renamed[block.call_id])
 
 
-def _other_id(call_id: str, position: int) -> str:
+def _other_id(call_id: str, copy: int) -> str:
     # As long as the old one: Mistral wants exactly nine characters, and OpenAI has a limit.
-    return f"{call_id[:-8]}{zlib.crc32(encode(call_id), position):08x}"
+    return f"{call_id[:-8]}{zlib.crc32(encode(call_id), copy):08x}"
 
 
 def _rounds(drafts: Sequence[Draft]) -> list[Round]:

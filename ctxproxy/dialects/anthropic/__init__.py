@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote, unquote
 
-from ctxproxy.dialects.anthropic import content, markers, responses
-from ctxproxy.dialects.anthropic.join import join
+from ctxproxy.dialects.anthropic import content
 from ctxproxy.dialects.base import Answer, Block, Dialect, Endpoint, Reply
-from ctxproxy.dialects.folding import error_in
+from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, item_list, route_of, text_of, without
 from ctxproxy.jsonio import Json
 
-_VERTEX = re.compile(r"(?<=/publishers/anthropic/models/)([^/:]+)(?=:(rawPredict|streamRawPredict)\b)")
-_BEDROCK = re.compile(r"(?<=/model/)([^?]+)(?=/(invoke|invoke-with-response-stream)(?:\?|$))")
+_VERTEX = r"(?<=/publishers/anthropic/models/)([^/:]+)(?=:(rawPredict|streamRawPredict)\b)"
+_BEDROCK = r"(?<=/model/)([^?]+)(?=/(invoke|invoke-with-response-stream)(?:\?|$))"
 # Bedrock serves other vendors' formats under the same path. An ARN does not say whose model it is.
-_BEDROCK_CLAUDE = re.compile("anthropic|claude|^arn:")
+_BEDROCK_CLAUDE = "anthropic|claude|^arn:"
 
 
 class Anthropic(Dialect):
@@ -30,11 +29,11 @@ class Anthropic(Dialect):
             return Endpoint("generate")
         if route.endswith("/v1/messages/count_tokens"):
             return Endpoint("count", stream=False)
-        if match := _VERTEX.search(route):
+        if match := re.search(_VERTEX, route):
             if match[1] == "count-tokens":
                 return Endpoint("count", stream=False)
             return Endpoint("generate", unquote(match[1]), stream=True if match[2] == "streamRawPredict" else None)
-        if (match := _BEDROCK.search(route)) and _BEDROCK_CLAUDE.search(model := unquote(match[1])):
+        if (match := re.search(_BEDROCK, route)) and re.search(_BEDROCK_CLAUDE, model := unquote(match[1])):
             return Endpoint("generate", model, stream=match[2] != "invoke", framing="aws")
         return None
 
@@ -45,6 +44,8 @@ class Anthropic(Dialect):
         return content.blocks(items)
 
     def join(self, body: Json, blocks: Sequence[Block], *, stored: Json | None = None) -> Json:
+        from ctxproxy.dialects.anthropic.join import join
+
         return join(body, blocks, stored, continues=self.previous_id(body) is not None)
 
     def user_text(self, text: str) -> Block:
@@ -54,6 +55,8 @@ class Anthropic(Dialect):
         return content.with_text(block, text)
 
     def fold(self, endpoint: Endpoint, status: int, content_type: str, content: bytes) -> Answer:
+        from ctxproxy.dialects.anthropic import responses
+
         return responses.MessageFolder(endpoint).fold(status, content)
 
     def answer_items(self, answer: Any) -> list[Json]:
@@ -61,9 +64,13 @@ class Anthropic(Dialect):
         return [{"role": "assistant", "content": parts}] if parts and not error_in(answer) else []
 
     def reply(self, endpoint: Endpoint, body: Json, text: str, *, reply_id: str, context_tokens: int) -> Reply:
+        from ctxproxy.dialects.anthropic import responses
+
         return responses.reply(endpoint, body, text, reply_id, context_tokens)
 
     def refusal(self, endpoint: Endpoint, message: str) -> Reply:
+        from ctxproxy.dialects.anthropic import responses
+
         return responses.refusal(endpoint, message)
 
     def system_text(self, body: Json) -> str:
@@ -77,14 +84,16 @@ class Anthropic(Dialect):
         if model is None:
             return url, body
         for pattern in (_VERTEX, _BEDROCK):
-            if "model" not in body and pattern.search(url):
-                return pattern.sub(quote(model, safe="@"), url), body
+            if "model" not in body and re.search(pattern, url):
+                return re.sub(pattern, quote(model, safe="@"), url), body
         return url, {**body, "model": model}
 
     def previous_id(self, body: Json) -> str | None:
         return as_text(as_dict(body.get("thread")).get("previous_message_id")) or None
 
     def expand(self, body: Json, earlier: Json, answer: Any) -> Json:
+        from ctxproxy.dialects.anthropic import markers
+
         if self.previous_id(body) is None:
             return body
         inherited: Json = {key: earlier[key] for key in ("system", "tools") if key in earlier}

@@ -18,6 +18,7 @@ def join(body: Json, blocks: Sequence[Block], stored: Json | None, *, continues:
     if _may_refuse_system_messages(body, stored):
         drafts = [each for draft in drafts for each in (_as_user(draft) if draft.role == "system" else [draft])]
     drafts = _without_dangling_thinking(tool_use.pair_server_calls(drafts, live, continues=continues))
+    make_ids_unique(drafts, live, tool_use.with_call_id)
 
     mended: list[Draft] = []
     for round_ in paired_rounds(drafts, content.interrupted, continues=continues):
@@ -25,7 +26,6 @@ def join(body: Json, blocks: Sequence[Block], stored: Json | None, *, continues:
         mended += round_.heard if continues and not round_.said else _system_last(round_.heard)
     if not continues:
         mended = with_user_at_both_ends(mended, live, content.user_text)
-    make_ids_unique(mended, live, tool_use.with_call_id)
 
     joined = {**body, "tools": [*dicts(body.get("tools")), *definitions]} if definitions else body
     if as_dict(body.get("thinking")).get("type") == "enabled" and _loop_lost_its_thinking(mended, live):

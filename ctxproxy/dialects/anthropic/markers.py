@@ -1,9 +1,7 @@
 """Cache markers: at most four, the hour-long ones first, and placed so that the kept prefix is read from the cache."""
 
-from dataclasses import dataclass
 from typing import Any
 
-from ctxproxy.dialects.anthropic import content
 from ctxproxy.dialects.anthropic.content import wire
 from ctxproxy.dialects.base import Block
 from ctxproxy.dialects.drafts import Draft, Live, edited
@@ -14,18 +12,16 @@ _KEY = "cache_control"
 _LIMIT = 4
 
 
-@dataclass(slots=True)
 class _Slot:
-    draft: Draft
-    index: int
+    __slots__ = ("draft", "index", "markers")
+
+    def __init__(self, draft: Draft, index: int) -> None:
+        self.draft, self.index = draft, index
+        self.markers = _markers(draft.blocks[index].part.value)
 
     @property
     def block(self) -> Block:
         return self.draft.blocks[self.index]
-
-    @property
-    def markers(self) -> list[Json]:
-        return _markers(self.block.part.value)
 
     @property
     def can_carry(self) -> bool:
@@ -34,6 +30,7 @@ class _Slot:
     def set(self, marker: Json | None) -> None:
         part = _unmarked(wire(self.block))
         self.draft.blocks[self.index] = edited(self.block, {**part, _KEY: marker} if marker else part)
+        self.markers = [marker] if marker else []
 
 
 def unmarked_message(message: Json) -> Json:
@@ -45,7 +42,7 @@ def place(drafts: list[Draft], body: Json, live: Live) -> None:
     """Settles the markers of `drafts`, in place."""
     slots = [_Slot(draft, index) for draft in drafts for index in range(len(draft.blocks))]
     for slot in slots:
-        if slot.block.item not in live and slot.markers:
+        if slot.markers and slot.block.item not in live:
             slot.set(None)
     _move_cut_markers(slots, live)
 
@@ -69,21 +66,22 @@ def place(drafts: list[Draft], body: Json, live: Live) -> None:
 
 def _move_cut_markers(slots: list[_Slot], live: Live) -> None:
     """Each goes to the last block kept before it, or else to the very last."""
-    carriers = [slot for slot in slots if slot.can_carry]
-    kept = {(id(slot.block.item), slot.block.part.index): slot for slot in carriers}
-    target = None
-    for block in content.blocks(live.items):
-        if slot := kept.get((id(block.item), block.part.index)):
-            target = slot
-        elif carriers and (markers := _markers(block.part.value)):
-            heir = target or carriers[-1]
-            if not heir.markers:
-                heir.set(markers[-1])
+    kept = {(id(slot.block.item), slot.block.part.index): slot for slot in slots}
+    last = next((slot for slot in reversed(slots) if slot.can_carry), None)
+    earlier: list[_Slot] = []
+    for item in live.items:
+        parts = item.get("content")
+        for index, part in enumerate(parts if isinstance(parts, list) else [parts]):
+            if slot := kept.get((id(item), index)):
+                earlier.append(slot)
+            elif last and (markers := _markers(part)):
+                heir = next((each for each in reversed(earlier) if each.can_carry), last)
+                if not heir.markers:
+                    heir.set(markers[-1])
 
 
 def _mark_last_stored(slots: list[_Slot], live: Live, head: list[Json], automatic: list[Json]) -> None:
-    for position in reversed(range(len(slots))):
-        slot = slots[position]
+    for position, slot in reversed(list(enumerate(slots))):
         if slot.block.item in live or slot.block.part.ours or not slot.can_carry:
             continue
         # A copy of its neighbour cannot break the order of lifetimes.
@@ -96,7 +94,7 @@ def _mark_last_stored(slots: list[_Slot], live: Live, head: list[Json], automati
 
 def _markers(part: Any) -> list[Json]:
     """Those on a block, and on the blocks inside a tool result."""
-    if not isinstance(part, dict):
+    if not isinstance(part, dict) or (_KEY not in part and not isinstance(part.get("content"), list)):
         return []
     return [marker for each in (*dicts(part.get("content")), part) if (marker := as_dict(each.get(_KEY)))]
 

@@ -6,16 +6,14 @@ from typing import Any, Literal
 from urllib.parse import quote, unquote
 
 from ctxproxy.dialects.base import Answer, Block, Dialect, Endpoint, Reply
-from ctxproxy.dialects.folding import error_in
-from ctxproxy.dialects.gemini import content, envelope, replies
+from ctxproxy.dialects.failures import error_in
+from ctxproxy.dialects.gemini import content, envelope
 from ctxproxy.dialects.gemini.content import field
-from ctxproxy.dialects.gemini.join import join
-from ctxproxy.dialects.gemini.stream import CandidateFolder
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, query_of, route_of, text_of
 from ctxproxy.jsonio import Json
 
 _METHODS = ("generateContent", "streamGenerateContent", "countTokens")
-_MODEL_IN_URL = re.compile(r"(?<=/models/)[^?]+(?=(?::|%3A)\w+(?:\?|$))")
+_MODEL_IN_URL = r"(?<=/models/)[^?]+(?=(?::|%3A)\w+(?:\?|$))"
 
 
 class Gemini(Dialect):
@@ -40,6 +38,8 @@ class Gemini(Dialect):
         return content.blocks(items)
 
     def join(self, body: Json, blocks: Sequence[Block], *, stored: Json | None = None) -> Json:
+        from ctxproxy.dialects.gemini.join import join
+
         return join(body, blocks, continues=self.holds_history_elsewhere(body))
 
     def user_text(self, text: str) -> Block:
@@ -49,6 +49,8 @@ class Gemini(Dialect):
         return content.with_text(block, text)
 
     def fold(self, endpoint: Endpoint, status: int, content_type: str, content: bytes) -> Answer:
+        from ctxproxy.dialects.gemini.stream import CandidateFolder
+
         return CandidateFolder(endpoint).fold(status, content)
 
     def answer_items(self, answer: Any) -> list[Json]:
@@ -57,9 +59,13 @@ class Gemini(Dialect):
         return [{"role": "model", "parts": parts}] if parts else []
 
     def reply(self, endpoint: Endpoint, body: Json, text: str, *, reply_id: str, context_tokens: int) -> Reply:
+        from ctxproxy.dialects.gemini import replies
+
         return replies.reply(endpoint, self.model(endpoint, body) or "", text, reply_id, context_tokens)
 
     def refusal(self, endpoint: Endpoint, message: str) -> Reply:
+        from ctxproxy.dialects.gemini import replies
+
         return replies.refusal(message)
 
     def system_text(self, body: Json) -> str:
@@ -80,10 +86,10 @@ class Gemini(Dialect):
         if model is None:
             return url, body
         model = model.removeprefix("models/")
-        if not _MODEL_IN_URL.search(url):
+        if not re.search(_MODEL_IN_URL, url):
             return url, {**body, "model": model}
         renamed = {**body, "model": f"models/{model}"} if "model" in body else body
-        return _MODEL_IN_URL.sub(quote(model, safe="@/"), url), renamed
+        return re.sub(_MODEL_IN_URL, quote(model, safe="@/"), url), renamed
 
     def model(self, endpoint: Endpoint, body: Json) -> str | None:
         named = as_text(body.get("model") or envelope.request(body).get("model"))

@@ -15,7 +15,10 @@ def join(body: Json, blocks: Sequence[Block], *, continues: bool) -> Json:
     mended: list[Draft] = []
     for round_ in paired_rounds(drafts, content.interrupted, continues=continues):
         if round_.answers:
-            mended += _calls_together(round_.said, live) + _results_together(round_, live)
+            said = round_.said
+            while mended and mended[-1].role == "assistant":
+                said = [mended.pop(), *said]
+            mended += _calls_together(said, live) + _results_together(round_, live)
         else:
             mended += round_.said + round_.heard
     mended = with_user_at_both_ends(mended, live, content.user_text)

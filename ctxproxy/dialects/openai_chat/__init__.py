@@ -4,12 +4,9 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
-from ctxproxy.dialects import framing
 from ctxproxy.dialects.base import Answer, Block, Dialect, Endpoint, Reply
-from ctxproxy.dialects.folding import error_in
-from ctxproxy.dialects.openai_chat import content, replies
-from ctxproxy.dialects.openai_chat.join import join
-from ctxproxy.dialects.openai_chat.stream import ChoiceFolder
+from ctxproxy.dialects.failures import error_in
+from ctxproxy.dialects.openai_chat import content
 from ctxproxy.dialects.openai_common import SYSTEM_ROLES, deployment, invalid_request, with_model
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, item_list, route_of, text_of
 from ctxproxy.jsonio import Json
@@ -31,6 +28,8 @@ class OpenAIChat(Dialect):
         return content.blocks(items)
 
     def join(self, body: Json, blocks: Sequence[Block], *, stored: Json | None = None) -> Json:
+        from ctxproxy.dialects.openai_chat.join import join
+
         return join(body, blocks)
 
     def user_text(self, text: str) -> Block:
@@ -40,6 +39,8 @@ class OpenAIChat(Dialect):
         return content.with_text(block, text)
 
     def fold(self, endpoint: Endpoint, status: int, content_type: str, content: bytes) -> Answer:
+        from ctxproxy.dialects.openai_chat.stream import ChoiceFolder
+
         return ChoiceFolder(endpoint).fold(status, content)
 
     def answer_items(self, answer: Any) -> list[Json]:
@@ -47,9 +48,13 @@ class OpenAIChat(Dialect):
         return content.echoed(as_dict(choices[0].get("message"))) if choices else []
 
     def reply(self, endpoint: Endpoint, body: Json, text: str, *, reply_id: str, context_tokens: int) -> Reply:
+        from ctxproxy.dialects.openai_chat import replies
+
         return replies.reply(self.model(endpoint, body) or "", body, text, reply_id, context_tokens)
 
     def refusal(self, endpoint: Endpoint, message: str) -> Reply:
+        from ctxproxy.dialects import framing
+
         return framing.json_refusal(invalid_request(message))
 
     def system_text(self, body: Json) -> str:

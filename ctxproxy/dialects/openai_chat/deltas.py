@@ -34,23 +34,32 @@ class MessageBuilder:
 
     def _call(self, piece: Json) -> Json:
         index = as_count(piece.pop("index", None))
-        call = self._calls.get(index)
-        if call is None and index is None and self._calls:
-            call = self.message["tool_calls"][-1]
+        calls: list[Json] = self.message.setdefault("tool_calls", [])
+        if index is None and piece.get("id"):
+            call = next((each for each in calls if each["id"] == piece["id"]), None)
+        else:
+            call = self._calls.get(index)
+            if call is None and calls and not (piece.get("id") or _name(piece)):
+                call = calls[-1]
         if call is None or _starts_another(call, piece):
-            call = self._calls[index] = {"id": "", "type": "function"}
-            self.message.setdefault("tool_calls", []).append(call)
+            call = {"id": "", "type": "function"}
+            calls.append(call)
+        self._calls[index] = call
         return call
 
 
 def _starts_another(call: Json, piece: Json) -> bool:
     """Some hosts give every call the same index, or none."""
-    function, so_far = as_dict(piece.get("function")), as_dict(call.get("function"))
-    if not (function.get("name") and so_far.get("name")):
+    if not (_name(piece) and _name(call)):
         return False
-    if piece.get("id") and call["id"]:
-        return bool(piece["id"] != call["id"])
-    return as_text(so_far.get("arguments")).endswith("}") and as_text(function.get("arguments")).startswith("{")
+    if piece.get("id") and call["id"] and piece["id"] != call["id"]:
+        return True
+    so_far, more = (as_text(each["function"].get("arguments")) for each in (call, piece))
+    return so_far.endswith("}") and more.startswith("{")
+
+
+def _name(call: Json) -> str:
+    return as_text(as_dict(call.get("function")).get("name"))
 
 
 def _as_parts(content: Any) -> list[Any]:

@@ -12,7 +12,7 @@ from ctxproxy.jsonio import Json
 
 # These rules come with the model, on whichever host it runs.
 _MISTRAL = r"(mi[sx]|codes|devs|magis|minis|pix|vox)tral"
-_DEEPSEEK = r"deepseek-(?!r1)"
+_DEEPSEEK = r"deepseek(?!.*distill)"
 _MARKERS = ("cache_control", "copilot_cache_control")
 
 
@@ -20,8 +20,8 @@ def join(body: Json, blocks: Sequence[Block]) -> Json:
     live = Live(dicts(body.get("messages")))
     model = as_text(body.get("model")).lower()
     drafts = [draft for draft in regroup(blocks) if _says_something(draft, live)]
-    drafts = [draft for round_ in paired_rounds(drafts, content.interrupted) for draft in _in_order(round_)]
     make_ids_unique(drafts, live, content.with_call_id)
+    drafts = [draft for round_ in paired_rounds(drafts, content.interrupted) for draft in _in_order(round_)]
     if re.search(_MISTRAL, model):
         drafts = _in_mistrals_order(drafts, live)
     drafts = with_user_at_both_ends(drafts, live, content.user_text)

@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
-from ctxproxy.dialects import framing
 from ctxproxy.dialects.base import Answer, Block, Dialect, Endpoint, Reply
-from ctxproxy.dialects.folding import error_in
+from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.openai_common import deployment, with_model
-from ctxproxy.dialects.openai_responses import content, reasoning, replies
-from ctxproxy.dialects.openai_responses.join import join
-from ctxproxy.dialects.openai_responses.stream import FINAL_EVENTS, ResponseFolder
+from ctxproxy.dialects.openai_responses import content
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, query_of, route_of, text_of, without
 from ctxproxy.jsonio import Json
 
@@ -45,6 +42,8 @@ class OpenAIResponses(Dialect):
         return content.blocks(items)
 
     def join(self, body: Json, blocks: Sequence[Block], *, stored: Json | None = None) -> Json:
+        from ctxproxy.dialects.openai_responses.join import join
+
         return join(body, blocks)
 
     def user_text(self, text: str) -> Block:
@@ -54,6 +53,8 @@ class OpenAIResponses(Dialect):
         return content.with_text(block, text)
 
     def fold(self, endpoint: Endpoint, status: int, content_type: str, content: bytes) -> Answer:
+        from ctxproxy.dialects.openai_responses.stream import ResponseFolder
+
         return ResponseFolder(endpoint).fold(status, content)
 
     def answer_items(self, answer: Any) -> list[Json]:
@@ -62,9 +63,13 @@ class OpenAIResponses(Dialect):
         return [without(item, "created_by") if "created_by" in item else item for item in output]
 
     def reply(self, endpoint: Endpoint, body: Json, text: str, *, reply_id: str, context_tokens: int) -> Reply:
+        from ctxproxy.dialects.openai_responses import replies
+
         return replies.reply(endpoint, body, text, reply_id, context_tokens)
 
     def refusal(self, endpoint: Endpoint, message: str) -> Reply:
+        from ctxproxy.dialects.openai_responses import replies
+
         return replies.refusal(endpoint, message)
 
     def system_text(self, body: Json) -> str:
@@ -95,9 +100,13 @@ class OpenAIResponses(Dialect):
         return bool(body.get("conversation"))
 
     def is_final(self, message: bytes) -> bool:
-        return as_dict(framing.parse(message)).get("type") in (*FINAL_EVENTS, "error")
+        from ctxproxy.dialects.openai_responses.stream import is_final
+
+        return is_final(message)
 
     def expand(self, body: Json, earlier: Json, answer: Any) -> Json:
+        from ctxproxy.dialects.openai_responses import reasoning
+
         if self.previous_id(body) is None:
             return body
         if as_dict(answer).get("object") == "response.compaction":

@@ -76,4 +76,6 @@ def interrupted_output(call: Json) -> Json:
             return {**output, "execution": "client", "status": "completed", "tools": []}
         case "apply_patch_call":
             output["status"] = "failed"
+        case "local_shell_call":
+            output["id"] = output["call_id"]
     return with_output_text(output, INTERRUPTED)

@@ -127,7 +127,7 @@ def user_text(text: str) -> Block:
 
 
 def interrupted(call: Block) -> Block:
-    return _ours(calls.interrupted_output(call.item))
+    return _ours(calls.interrupted_output(call.part.value))
 
 
 def _ours(item: Json) -> Block:

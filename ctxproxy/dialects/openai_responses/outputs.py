@@ -17,12 +17,14 @@ class _Step:
     rest: list[Draft] = field(default_factory=list)
 
 
-def pair_calls(drafts: list[Draft], live: Live) -> list[Draft]:
+def pair_calls(drafts: list[Draft], live: Live, *, at_once: bool) -> list[Draft]:
+    """`at_once` is for DeepSeek, which refuses a message between a call and its output."""
     asked_by = _own_pairs(live)
     steps = [_Step()]
     latest: dict[str, tuple[Block, _Step]] = {}
     kept: set[int] = set()
     answered: set[Block] = set()
+    moved_up: dict[Block, Draft] = {}
     for draft in drafts:
         block, step = draft.blocks[0], steps[-1]
         if draft.role == "assistant":
@@ -37,9 +39,12 @@ def pair_calls(drafts: list[Draft], live: Live) -> list[Draft]:
         else:
             call, call_step = latest.get(block.call_id, (None, None))
             asker = asked_by.get(id(draft.item))
-            own_pair = draft.item in live and (asker is None or id(asker) in kept)
+            own_pair = draft.item in live and (id(asker) in kept if asker else call is None)
             own_place = own_pair and bool(step.rest) and live.adjacent(step.rest[-1].item, draft.item)
-            if call_step is step and call not in answered and not own_place:
+            if call and call_step is step and call not in answered and not own_place:
+                if at_once and not own_pair:
+                    moved_up.setdefault(call, draft)
+                    continue
                 step.outputs.append(draft)
             elif own_pair:
                 step.rest.append(draft)
@@ -47,7 +52,7 @@ def pair_calls(drafts: list[Draft], live: Live) -> list[Draft]:
                 continue
             if call:
                 answered.add(call)
-    return [draft for step in steps for draft in (*_with_made_up(step.said, answered), *step.outputs, *step.rest)]
+    return [draft for step in steps for draft in (*_closed(step.said, answered, moved_up), *step.outputs, *step.rest)]
 
 
 def _own_pairs(live: Live) -> dict[int, Json | None]:
@@ -66,8 +71,8 @@ def _own_pairs(live: Live) -> dict[int, Json | None]:
     return pairs
 
 
-def _with_made_up(said: list[Draft], answered: set[Block]) -> Iterator[Draft]:
-    """DeepSeek refuses a message between a call and its output, so ours come straight after the calls."""
+def _closed(said: list[Draft], answered: set[Block], moved_up: dict[Block, Draft]) -> Iterator[Draft]:
+    """Each run of calls, followed by the outputs that do not come later."""
     missing: list[Draft] = []
     for draft in said:
         block = draft.blocks[0]
@@ -75,7 +80,7 @@ def _with_made_up(said: list[Draft], answered: set[Block]) -> Iterator[Draft]:
             yield from missing
             missing = []
         elif block not in answered:
-            missing.append(Draft.of(content.interrupted(block)))
+            missing.append(moved_up.get(block) or Draft.of(content.interrupted(block)))
         yield draft
     yield from missing
 

@@ -15,7 +15,7 @@ def keep_together(drafts: list[Draft], live: Live, body: Json) -> list[Draft]:
     seen: dict[str | int, Json] = {}
     for position, draft in enumerate(drafts):
         key, reasoning = _key(draft.item), draft.blocks[0].part.reasoning
-        repeated = isinstance(key, str) and key in seen and not (draft.item in live and seen[key] in live)
+        repeated = isinstance(key, str) and key in seen and not _is_own_repeat(seen[key], draft.item, live)
         if draft.blocks[0].kind == "thinking":
             if repeated or position in stranded:
                 continue
@@ -32,6 +32,11 @@ def resendable(output: list[Json], body: Json) -> list[Json]:
     if not any(item.get("type") == "reasoning" and _is_lost(item, body) for item in output):
         return output
     return [content.wire_item(draft) for draft in keep_together(regroup(content.blocks(output)), Live([]), body)]
+
+
+def _is_own_repeat(first: Json, second: Json, live: Live) -> bool:
+    """The host gave two items one id, as opposed to a cut that split an item or brought in a copy."""
+    return first is not second and first in live and second in live
 
 
 def _stranded(drafts: list[Draft], live: Live, body: Json) -> set[int]:

@@ -1,12 +1,12 @@
 """Reading the API's responses."""
 
+from ctxproxy.dialects import framing
 from ctxproxy.dialects.base import Endpoint, Usage
 from ctxproxy.dialects.folding import Folder, append_text
 from ctxproxy.dialects.shapes import as_count, as_dict, as_list, dicts
 from ctxproxy.jsonio import Json
 
-FINAL_EVENTS = ("response.completed", "response.done", "response.incomplete", "response.failed", "response.cancelled")
-
+_FINAL_EVENTS = ("response.completed", "response.done", "response.incomplete", "response.failed", "response.cancelled")
 _UNFINISHED = ("queued", "in_progress", "failed", "cancelled")
 _ITEM_DELTAS = {
     "response.function_call_arguments.delta": "arguments",
@@ -21,6 +21,10 @@ _PART_DELTAS = {
     "response.reasoning_text.delta": ("content", "reasoning_text", "text"),
     "response.reasoning_summary_text.delta": ("summary", "summary_text", "text"),
 }
+
+
+def is_final(message: bytes) -> bool:
+    return as_dict(framing.parse(message)).get("type") in (*_FINAL_EVENTS, "error")
 
 
 class ResponseFolder(Folder):
@@ -41,7 +45,7 @@ class ResponseFolder(Folder):
             self._put(event, dict(event["item"]))
         elif kind.startswith("response."):
             self._response |= as_dict(event.get("response"))
-            if kind in FINAL_EVENTS:
+            if kind in _FINAL_EVENTS:
                 self._ending = kind
 
     def _position(self, event: Json) -> int:

@@ -1,0 +1,152 @@
+"""One conversation, written in each API's own format."""
+
+from dataclasses import dataclass
+
+from ctxproxy.demo.model.apis.seals import seal
+from ctxproxy.dialects import recognise
+from ctxproxy.jsonio import dumps
+
+PATHS = {
+    "anthropic": "/v1/messages",
+    "openai-chat": "/v1/chat/completions",
+    "openai-responses": "/v1/responses",
+    "gemini": "/v1beta/models/gemini-3-pro:generateContent",
+}
+STREAM_PATHS = {**PATHS, "gemini": "/v1beta/models/gemini-3-pro:streamGenerateContent?alt=sse"}
+PICTURE = "iVBORw0KGgo="
+
+
+@dataclass(frozen=True)
+class Prompt:
+    text: str
+    picture: bool = False
+    notice: str = ""
+    """What the agent adds in the system's voice, where the API has one."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """An answer and the results of its calls. Call `c1` reads the file `c1`, which holds "content of c1"."""
+
+    text: str = ""
+    calls: tuple[str, ...] = ()
+    thinking: str = ""
+
+
+def request(dialect, *script, **fields):
+    write, key, base = _FORMATS[dialect.name]
+    items = [item for entry in script for item in write(entry)]
+    opening = base.get(key, [])
+    return {**base, key: [*map(dict, opening), *items], **fields}
+
+
+def _anthropic(entry):
+    if isinstance(entry, Prompt):
+        image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": PICTURE}}
+        content = [image, {"type": "text", "text": entry.text}] if entry.picture else entry.text
+        yield {"role": "user", "content": content}
+        if entry.notice:
+            yield {"role": "system", "content": entry.notice}
+        return
+    content = [{"type": "thinking", "thinking": entry.thinking, "signature": "signed"}] if entry.thinking else []
+    content += [{"type": "text", "text": entry.text}] if entry.text else []
+    content += [{"type": "tool_use", "id": call, "name": "read", "input": {"path": call}} for call in entry.calls]
+    yield {"role": "assistant", "content": content}
+    if results := [{"type": "tool_result", "tool_use_id": c, "content": f"content of {c}"} for c in entry.calls]:
+        yield {"role": "user", "content": results}
+
+
+def _chat(entry):
+    if isinstance(entry, Prompt):
+        image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{PICTURE}"}}
+        content = [image, {"type": "text", "text": entry.text}] if entry.picture else entry.text
+        yield {"role": "user", "content": content}
+        if entry.notice:
+            yield {"role": "system", "content": entry.notice}
+        return
+    message = {"role": "assistant", "content": entry.text or None, "reasoning_content": entry.thinking}
+    calls = [
+        {"id": call, "type": "function", "function": {"name": "read", "arguments": f'{{"path":"{call}"}}'}}
+        for call in entry.calls
+    ]
+    yield {**message, "tool_calls": calls} if calls else message
+    yield from ({"role": "tool", "tool_call_id": call, "content": f"content of {call}"} for call in entry.calls)
+
+
+def _responses(entry):
+    if isinstance(entry, Prompt):
+        image = {"type": "input_image", "image_url": f"data:image/png;base64,{PICTURE}"}
+        content = [image, {"type": "input_text", "text": entry.text}] if entry.picture else entry.text
+        yield {"type": "message", "role": "user", "content": content}
+        if entry.notice:
+            yield {"type": "message", "role": "developer", "content": entry.notice}
+        return
+    if entry.thinking:
+        summary = [{"type": "summary_text", "text": entry.thinking}]
+        yield {"type": "reasoning", "id": f"rs_{entry.thinking}", "summary": summary, "encrypted_content": "sealed"}
+    if entry.text:
+        content = [{"type": "output_text", "text": entry.text, "annotations": []}]
+        yield {"type": "message", "id": f"msg_{entry.text}", "role": "assistant", "content": content}
+    for call in entry.calls:
+        arguments = f'{{"path":"{call}"}}'
+        yield {"type": "function_call", "id": f"fc_{call}", "call_id": call, "name": "read", "arguments": arguments}
+    yield from ({"type": "function_call_output", "call_id": c, "output": f"content of {c}"} for c in entry.calls)
+
+
+def _gemini(entry):
+    if isinstance(entry, Prompt):
+        image = [{"inlineData": {"mimeType": "image/png", "data": PICTURE}}] if entry.picture else []
+        yield {"role": "user", "parts": [*image, {"text": entry.text}]}
+        return
+    parts = [{"text": entry.thinking, "thought": True}] if entry.thinking else []
+    parts += [{"text": entry.text}] if entry.text else []
+    calls = [{"functionCall": {"id": call, "name": "read", "args": {"path": call}}} for call in entry.calls]
+    if calls:
+        calls[0]["thoughtSignature"] = seal(entry.calls[0])
+    yield {"role": "model", "parts": parts + calls}
+    results = [{"id": call, "name": "read", "response": {"output": f"content of {call}"}} for call in entry.calls]
+    if results:
+        yield {"role": "user", "parts": [{"functionResponse": result} for result in results]}
+
+
+_SYSTEM = "Be brief."
+_READ = {"name": "read", "description": "Reads a file"}
+_FORMATS = {
+    "anthropic": (
+        _anthropic,
+        "messages",
+        {"model": "claude-opus-5", "max_tokens": 99, "system": _SYSTEM, "tools": [_READ]},
+    ),
+    "openai-chat": (
+        _chat,
+        "messages",
+        {
+            "model": "gpt-5",
+            "messages": [{"role": "system", "content": _SYSTEM}],
+            "tools": [{"type": "function", "function": _READ}],
+        },
+    ),
+    "openai-responses": (
+        _responses,
+        "input",
+        {
+            "model": "gpt-5",
+            "input": [{"type": "message", "role": "developer", "content": _SYSTEM}],
+            "tools": [{"type": "function", **_READ}],
+        },
+    ),
+    "gemini": (
+        _gemini,
+        "contents",
+        {"systemInstruction": {"parts": [{"text": _SYSTEM}]}, "tools": [{"functionDeclarations": [_READ]}]},
+    ),
+}
+
+
+def sse(*events):
+    return b"".join(b"data: " + dumps(event) + b"\n\n" for event in events)
+
+
+def folded(path, content, method="POST"):
+    dialect, endpoint = recognise(method, path)
+    return dialect.fold(endpoint, 200, "", content)
