@@ -103,7 +103,7 @@ def regroup(blocks: Iterable[Block]) -> list[Draft]:
 
 def keeping(drafts: Iterable[Draft], keep: Callable[[Block], bool]) -> list[Draft]:
     """The drafts with only these blocks, and without those that end up empty."""
-    return [draft.holding(kept) for draft in drafts if (kept := [block for block in draft.blocks if keep(block)])]
+    return [Draft(draft.item, draft.role, kept) for draft in drafts if (kept := list(filter(keep, draft.blocks)))]
 
 
 def with_user_at_both_ends(drafts: list[Draft], live: Live, user_text: Callable[[str], Block]) -> list[Draft]:

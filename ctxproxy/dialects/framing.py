@@ -34,6 +34,7 @@ def parse(data: bytes) -> Any:
 def sse_events(content: bytes) -> Iterator[Json]:
     name = b""
     data: list[bytes] = []
+    stray: list[bytes] = []
     for line in (*content.splitlines(), b""):
         field, _, value = line.partition(b":")
         if field == b"data":
@@ -43,6 +44,11 @@ def sse_events(content: bytes) -> Iterator[Json]:
         elif not line:
             yield from _sse_event(name, data)
             name, data = b"", []
+        elif field not in (b"", b"id", b"retry"):
+            stray.append(line)
+    # Google ends a stream that fails with a bare JSON error.
+    if stray and (ending := as_dict(parse(b"\n".join(stray)))).get("error"):
+        yield ending
 
 
 def _sse_event(name: bytes, data: list[bytes]) -> Iterator[Json]:

@@ -114,6 +114,8 @@ def _same_name(call: Block, result: Block) -> bool:
 
 def _results_first(answers: dict[Block, Block], heard: list[Draft]) -> list[Draft]:
     wanted = set(answers.values())
+    if len(heard) == 1 and len(heard[0].blocks) == len(wanted) and wanted.issuperset(heard[0].blocks):
+        return heard
     heard = keeping(heard, lambda block: block.kind != "result" or block in wanted)
     leading = [block for draft in heard for block in draft.blocks][: len(wanted)]
     if set(leading) == wanted:

@@ -96,6 +96,12 @@ def test_streamed_text_folds_into_one_part_in_every_framing():
     assert not cut_off.complete and parts_of(cut_off)[1] == {"text": "hi"}
 
 
+def test_a_bare_error_at_the_end_of_a_stream_is_read():
+    content = sse(chunk({"text": "hi"})) + dumps({"error": {"code": 500, "message": "Busy"}}, indent=True)
+    answer = folded(STREAM_PATHS["gemini"], content)
+    assert (answer.complete, answer.error) == (False, "Busy")
+
+
 def test_streamed_arguments_fold_into_one_call():
     pieces = [
         {"jsonPath": "$.path", "stringValue": "a.", "willContinue": True},

@@ -73,11 +73,13 @@ def _part_block(role: Role, item: Json, part: Any) -> Block:
 
 
 def _reasoning_blocks(item: Json) -> list[Block]:
-    fields = {key: item[key] for key in _REASONING if item.get(key)}
-    if not fields:
-        return []
-    texts = (text_of(value) for key, value in fields.items() if key != "reasoning_opaque")
-    return [Block("assistant", "thinking", item, _Reasoning(fields), next(filter(None, texts), ""))]
+    fields: Json = {}
+    text = ""
+    for key in _REASONING:
+        if value := item.get(key):
+            fields[key] = value
+            text = text or ("" if key == "reasoning_opaque" else text_of(value))
+    return [Block("assistant", "thinking", item, _Reasoning(fields), text)] if fields else []
 
 
 class _Reasoning(Piece):
