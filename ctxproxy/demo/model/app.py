@@ -1,7 +1,6 @@
-"""Carries replies over HTTP and WebSocket, with the delays and faults that the script asks for."""
+"""The ASGI application: takes a request over HTTP or WebSocket to the provider, and its reply back."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,8 +13,10 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from ctxproxy import jsonio
 from ctxproxy.demo.model.apis import exchange_for
 from ctxproxy.demo.model.apis.base import Exchange, Request, new_id
+from ctxproxy.demo.model.delivery import deliver
 from ctxproxy.demo.model.login import login_answer
 from ctxproxy.demo.model.provider import Outcome, Provider
+from ctxproxy.demo.model.responses_socket import ResponsesSocket
 
 # Valid in every API.
 _FIXED_REQUEST = jsonio.dumps(
@@ -61,7 +62,7 @@ class App:
         departure = asyncio.ensure_future(http.receive())
         try:
             # When a response is left unfinished, uvicorn drops the connection.
-            if await self._deliver(outcome, write, departure.done):
+            if await deliver(outcome, self.delay, write, departure.done) == len(reply.chunks):
                 await send({"type": "http.response.body"})
         finally:
             departure.cancel()
@@ -72,46 +73,14 @@ class App:
             return await socket.send_denial_response(JSONResponse({"error": {"message": "Not found"}}, 404))
         if not self.takes_websockets:
             return await socket.send_denial_response(JSONResponse({"error": {"message": "Use HTTP"}}, 426))
-        await socket.accept()
         name = new_id("socket_")
-        inbox: asyncio.Queue[bytes | None] = asyncio.Queue()
-
-        async def listen() -> None:
-            while (message := await socket.receive())["type"] == "websocket.receive":
-                inbox.put_nowait(message.get("bytes") or jsonio.encode(message.get("text") or ""))
-            inbox.put_nowait(None)
-
-        listener = asyncio.ensure_future(listen())
-        try:
-            while (raw := await inbox.get()) is not None:
-                outcome = self._handle(api, _request(socket, raw, name))
-                if not await self._deliver(outcome, lambda chunk: socket.send_text(chunk.decode()), listener.done):
-                    return None
-        finally:
-            listener.cancel()
+        session = ResponsesSocket(socket, lambda raw: self._handle(api, _request(socket, raw, name)), self.delay)
+        return await session.serve()
 
     def _handle(self, api: type[Exchange], request: Request) -> Outcome:
         if self.lenient:
             return Provider(None).handle(api, replace(request, headers={}, raw=_FIXED_REQUEST))
         return self.provider.handle(api, request)
-
-    async def _deliver(
-        self, outcome: Outcome, write: Callable[[bytes], Awaitable[None]], gone: Callable[[], bool]
-    ) -> bool:
-        """Whether the whole reply was sent."""
-        chunks, say = outcome.reply.chunks, outcome.say
-        await asyncio.sleep(self.delay)
-        for index, chunk in enumerate(chunks):
-            if index == len(chunks) - outcome.reply.held_back:
-                while say.gate and not say.gate.is_set() and not gone():
-                    await asyncio.sleep(0.005)
-                if say.cut:
-                    return False
-            if gone():
-                outcome.call.disconnected = True
-                return False
-            await write(chunk)
-        return True
 
 
 def _request(connection: HTTPConnection, raw: bytes, socket: str | None = None) -> Request:

@@ -33,4 +33,4 @@ class Call:
     dropped_thinking: int = 0
     """Thinking blocks whose signature did not fit their prefix, where that is no reason to refuse the call."""
     disconnected: bool = False
-    """The client left before the answer's end."""
+    """The client left, or interrupted the answer, before its end."""

@@ -7,6 +7,8 @@ from ctxproxy.jsonio import Json
 
 @dataclass(frozen=True)
 class Shell:
+    """Codex refuses `rm -rf` even with its sandbox off, but runs `rm -r`."""
+
     command: str
 
 

@@ -1,4 +1,5 @@
 import json
+import threading
 
 import pytest
 import zstandard
@@ -135,6 +136,25 @@ def test_a_cut_closes_the_socket(model):
     model.on("One.", Say("Half an answer.", cut=True))
     with open_socket(model) as socket, pytest.raises(ConnectionClosed):
         create(socket, user("One."))
+
+
+def test_an_interrupt_keeps_the_finished_items_and_the_socket(model):
+    model.on("One.", Say("HEADTAIL", gate=threading.Event()))
+    with open_socket(model) as socket:
+        socket.send(json.dumps({"type": "response.create", **request(user("One."))}))
+        name = json.loads(socket.recv())["response"]["id"]
+        while "HEAD" not in socket.recv():
+            pass
+        interrupt = json.dumps({"type": "response.interrupt", "response_id": name, "mode": "discard_partial_items"})
+        socket.send(interrupt)
+        assert json.loads(socket.recv()) == {"type": "response.interrupt.accepted", "response_id": name}
+        stopped = json.loads(socket.recv())["response"]
+        assert (stopped["status"], [item["type"] for item in stopped["output"]]) == ("incomplete", ["reasoning"])
+
+        socket.send(interrupt)
+        assert json.loads(socket.recv())["type"] == "response.interrupt.failed"
+        assert create(socket, user("Two."), previous_response_id=name)["type"] == "response.completed"
+    assert model.last.text == "One.\nThinking it over.\nTwo."
 
 
 def test_websockets_can_be_refused(model):

@@ -56,6 +56,8 @@ class Claude(Agent):
 
     def steer(self, prompt):
         self._send({"type": "user", "message": {"role": "user", "content": prompt}})
+        # Input is read in order, so the response to any request shows that the message has arrived.
+        self.control("mcp_status")
 
     def finish(self):
         """A background task's end starts a turn of its own: call this once more to wait for that."""

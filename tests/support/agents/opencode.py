@@ -77,10 +77,11 @@ class OpenCode(Agent):
         self.http("POST", f"/session/{self.session}/summarize", self._model)
 
     def steer(self, prompt):
-        self.http("POST", f"/session/{self.session}/prompt_async", self._message(prompt))
+        # The running turn picks up a stored message. `noReply` returns once it is stored.
+        self.http("POST", f"/session/{self.session}/message", {**self._message(prompt), "noReply": True})
 
     def own_rewind(self, turns):
-        """Restores the files too, in a git repository. A compaction counts as a turn."""
+        """Restores the files too, in a git repository. The messages go only with the next prompt."""
         messages = self.http("GET", f"/session/{self.session}/message")
         prompts = [message["info"]["id"] for message in messages if message["info"]["role"] == "user"]
         self.http("POST", f"/session/{self.session}/revert", {"messageID": prompts[-turns]})

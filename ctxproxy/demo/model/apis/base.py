@@ -3,6 +3,7 @@
 import re
 import secrets
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -39,6 +40,10 @@ class Reply:
     """How many chunks come after the point where a gate waits or a cut falls."""
     usage: Usage = field(default_factory=lambda: Usage(0))
     headers: dict[str, str] = field(default_factory=dict)
+    id: str = ""
+    """The name by which a client interrupts it."""
+    stop_after: Callable[[int], bytes] | None = None
+    """The chunk that ends it early, given how many were sent."""
 
     @classmethod
     def whole(cls, body: Any, usage: Usage | None = None) -> "Reply":

@@ -101,7 +101,23 @@ class ResponsesExchange(Exchange):
             return Reply.whole(response, usage)
         events = responses_events.events(response)
         chunks = [jsonio.dumps(event) if self.request.socket else named_event(event) for event in events]
-        return Reply(chunks, "text/event-stream", held_back=responses_events.from_last_delta(events), usage=usage)
+        reply = Reply(chunks, "text/event-stream", held_back=responses_events.from_last_delta(events), usage=usage)
+        reply.id, reply.stop_after = response["id"], lambda sent: self._stop(response, events[:sent])
+        return reply
+
+    def _stop(self, response: Json, sent: list[Json]) -> bytes:
+        """Keeps the items that were finished. The next request may chain to them."""
+        output = [event["item"] for event in sent if event["type"] == "response.output_item.done"]
+        if output:
+            self.memory.followers.pop(output[-1]["id"], None)
+        self._hold(response["id"], output)
+        stopped = {
+            **response,
+            "status": "incomplete",
+            "incomplete_details": {"reason": "interrupted"},
+            "output": output,
+        }
+        return jsonio.dumps({"type": "response.incomplete", "response": stopped, "sequence_number": len(sent)})
 
     def _output(self, answer: Answer) -> list[Json]:
         if self._warming:
