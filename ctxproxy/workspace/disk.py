@@ -3,16 +3,18 @@
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter, itemgetter
 
 FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
-Stamp = tuple[int, int, int, int, int]
-
-
-def stamp_of(status: os.stat_result) -> Stamp:
-    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode
+# What shows that a file has changed. Getters and not functions, since a scan calls them for every file.
+Stamp = tuple[int, int, int, int, int, int]
+stamp_of: Callable[[os.stat_result], Stamp] = attrgetter(
+    "st_size", "st_mode", "st_mtime_ns", "st_nlink", "st_ctime_ns", "st_ino"
+)
+size_in: Callable[[Stamp], int] = itemgetter(0)
 
 
 def raise_if_ours(error: OSError) -> None:

@@ -91,6 +91,11 @@ class Folder:
             ignored = [path for path, entry in self.store.walk(self.snapshot()) if entry.reason == "ignored"]
             still_ignored.add(self.store.db, self._path, self._ignores.ruled_out(ignored))
 
+    def kept_ignored(self) -> list[bytes]:
+        """Paths that no rule ignores any more, and that stay uncaptured because a restore took their rule back."""
+        with self.locked():
+            return sorted(self._still_ignored())
+
     def close(self) -> None:
         """Also lets collection drop this folder's latest snapshots, unless they are kept."""
         if self._watcher:

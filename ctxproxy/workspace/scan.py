@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 
 from ctxproxy.workspace import git
-from ctxproxy.workspace.disk import FOLDER_FLAGS, raise_if_ours, stamp_of
+from ctxproxy.workspace.disk import FOLDER_FLAGS, Stamp, raise_if_ours, size_in, stamp_of
 from ctxproxy.workspace.ignore import Ignores, Scope, Verdict
 from ctxproxy.workspace.listing import Listing
 from ctxproxy.workspace.manifest import skipped_row
@@ -96,16 +96,18 @@ class Scan:
         if self._watcher:
             # Before listing, so that nothing can happen unseen in between.
             self._watcher.add(folder, path)
-        fd = os.open(folder, FOLDER_FLAGS)
-        try:
-            names = os.listdir(folder)
-            if path and b".git" in names and git.is_linked_worktree(folder):
-                raise _Worktree
-            scope = self._ignores.enter(given, folder, names)
-            new = Listing(scope.key, given=given)
-            unread, subfolders = self._sort_out(fd, folder, names, scope, old, new)
-        finally:
-            os.close(fd)
+        stamps, unreadable = _stamps_in(folder)
+        if path and b".git" in stamps and git.is_linked_worktree(folder):
+            raise _Worktree
+        scope = self._ignores.enter(given, folder, stamps)
+        same_rules = old.scope_key == scope.key
+        if same_rules and stamps == old.stamps and len(stamps) == len(old.rows) and not (old.excepted or unreadable):
+            # The commonest case by far: only files, and each as it was.
+            old.given, old.children, old.files, old.size = given, {}, len(stamps), sum(map(size_in, stamps.values()))
+            self._count(old.files, old.size)
+            return old
+        new = Listing(scope.key, dict.fromkeys(unreadable, _UNREADABLE), given=given)
+        unread, subfolders = self._sort_out(folder, stamps, scope, old, new)
         self._count(new.files, new.size)
         for name, mode, verdict in subfolders:
             # A folder that an event names may be another one under the same name.
@@ -115,51 +117,43 @@ class Scan:
         return new
 
     def _sort_out(
-        self, fd: int, folder: bytes, names: list[bytes], scope: Scope, old: Listing, new: Listing
+        self, folder: bytes, stamps: dict[bytes, Stamp], scope: Scope, old: Listing, new: Listing
     ) -> tuple[list[bytes], list[tuple[bytes, int, Verdict]]]:
         """Fills in the rows that need no reading. Gives the files to read and the subfolders to enter."""
         unread, subfolders = [], []
         same_rules = old.scope_key == scope.key
-        for name in names:
-            try:
-                status = os.lstat(name, dir_fd=fd)
-            except FileNotFoundError:
-                continue
-            except OSError:
-                new.rows[name] = _UNREADABLE
-                continue
-            stamp = stamp_of(status)
+        for name, stamp in stamps.items():
+            size, mode, mtime_ns, links, _, _ = stamp
             unchanged = old.stamps.get(name) == stamp
             if not (unchanged and same_rules and name not in old.excepted):
                 if name.startswith(SCRATCH_PREFIX) or (name == b".git" and folder == self._root):
                     continue
-                verdict = self._ignores.judge(scope, folder + b"/" + name, name, S_ISDIR(status.st_mode))
-                if skipped := self._skipped(name, status, verdict):
+                verdict = self._ignores.judge(scope, folder + b"/" + name, name, S_ISDIR(mode))
+                if skipped := self._skipped(name, verdict, mode, size, mtime_ns):
                     new.rows[name] = skipped
                     continue
-                if S_ISDIR(status.st_mode):
-                    subfolders.append((name, S_IMODE(status.st_mode), verdict))
+                if S_ISDIR(mode):
+                    subfolders.append((name, S_IMODE(mode), verdict))
                     continue
                 if verdict is Verdict.EXCEPTED:
                     new.excepted.add(name)
             new.files += 1
-            new.size += status.st_size
+            new.size += size
             if unchanged:
                 new.rows[name], new.stamps[name] = old.rows[name], stamp
             else:
                 unread.append(name)
-                self.saw_hard_link |= status.st_nlink > 1
+                self.saw_hard_link |= links > 1
         return unread, subfolders
 
-    def _skipped(self, name: bytes, status: os.stat_result, verdict: Verdict) -> bytes | None:
+    def _skipped(self, name: bytes, verdict: Verdict, mode: int, size: int, mtime_ns: int) -> bytes | None:
         if name == b".git":
             return skipped_row("repository")
         if verdict is Verdict.IGNORED:
             return _IGNORED
-        if S_ISREG(status.st_mode):
-            too_large = status.st_size > self._limits.max_file_bytes
-            return skipped_row("too-large", status.st_size, status.st_mtime_ns) if too_large else None
-        return None if S_ISDIR(status.st_mode) or S_ISLNK(status.st_mode) else skipped_row("special")
+        if S_ISREG(mode):
+            return skipped_row("too-large", size, mtime_ns) if size > self._limits.max_file_bytes else None
+        return None if S_ISDIR(mode) or S_ISLNK(mode) else skipped_row("special")
 
     def _descend(
         self, path: bytes, name: bytes, mode: int, scope: Scope, parent: Listing, old: Listing, touched: Touched | None
@@ -195,6 +189,23 @@ class Scan:
             f"Files are not recorded: {display(self._root)} holds more than {limit}. Narrow it with `--workspace DIR`, "
             f"leave some out with the `exclude` setting, or raise `{setting}`."
         )
+
+
+def _stamps_in(folder: bytes) -> tuple[dict[bytes, Stamp], list[bytes]]:
+    """Also gives the names that can be listed but not looked at."""
+    stamps, unreadable = {}, []
+    fd = os.open(folder, FOLDER_FLAGS)
+    try:
+        for name in os.listdir(folder):
+            try:
+                stamps[name] = stamp_of(os.lstat(name, dir_fd=fd))
+            except FileNotFoundError:
+                continue
+            except OSError:
+                unreadable.append(name)
+    finally:
+        os.close(fd)
+    return stamps, unreadable
 
 
 class _Worktree(Exception):

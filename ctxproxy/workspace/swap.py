@@ -6,6 +6,7 @@ then renames alone: it needs no free space and no store, and it can itself be ki
 
 import errno
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -49,12 +50,18 @@ class Swap:
             stable = next((folder for folder in parents(edit.path) if folder not in edited), b"")
             scratch = join(stable, b"%b%b-%d" % (SCRATCH_PREFIX, token.encode(), number))
             self._steps.append(_Step(edit.path, edit.before, edit.after, scratch + b".new", scratch + b".old"))
+        spellings = Counter(map(_folded, edited))
+        self._twins = {path for path in edited if spellings[_folded(path)] > 1}
+        # The path being worked on, for an error to name.
         self.at = b""
 
     def look(self, path: bytes, expected: Entry | None) -> tuple[bool, bytes]:
         """Whether the path holds what is expected, judged by content, and that content."""
         self.at = path
         found, data = self._read(path, expected.size if expected else 0)
+        if found and not all(map(self._is_listed, self._twins.intersection((path, *parents(path))))):
+            # A disk that ignores case answers for `readme` with the `README` that it is to replace.
+            found = None
         return found == expected, data
 
     def apply(self, read: Callable[[str], bytes]) -> None:
@@ -112,6 +119,10 @@ class Swap:
         for step in reversed(self._steps) if deepest_first else self._steps:
             self.at = step.path
             yield step
+
+    def _is_listed(self, path: bytes) -> bool:
+        with self._parent(path) as (fd, name):
+            return os.fsdecode(name) in os.listdir(fd)
 
     def _is_ours(self, step: _Step) -> bool:
         replaced = not has_content(step.before) or self._status(step.aside) is not None
@@ -206,6 +217,10 @@ def changed_since_plan(path: bytes) -> FolderChanged:
         f"{display(path)} changed after the plan was made, so nothing was restored. Run the command again for a new "
         "plan."
     )
+
+
+def _folded(path: bytes) -> str:
+    return os.fsdecode(path).casefold()
 
 
 def _hand_over(fd: int, name: bytes, owner: os.stat_result) -> None:

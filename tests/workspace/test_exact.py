@@ -82,11 +82,20 @@ def test_any_legal_name(space):
     assert "\\xff" in printed
 
 
+def test_a_rename_that_changes_only_case(space):
+    space.write("Docs/README", "old")
+    state, tree = space.state(), space.snapshot()
+    (space / "Docs/README").rename(space / "Docs/readme")
+    (space / "Docs").rename(space / "docs")
+    space.rewind(tree)
+    assert space.state() == state
+
+
 def test_same_size_in_the_same_tick(space, monkeypatch):
     """With a clock so coarse that neither time moves."""
 
     def coarse(status):
-        return status.st_size, status.st_ino
+        return status.st_size, status.st_mode, 0, status.st_nlink, 0, status.st_ino
 
     monkeypatch.setattr("ctxproxy.workspace.scan.stamp_of", coarse)
     monkeypatch.setattr(capture, "stamp_of", coarse)

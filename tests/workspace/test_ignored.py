@@ -42,7 +42,7 @@ def test_a_path_stops_staying_ignored(space, how):
     space.write(".gitignore", "notes\n")
     space.write("notes")
     space.rewind(tree)
-    assert space.captured() == set()
+    assert (space.captured(), space.folder.kept_ignored()) == (set(), [b"notes"])
     if how == "deleted":
         (space / "notes").unlink()
         space.snapshot()

@@ -261,7 +261,6 @@ def test_a_read_only_folder_takes_it_all_back(plain):
     plain.write("zone/f", "old")
     (plain / "zone").chmod(0o555)
     plan = plain.plan(tree, only=[b"zone/f", b"to-file", b"edited"])
-    plan.edits[:] = [edit for edit in plan.edits if edit.path != b"zone"]
     state = plain.state()
     with permissions_enforced(), pytest.raises(CtxproxyError, match=r"zone/f: Permission denied.*writable"):
         plain.apply(plan)
