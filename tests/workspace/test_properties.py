@@ -7,10 +7,16 @@ import stat
 
 import pytest
 
-from ctxproxy.workspace import Change, plan_take_back
+from ctxproxy.workspace import Change, capture, plan_take_back
 from tests.workspace.kit import Space
 
 NAMES = [b"a", b"b", b"a.b", b"a b", b"\n", "é".encode()]
+
+
+@pytest.fixture(autouse=True)
+def _stamps_settle_quickly(monkeypatch):
+    """Still longer than a tick of the clock, and short enough that the stat cache takes part."""
+    monkeypatch.setattr(capture, "SETTLE_NS", 20_000_000)
 
 
 def remove(path):
