@@ -5,6 +5,7 @@ past 64 bits as floats.
 """
 
 import json
+from dataclasses import asdict
 from typing import Any, NoReturn
 
 import orjson
@@ -36,8 +37,8 @@ def dumps(value: Any, *, sort_keys: bool = False, indent: bool = False) -> bytes
         )
     except orjson.JSONEncodeError:
         if indent:
-            return json.dumps(value, sort_keys=sort_keys, indent=2).encode()
-        return json.dumps(value, sort_keys=sort_keys, separators=(",", ":")).encode()
+            return json.dumps(value, sort_keys=sort_keys, indent=2, default=asdict).encode()
+        return json.dumps(value, sort_keys=sort_keys, separators=(",", ":"), default=asdict).encode()
 
 
 def encode(text: str) -> bytes:

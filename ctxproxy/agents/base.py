@@ -1,0 +1,143 @@
+"""What ctxproxy needs to know about an agent, with the answers for a client that it does not know."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Literal
+
+from ctxproxy.agents.tools import ToolCall
+from ctxproxy.dialects import Block, Dialect, Endpoint
+from ctxproxy.jsonio import Json
+
+Voice = Literal["prompt", "notice", "summary", "context", "trailer"]
+"""Who speaks in a block on the user's side, tool results apart.
+
+A `prompt` was typed and starts a turn. A `notice` asks for an answer but starts none. A `summary` stands for earlier
+turns. `context` belongs with the input that follows it, and a `trailer` with what came before.
+"""
+
+
+@dataclass
+class Request:
+    dialect: Dialect
+    endpoint: Endpoint
+    headers: Mapping[str, str]
+    """Names in lower case."""
+    body: Json
+    """With the whole history, also where the server holds it."""
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return self.dialect.blocks(self.dialect.items(self.body) or [])
+
+    @cached_property
+    def system(self) -> str:
+        return self.dialect.system_text(self.body)
+
+    @cached_property
+    def last_text(self) -> str:
+        return next((b.text for b in reversed(self.blocks) if b.role == "user" and b.kind in ("text", "result")), "")
+
+    @property
+    def user_agent(self) -> str:
+        return self.headers.get("user-agent", "")
+
+
+@dataclass(frozen=True)
+class Identity:
+    kind: Literal["main", "subagent", "side", "compaction"] = "main"
+    conversation: str | None = None
+    """The agent's own id for this conversation. A subagent has one of its own."""
+    parent: str | None = None
+    """The conversation that started this subagent."""
+    turn: str | None = None
+    """The same on every call of a turn."""
+
+
+@dataclass(frozen=True)
+class Leftovers:
+    """What an agent may still remember of steps that the model no longer sees."""
+
+    dropped: Callable[[], Sequence[ToolCall]]
+    """Calls that were rewound, or whose output was evicted."""
+    kept: Callable[[], Sequence[ToolCall]]
+
+
+class Profile:
+    name: ClassVar[str] = "generic"
+    title: ClassVar[str] = "the agent"
+    compacts_whole_history: ClassVar[bool] = True
+    """False where a summary request holds only the older part of the conversation."""
+    closing_tools: ClassVar[tuple[str, ...]] = ()
+    """Calls that end a conversation, so that no result ever follows them."""
+
+    def claims(self, request: Request) -> bool:
+        return False
+
+    def identify(self, request: Request) -> Identity:
+        if request.endpoint.action == "compact":
+            return Identity("compaction")
+        is_probe = request.endpoint.action != "generate" or request.body.get("generate") is False
+        return Identity("side" if is_probe else "main")
+
+    def folder(self, request: Request) -> str | None:
+        """The working folder that the agent reports."""
+        return None
+
+    def voice(self, block: Block, previous: Block | None, previous_voice: Voice | None) -> Voice:
+        if block.kind == "summary":
+            return "summary"
+        if block.kind == "other" and block.item.get("type") == "compaction_trigger":
+            return "notice"
+        if block.role == "system":
+            return "trailer" if previous is not None and previous.kind == "result" else "context"
+        if block.kind != "text" or not block.text.strip():
+            return "trailer" if previous is not None and previous.item is block.item else "context"
+        return self.text_voice(block.text)
+
+    def text_voice(self, text: str) -> Voice:
+        # Scripts built on Claude Code's conventions use these too.
+        if text.startswith("[Request interrupted by user"):
+            return "trailer"
+        is_reminder = text.startswith("<system-reminder>") and text.rstrip().endswith("</system-reminder>")
+        return "context" if is_reminder else "prompt"
+
+    def typed(self, text: str) -> str:
+        """A prompt without what the agent wrapped around it."""
+        return text.strip()
+
+    def was_interrupted(self, result: Block) -> bool:
+        """False means that a prompt right behind this result was queued while the agent worked."""
+        return True
+
+    def standing(self, block: Block, *, opening: bool) -> str | None:
+        """The text of a block that stays when its step goes, because the agent will not send it again.
+
+        `opening` says that the block came with the conversation's first prompt.
+        """
+        return block.text if block.role == "system" or (opening and block.kind == "text") else None
+
+    def scrub(
+        self, fresh: Sequence[Block], calls: Sequence[Block], leftovers: Leftovers
+    ) -> Iterator[tuple[Block, str]]:
+        """Other text, or "" for none, for each new block that would bring dropped work back."""
+        return iter(())
+
+    def with_transcript(self, text: str, transcript: Callable[[], str]) -> str | None:
+        """A summary request that holds the history as one text, with another history. None if it is no such text."""
+        return None
+
+    def signed_system(self, system: str) -> str:
+        """The part of the system prompt that thinking signatures cover."""
+        return system
+
+    def launch(self, argv: Sequence[str]) -> list[str]:
+        """The command, with whatever makes its calls go through the proxy."""
+        return list(argv)
+
+    def resume_arguments(self, conversation: str | None) -> list[str] | None:
+        return None
+
+    def headless_arguments(self, prompt: str, extra: Sequence[str]) -> list[str] | None:
+        """For one turn with no terminal. They grant no permission."""
+        return None

@@ -1,0 +1,109 @@
+"""Claude Code."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ctxproxy.agents import claude_memory
+from ctxproxy.agents.base import Identity, Leftovers, Profile, Request, Voice
+from ctxproxy.dialects import Block
+
+_COMPACTION = "CRITICAL: Respond with TEXT ONLY"
+_SIDE_QUESTIONS = ("[SUGGESTION MODE:", "<system-reminder>This is a side question", "The user stepped away")
+_VOICES: dict[str, Voice] = {
+    "This session is being continued from a previous conversation": "summary",
+    "The user sent a new message while you were working:": "notice",
+    "<system-reminder>\nThe user sent a new message while you were working:": "notice",
+    "<system-reminder>\n[SYSTEM NOTIFICATION": "notice",
+    "[SYSTEM NOTIFICATION": "notice",
+    "<task-notification>": "notice",
+    "Stop hook feedback:": "notice",
+    "<bash-input>": "notice",
+    "[Request interrupted by user": "trailer",
+    "Base directory for this skill:": "trailer",
+    "[Image": "trailer",
+    "Tool loaded.": "trailer",
+    "<system-reminder>": "context",
+    "<local-command-": "context",
+    "<command-name>": "context",
+    "<bash-stdout>": "context",
+    "<bash-stderr>": "context",
+    "<ide_": "context",
+    "<available-deferred-tools>": "context",
+    "<user-prompt-submit-hook>": "context",
+    "Continue from where you left off.": "notice",
+}
+_OPENINGS = tuple(_VOICES)
+_SLASH_COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:\s*<command-args>(.*?)</command-args>)?", re.DOTALL)
+
+
+class Claude(Profile):
+    name = "claude"
+    title = "Claude Code"
+
+    def claims(self, request: Request) -> bool:
+        return request.user_agent.startswith("claude-cli/") or "x-claude-code-session-id" in request.headers
+
+    def identify(self, request: Request) -> Identity:
+        session = request.headers.get("x-claude-code-session-id")
+        agent = request.headers.get("x-claude-code-agent-id")
+        turn = request.headers.get("x-claude-code-prompt-id")
+        kind = request.headers.get("x-claude-code-request-class") or _guessed_class(request)
+        if request.endpoint.action != "generate" or kind not in ("main", "subagent", "compaction"):
+            return Identity("side", session)
+        if kind == "subagent" or agent:
+            own = f"{session}/{agent}" if agent else None
+            return Identity("side" if kind == "compaction" else "subagent", own, session, turn)
+        return Identity("compaction", session) if kind == "compaction" else Identity("main", session, turn=turn)
+
+    def folder(self, request: Request) -> str | None:
+        text = "\n".join([request.system, *(block.text for block in request.blocks[:30] if block.kind == "text")])
+        found = re.search(r"(?:Primary working|Working) directory: (/.*)", text)
+        return found[1] if found else None
+
+    def voice(self, block: Block, previous: Block | None, previous_voice: Voice | None) -> Voice:
+        if block.role == "system":
+            return "trailer"
+        # The text that a custom slash command expands to.
+        if previous is not None and previous_voice == "prompt" and previous.text.startswith("<command-message>"):
+            return "trailer"
+        return super().voice(block, previous, previous_voice)
+
+    def text_voice(self, text: str) -> Voice:
+        if not text.startswith(_OPENINGS) or text.startswith("[Image #"):
+            return "prompt"
+        return next(voice for opening, voice in _VOICES.items() if text.startswith(opening))
+
+    def typed(self, text: str) -> str:
+        if text.startswith("<command-message>") and (command := _SLASH_COMMAND.search(text)):
+            return f"{command[1]} {command[2] or ''}".strip()
+        return text.strip()
+
+    def standing(self, block: Block, *, opening: bool) -> str | None:
+        return claude_memory.standing(block, opening=opening)
+
+    def scrub(
+        self, fresh: Sequence[Block], calls: Sequence[Block], leftovers: Leftovers
+    ) -> Iterator[tuple[Block, str]]:
+        return claude_memory.scrub(fresh, calls, leftovers)
+
+    def signed_system(self, system: str) -> str:
+        return re.sub(r"x-anthropic-billing-header:( \w+=[^;\n]*;)*", "", system)
+
+    def resume_arguments(self, conversation: str | None) -> list[str]:
+        return ["--resume", conversation] if conversation else ["--continue"]
+
+    def headless_arguments(self, prompt: str, extra: Sequence[str]) -> list[str]:
+        # Options such as --allowedTools take every word that follows them.
+        return ["-p", *extra, "--", prompt]
+
+
+def _guessed_class(request: Request) -> str:
+    """For releases that send no request class."""
+    last = request.blocks[-4:]
+    if any(block.text.startswith(_COMPACTION) for block in last if block.kind == "text"):
+        return "compaction"
+    if any(block.text.startswith(_SIDE_QUESTIONS) for block in last if block.kind == "text"):
+        return "auxiliary"
+    if "cc_is_subagent=true" in request.system[:400]:
+        return "subagent"
+    return "main" if request.body.get("tools") and request.body.get("max_tokens") != 1 else "auxiliary"

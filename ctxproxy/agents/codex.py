@@ -1,0 +1,102 @@
+"""Codex."""
+
+import re
+from collections.abc import Sequence
+
+from ctxproxy import jsonio
+from ctxproxy.agents.base import Identity, Profile, Request, Voice
+from ctxproxy.dialects import Block
+from ctxproxy.jsonio import Json
+
+_METADATA = "x-codex-turn-metadata"
+_SUMMARY = "Another language model started to solve"
+_SETTINGS = ("# AGENTS.md instructions", "<environment_context>", "<user_instructions>")
+_CONTEXT = (*_SETTINGS, "<user_shell_command>", "<image", "</image>")
+_TRAILERS = ("<turn_aborted>", "<skill>")
+_PASSING = ("<turn_aborted>", "<command_sessions>")
+_NOTICES = ("<subagent_notification>", "<hook_prompt")
+# Only the terminal UI, bare or under these commands, talks through the daemon.
+_TERMINAL_COMMANDS = ("resume", "fork")
+_OTHER_COMMANDS = ("exec", "e", "review", "app-server", "login", "logout", "mcp", "mcp-server", "completion", "apply")
+
+
+class Codex(Profile):
+    name = "codex"
+    title = "Codex"
+
+    def claims(self, request: Request) -> bool:
+        return request.user_agent.startswith("codex") or bool(_metadata(request))
+
+    def identify(self, request: Request) -> Identity:
+        metadata = _metadata(request)
+        thread = metadata.get("thread_id") or request.headers.get("thread-id") or request.headers.get("session_id")
+        parent = metadata.get("parent_thread_id")
+        kind = super().identify(request).kind
+        if metadata.get("request_kind") == "compaction":
+            kind = "compaction"
+        elif metadata.get("request_kind", "turn") != "turn":
+            kind = "side"
+        if metadata.get("thread_source") == "subagent" or parent:
+            kind = "subagent" if kind == "main" else "side"
+        elif metadata.get("thread_source") not in (None, "user"):
+            kind = "side"
+        return Identity(kind, thread, parent, metadata.get("turn_id"))
+
+    def folder(self, request: Request) -> str | None:
+        for block in reversed(request.blocks):
+            if block.text.startswith("<environment_context>") and (found := re.search("<cwd>(.*?)</cwd>", block.text)):
+                return found[1]
+        return None
+
+    def voice(self, block: Block, previous: Block | None, previous_voice: Voice | None) -> Voice:
+        if block.item.get("type") == "agent_message":
+            return "notice"
+        if block.kind == "text" and block.text.startswith(_TRAILERS):
+            return "trailer"
+        if block.role == "system" and block.kind == "text":
+            return "context"
+        voice = super().voice(block, previous, previous_voice)
+        kinds = (block.item.get("internal_chat_message_metadata_passthrough") or {}).get("content_item_kinds")
+        is_injected = isinstance(kinds, list) and not any(str(kind).startswith(("user.", "unknown")) for kind in kinds)
+        return "context" if voice == "prompt" and is_injected else voice
+
+    def text_voice(self, text: str) -> Voice:
+        if text.startswith(_SUMMARY):
+            return "summary"
+        if text.startswith(_NOTICES):
+            return "notice"
+        return "context" if text.startswith(_CONTEXT) else "prompt"
+
+    def was_interrupted(self, result: Block) -> bool:
+        return "aborted" in result.text[:100]
+
+    def standing(self, block: Block, *, opening: bool) -> str | None:
+        if block.item.get("type") == "configuration_update" or block.text.startswith(_SETTINGS):
+            return block.text
+        return block.text if block.role == "system" and not block.text.startswith(_PASSING) else None
+
+    def launch(self, argv: Sequence[str]) -> list[str]:
+        """A daemon that is already up has someone else's environment, and would bypass the proxy."""
+        command = next((word for word in argv[1:] if word in _TERMINAL_COMMANDS + _OTHER_COMMANDS), None)
+        if "--no-daemon" in argv or command in _OTHER_COMMANDS:
+            return list(argv)
+        return [argv[0], "--no-daemon", *argv[1:]]
+
+    def resume_arguments(self, conversation: str | None) -> list[str]:
+        return ["resume", conversation or "--last"]
+
+    def headless_arguments(self, prompt: str, extra: Sequence[str]) -> list[str]:
+        return ["exec", "--skip-git-repo-check", *extra, "--", prompt]
+
+
+def _metadata(request: Request) -> Json:
+    """From the body where it is there: a WebSocket's handshake headers go stale."""
+    in_body = request.body.get("client_metadata")
+    text = in_body.get(_METADATA) if isinstance(in_body, dict) else None
+    try:
+        metadata = jsonio.loads(str(text or request.headers.get(_METADATA, "{}")))
+    except ValueError:
+        return {}
+    return (
+        {key: value for key, value in metadata.items() if isinstance(value, str)} if isinstance(metadata, dict) else {}
+    )

@@ -1,0 +1,66 @@
+"""Gemini CLI."""
+
+import re
+from collections.abc import Sequence
+
+from ctxproxy.agents.base import Identity, Profile, Request, Voice
+from ctxproxy.dialects import Block
+
+_SETTINGS = ("<session_context>", "\n<loaded_context>", "This is the Gemini CLI. We are setting up")
+_NOTICES = ("System: ", "Please continue.")
+_ATTACHMENTS = "\n--- Content from referenced files ---"
+_ATTACHMENTS_END = ("\n--- End of content ---", "No files matching the criteria were found")
+
+
+class Gemini(Profile):
+    name = "gemini"
+    title = "Gemini CLI"
+    compacts_whole_history = False
+    closing_tools = ("complete_task",)
+
+    def claims(self, request: Request) -> bool:
+        return request.user_agent.startswith("GeminiCLI")
+
+    def identify(self, request: Request) -> Identity:
+        # A signed-in request has a session id, but it changes on resume and not on every /clear.
+        if "<state_snapshot>" in request.last_text[:200] and not request.endpoint.stream:
+            return Identity("compaction")
+        if request.endpoint.action != "generate" or not request.endpoint.stream:
+            return Identity("side")
+        return Identity("subagent" if "complete_task" in request.dialect.tools(request.body) else "main")
+
+    def folder(self, request: Request) -> str | None:
+        opening = request.blocks[0].text if request.blocks else ""
+        found = re.search(r"Workspace Directories:\*\*\n +- (/.*)", opening)
+        return found[1] if found else None
+
+    def voice(self, block: Block, previous: Block | None, previous_voice: Voice | None) -> Voice:
+        in_attachments = (
+            previous is not None
+            and previous_voice == "trailer"
+            and previous.item is block.item
+            and not previous.text.startswith(_ATTACHMENTS_END)
+        )
+        if in_attachments or block.text.startswith(_ATTACHMENTS):
+            return "trailer"
+        return super().voice(block, previous, previous_voice)
+
+    def text_voice(self, text: str) -> Voice:
+        if text.startswith((*_SETTINGS, "I ran the following shell command")):
+            return "context"
+        if text.startswith(_NOTICES):
+            return "notice"
+        is_snapshot = "<state_snapshot>" in text and text.rstrip().endswith(("</state_snapshot>", "```"))
+        return "summary" if is_snapshot else "prompt"
+
+    def was_interrupted(self, result: Block) -> bool:
+        return "cancelled" in result.text[:200].lower()
+
+    def standing(self, block: Block, *, opening: bool) -> str | None:
+        return block.text if block.text.startswith(_SETTINGS) else None
+
+    def resume_arguments(self, conversation: str | None) -> list[str]:
+        return ["--resume", "latest"]
+
+    def headless_arguments(self, prompt: str, extra: Sequence[str]) -> list[str]:
+        return [*extra, f"--prompt={prompt}"]

@@ -1,0 +1,66 @@
+"""OpenCode."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from ctxproxy.agents import transcripts
+from ctxproxy.agents.base import Identity, Profile, Request, Voice
+from ctxproxy.dialects import Block
+
+_ATTACHMENT = "Called the Read tool with the following input"
+
+
+class OpenCode(Profile):
+    name = "opencode"
+    title = "OpenCode"
+    compacts_whole_history = False
+
+    def claims(self, request: Request) -> bool:
+        return request.user_agent.startswith("opencode/") or "x-opencode-session-id" in request.headers
+
+    def identify(self, request: Request) -> Identity:
+        session = request.headers.get("x-opencode-session-id") or request.headers.get("x-session-affinity")
+        parent = request.headers.get("x-parent-session-id")
+        opening = request.system[:400]
+        if "You are a title generator" in opening or request.endpoint.action != "generate":
+            return Identity("side", session, parent)
+        if "You are a context summarization" in opening:
+            return Identity("side" if parent else "compaction", session, parent)
+        return Identity("subagent" if parent else "main", session, parent)
+
+    def folder(self, request: Request) -> str | None:
+        found = re.search(r"Working directory: (/.*)", request.system)
+        return found[1] if found else None
+
+    def voice(self, block: Block, previous: Block | None, previous_voice: Voice | None) -> Voice:
+        if previous is not None and previous.text.startswith(_ATTACHMENT):
+            return "trailer"
+        # A person may type the same words, but not as the first thing.
+        if previous is None and block.text == "What did we do so far?":
+            return "summary"
+        return super().voice(block, previous, previous_voice)
+
+    def text_voice(self, text: str) -> Voice:
+        if text.startswith(("Continue if you have next steps", "The following tool was executed by the user")):
+            return "notice"
+        return "trailer" if text.startswith((_ATTACHMENT, "<system-reminder>")) else "prompt"
+
+    def typed(self, text: str) -> str:
+        # `opencode run` puts quotes around an argument that has spaces.
+        quoted = re.fullmatch(r'"((?:[^"\\]|\\.)*)"', text.strip(), re.DOTALL)
+        return quoted[1].replace('\\"', '"') if quoted and " " in quoted[1] else text.strip()
+
+    def was_interrupted(self, result: Block) -> bool:
+        return bool(re.search("aborted|interrupted|rejected", result.text[-200:]))
+
+    def standing(self, block: Block, *, opening: bool) -> str | None:
+        return None
+
+    def with_transcript(self, text: str, transcript: Callable[[], str]) -> str | None:
+        return transcripts.with_transcript(text, transcript)
+
+    def resume_arguments(self, conversation: str | None) -> list[str]:
+        return ["--session", conversation] if conversation else ["--continue"]
+
+    def headless_arguments(self, prompt: str, extra: Sequence[str]) -> list[str]:
+        return ["run", *extra, "--", *prompt.split(" ")]
