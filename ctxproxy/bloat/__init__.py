@@ -1,0 +1,1 @@
+"""What fills a context, what it costs, and what removing it would save. No input or output happens here."""

@@ -1,0 +1,85 @@
+"""How many tokens each addition to a context takes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+from typing import Any, Literal
+
+from ctxproxy import jsonio
+from ctxproxy.agents import ToolCall
+from ctxproxy.bloat.subjects import file_read_by
+from ctxproxy.dialects import Block
+from ctxproxy.history.splice import Owned
+
+IMAGE_TOKENS = 1500
+_BYTES_PER_TOKEN = 4
+_IMAGE_TYPES = ("image", "image_url", "input_image", "computer_screenshot", "document", "input_file")
+_PLAUSIBLE = (0.4, 4.0)
+"""Outside this ratio to the estimate, a growth in usage has some other cause, such as a change of tools."""
+
+
+@dataclass(slots=True)
+class Output:
+    """A tool result, a prompt or an attachment."""
+
+    step: str
+    """Its owner: for a result, the step that made the call."""
+    key: str
+    kind: Literal["result", "prompt", "image"]
+    tool: str
+    target: str
+    subject: str
+    """The file that it shows all or part of, if it does."""
+    digest: str
+    estimate: int
+    tokens: int
+    measured: bool = False
+
+
+def estimate_text(text: str) -> int:
+    return -(-len(jsonio.encode(text)) // _BYTES_PER_TOKEN)
+
+
+def estimate(block: Block) -> int:
+    if block.kind == "media":
+        return IMAGE_TOKENS
+    if block.kind == "call":
+        return estimate_text(block.name + jsonio.decode(jsonio.dumps(block.arguments)))
+    images = _images_in(block.part.value) if block.kind == "result" else 0
+    return estimate_text(block.text) + images * IMAGE_TOKENS
+
+
+def outputs_of(
+    fresh: Sequence[Owned], keys: Mapping[Block, str], calls: Mapping[Block, Block], workspace: str
+) -> list[Output]:
+    """`keys` names the results and the prompts among the new blocks, and `calls` gives each result's call."""
+    outputs = []
+    for number, each in enumerate(fresh):
+        block, size = each.block, estimate(each.block)
+        digest = blake2b(jsonio.encode(block.text), digest_size=8).hexdigest() if block.text else ""
+        if block.kind == "media" and block.role == "user":
+            outputs.append(Output(each.owner, f"m#{number}", "image", "prompt", "images", "", "", size, size))
+        elif block.kind == "result" and block in keys:
+            call = calls.get(block)
+            named = ToolCall.of(call) if call else ToolCall("", block.name or "tool", "")
+            subject = (file_read_by(call, workspace) if call else None) or ""
+            target = subject or named.target
+            outputs.append(Output(each.owner, keys[block], "result", named.name, target, subject, digest, size, size))
+        elif block in keys:
+            outputs.append(Output(each.owner, keys[block], "prompt", "prompt", "pasted text", "", digest, size, size))
+    return outputs
+
+
+def measured(outputs: Sequence[Output], growth: int, estimated_growth: int) -> list[Output]:
+    """Shares the growth that the provider reported among the new blocks, in proportion to their estimates."""
+    if not estimated_growth or not _PLAUSIBLE[0] <= growth / estimated_growth <= _PLAUSIBLE[1]:
+        return []
+    return [replace(each, tokens=round(each.estimate * growth / estimated_growth), measured=True) for each in outputs]
+
+
+def _images_in(value: Any) -> int:
+    if isinstance(value, list):
+        return sum(map(_images_in, value))
+    if not isinstance(value, dict):
+        return 0
+    return 1 if value.get("type") in _IMAGE_TYPES or "inlineData" in value else sum(map(_images_in, value.values()))

@@ -1,0 +1,114 @@
+"""The records of a conversation's history."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+NodeKind = Literal["main", "subagent", "side", "compaction", "replay", "local", "unseen", "note", "summary", "stale"]
+"""The first six are calls. The rest stand for parts of a conversation that no call made:
+
+- `unseen`: a turn that happened without the proxy;
+- `note`: a message of ours to the model;
+- `summary`: what compaction put in place of the nodes before it;
+- `stale`: a summary that a rewind overtook before its first use.
+"""
+
+STEP_KINDS = ("main", "unseen")
+SKIPPED_KINDS = ("local", "stale")
+"""In the agent's history but on no branch. What follows one continues from its parent."""
+
+
+@dataclass(frozen=True, slots=True)
+class Graft:
+    """The history up to `node` comes from the store, as the request of `witness` held it."""
+
+    node: str
+    witness: str
+    keeps_thinking: bool
+
+
+@dataclass(slots=True)
+class Node:
+    """A place in the tree of a conversation.
+
+    A step owns its prompt, if it has one, the model's answer, and the results of the calls in that answer.
+    """
+
+    id: str
+    kind: NodeKind
+    session: str | None
+    workspace: str
+    time: float
+    seq: int = 0
+    """Orders nodes across the whole store."""
+    parent: str | None = None
+    """What precedes it as upstream knows the conversation."""
+    turn: int = 0
+    step: int = 0
+    text: str | None = None
+    """A turn's prompt, or a note."""
+    origin: str | None = None
+    """The step that started a subagent, or the session's head at the time of a compaction."""
+    graft: Graft | None = None
+
+    agent: str = ""
+    client: str = ""
+    """One `run`, or one folder of a `serve`."""
+    conversation: str | None = None
+    turn_hint: str | None = None
+
+    chain: str | None = None
+    """A fingerprint of all the request's anchors, in order."""
+    count: int = 0
+    sent_parent: str | None = None
+    """The call whose anchors the request starts with. After a rewind it differs from `parent`."""
+    tail: list[list[str]] = field(default_factory=list)
+    """The key and the owner of each anchor past those of `sent_parent`."""
+    said: list[str] = field(default_factory=list)
+    """The keys of the answer's anchors."""
+    outcome: Literal["pending", "complete", "failed"] = "complete"
+
+    @property
+    def ref(self) -> str:
+        return f"{self.turn}.{self.step}"
+
+    @property
+    def starts_turn(self) -> bool:
+        return self.kind in STEP_KINDS and self.step == 1
+
+
+@dataclass(slots=True)
+class Session:
+    id: str
+    workspace: str
+    agent: str
+    dialect: str
+    created: float
+    updated: float
+    name: str | None = None
+    model: str | None = None
+    client: str = ""
+    conversation: str | None = None
+    head: str | None = None
+    """The end of the current branch."""
+    tip: str | None = None
+    """The end of the history as the agent holds it."""
+    forked_from: str | None = None
+    base: str | None = None
+    """What a conversation started in this fork continues."""
+    fork: Literal["folder", "here"] | None = None
+    """How `fork` made it. None for the agent's own forks."""
+    ruled: bool = False
+    """Some rule may apply to its calls. Until then they go upstream as they are."""
+    unsigned_through: int = 0
+    """An edit of the history has voided the thinking signatures of the nodes up to this `seq`."""
+    command: list[str] | None = None
+    cwd: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """A change of a session's head by an operation."""
+
+    tip: str | None
+    source: str | None
+    target: str | None

@@ -1,0 +1,289 @@
+"""Giving a call its place in the tree, and each of its anchors an owner."""
+
+from dataclasses import dataclass, replace
+
+from ctxproxy.history import matching, moves, sessions
+from ctxproxy.history.anchors import Anchor
+from ctxproxy.history.grafts import graft_for
+from ctxproxy.history.matching import Arrival
+from ctxproxy.history.model import Node, NodeKind, Session
+from ctxproxy.history.records import Records
+
+_STEPS_SEARCHED_FOR_ORIGIN = 50
+_SUMMARIES = ("summary", "stale")
+
+
+@dataclass
+class Placement:
+    node: Node
+    """Not yet in the store."""
+    session: Session | None
+    owners: list[str]
+    """One for each anchor."""
+    previous: Node | None
+    """The last node in the agent's own history."""
+    fresh: set[str]
+    """The nodes that this call brought into being."""
+    overtaken: bool = False
+    """An operation has dropped the work that this call continues."""
+    is_retry: bool = False
+    is_new_session: bool = False
+
+
+def place(records: Records, arrival: Arrival) -> Placement:
+    """Adds the nodes that stand for turns and summaries not seen before. The call's own is left to the caller."""
+    return _Placer(records, arrival).place()
+
+
+class _Placer:
+    def __init__(self, records: Records, arrival: Arrival) -> None:
+        self.records, self.tree, self.arrival = records, records.nodes, arrival
+        self.anchors = arrival.reading.anchors
+        self.is_main = arrival.identity.kind == "main"
+        self.session: Session | None = None
+        self.node = self._node(arrival.identity.kind)
+        self.fresh = {self.node.id}
+
+    def place(self) -> Placement:
+        attempt = None if self.arrival.is_aside else matching.failed_attempt(self.tree, self.arrival)
+        if attempt and (retry := self._retry(attempt)):
+            return retry
+        previous = matching.previous_call(self.tree, self.arrival)
+        self.session = sessions.existing_session(self.records, self.arrival, previous)
+        is_new_session = False
+        if self.session is None and self.is_main:
+            is_opening = all(anchor.kind != "said" for anchor in self.anchors) or self.arrival.wanted_session
+            self.session = sessions.open_fork(self.records, self.arrival) if is_opening and not previous else None
+            is_new_session = self.session is None
+            self.session = self.session or sessions.new_session(self.records, self.arrival, previous)
+        if previous and any(anchor.kind == "summary" for anchor in self.anchors[previous.count :]):
+            previous = None
+
+        start = previous.count if previous else 0
+        known: list[str | None] = [
+            owner for _, owner in matching.known_anchors(self.tree, previous.id if previous else None)
+        ]
+        known += self._aligned(start)
+        seen = [self.tree.get(owner) for owner in known[start:] if owner]
+        last = max([*seen, *([previous] if previous else [])], key=lambda node: node.seq, default=None)
+        self.parent = moves.position(self.records, self.session, last) if self.session else None
+        self.last = last
+        owners = self._own(known, start, previous)
+
+        node = self.node
+        node.session = self.session.id if self.session else None
+        node.sent_parent = previous.id if previous else None
+        node.chain, node.count = self.arrival.chains[-1], len(self.anchors)
+        node.tail = [[anchor.key, owner] for anchor, owner in zip(self.anchors[start:], owners[start:], strict=True)]
+        overtaken = self._was_moved()
+        if node.kind == "compaction" and self.session:
+            node.origin = self.session.head
+            self._cover_stored_history()
+        self._attach(node, owners)
+        if self.is_main:
+            self._number(node, [each for each, owner in zip(self.anchors, owners, strict=True) if owner == node.id])
+        elif node.kind == "subagent":
+            node.origin = previous.origin if previous and previous.origin else self._origin()
+            overtaken = node.origin is not None and moves.was_dropped(self.records, self.tree.get(node.origin))
+        return Placement(node, self.session, owners, self.last, self.fresh, overtaken, False, is_new_session)
+
+    def _retry(self, attempt: Node) -> Placement | None:
+        """The same step again: it takes the place of the attempt that failed."""
+        assert attempt.session
+        step = self.tree.get(attempt.origin) if attempt.origin else attempt
+        overtaken = moves.was_dropped(self.records, step)
+        hint = self.arrival.identity.turn
+        is_automatic = hint == attempt.turn_hint if hint else self._counts_retries() or not attempt.starts_turn
+        if overtaken and not is_automatic:
+            return None  # The person typed the dropped prompt again.
+        session = self.records.sessions.get(attempt.session)
+        if session.tip != attempt.id and attempt.sent_parent is None and not attempt.conversation and self.is_main:
+            return None  # That conversation went on, so this one is new.
+        tail = [[key, self.node.id if owner == attempt.id else owner] for key, owner in attempt.tail]
+        node = replace(attempt, id=self.node.id, seq=0, time=self.arrival.time, tail=tail, said=[], outcome="pending")
+        if overtaken and self.is_main:
+            node.parent = moves.position(self.records, session, attempt)
+        owners = [owner for _, owner in matching.known_anchors(self.tree, attempt.sent_parent) + tail]
+        previous = self.tree.get(attempt.sent_parent) if attempt.sent_parent else None
+        return Placement(node, session, owners, previous, self.fresh, overtaken, is_retry=True)
+
+    def _cover_stored_history(self) -> None:
+        """The summary of an older part replaces all that came from the store too, so it has to see that."""
+        assert self.session
+        step = moves.without_notes(self.tree, self.session.head)
+        graft = self.tree.get(step).graft if step else None
+        if graft and self.last and all(node.id != graft.node for node in self.tree.path(self.parent)):
+            self.parent = graft.node
+
+    def _counts_retries(self) -> bool:
+        return self.arrival.request.headers.get("x-stainless-retry-count", "0") != "0"
+
+    def _aligned(self, start: int) -> list[str | None]:
+        """Owners for what follows the matched prefix, where that is more than one answer and what it led to."""
+        rest = self.anchors[start:]
+        settled = 1 + max((at for at, anchor in enumerate(rest) if anchor.kind not in ("prompt", "notice")), default=-1)
+        owners: list[str | None] = [None] * len(rest)
+        is_plain = start and all(anchor.kind in ("said", "result") for anchor in rest[:settled])
+        conversation = self.arrival.identity.conversation
+        has_own_past = self.node.kind == "subagent" and (not conversation or self.tree.latest_of(conversation))
+        if self.session and self.session.tip and settled and not is_plain and not has_own_past:
+            keys = [anchor.key for anchor in rest[:settled]]
+            if sessions.awaits_summary(self.records, self.session) and self.is_main:
+                # A new summary may read exactly like the one before it.
+                keys = ["" if anchor.kind == "summary" else anchor.key for anchor in rest[:settled]]
+            owners[:settled] = matching.aligned_owners(self.tree, self.session.tip, keys, start)
+        return owners
+
+    def _own(self, known: list[str | None], start: int, previous: Node | None) -> list[str]:
+        """Fills in the owners of new anchors, and advances `parent` and `last` over any nodes made for them."""
+        owners = [owner or self.node.id for owner in known]
+        answering = previous.id if previous else None
+        callers: dict[str, str] = {}
+        inputs: list[int] = []
+        last_known = max((at for at, owner in enumerate(known) if owner), default=-1)
+        for at in range(start, len(self.anchors)):
+            anchor = self.anchors[at]
+            block = self.arrival.reading.blocks[anchor.index]
+            if owner := known[at]:
+                answering = owner
+            elif anchor.kind == "summary" or (anchor.kind == "prompt" and at == 0 and last_known > 0):
+                # New text in place of the start of a known history is a summary, whoever wrote it.
+                answering = self._add_summary() if self.is_main else None
+            elif anchor.kind in ("prompt", "notice") and at > last_known:
+                inputs.append(at)
+                continue
+            elif anchor.kind == "said" and at > last_known and (inputs or not answering):
+                is_turn = not answering or any(self.anchors[each].kind == "prompt" for each in inputs)
+                if not self.is_main:
+                    answering = None
+                elif is_turn:
+                    answering = self._add_unseen([self.anchors[each] for each in inputs])
+            elif anchor.kind == "result" and block.call_id in callers:
+                owners[at] = callers[block.call_id]
+                continue
+            owners[at] = answering or self.node.id
+            if anchor.kind in ("said", "summary"):
+                for each in inputs:
+                    owners[each] = owners[at]
+                inputs = []
+            if block.call_id:
+                callers[block.call_id] = owners[at]
+        return owners
+
+    def _add_summary(self) -> str:
+        assert self.session
+        compaction = sessions.awaits_summary(self.records, self.session)
+        head = self.session.head
+        if compaction and moves.without_notes(self.tree, compaction.origin) != moves.without_notes(self.tree, head):
+            self.last, self.parent = self._add(self._node("stale"), head), head
+            return self.last.id
+        since = [node for node in self.tree.path(head) if compaction and node.seq > compaction.seq]
+        if compaction and compaction.sent_parent and self.arrival.profile.compacts_whole_history:
+            # The agent may have gone back by itself before it compacted.
+            keeps_later = self.last and self.last.seq > self.tree.get(compaction.sent_parent).seq
+            head = head if keeps_later else compaction.parent
+        self.last = self._add(self._node("summary"), head)
+        self.parent = self.last.id
+        # Notes left since the summary was asked for are not in it, so they follow it.
+        for note in (node for node in since if node.kind == "note"):
+            self.parent = self._add(replace(note, id=self.tree.new_id()), self.parent).id
+        return self.last.id
+
+    def _add_unseen(self, inputs: list[Anchor]) -> str:
+        turn = self._node("unseen")
+        turn.text = self.arrival.reading.typed(inputs)
+        self._attach(turn, [])
+        turn.turn, turn.step = turn.turn + 1, 1
+        self.last = self.tree.add(turn)
+        self.fresh.add(turn.id)
+        self.parent = turn.id
+        return turn.id
+
+    def _add(self, node: Node, parent: str | None) -> Node:
+        self._follow(node, parent)
+        self.fresh.add(node.id)
+        return self.tree.add(node)
+
+    def _attach(self, node: Node, owners: list[str]) -> None:
+        self._follow(node, self.parent)
+        if self.session is None or not self.session.ruled:
+            return
+        held = {*owners, *(call.id for call in self.tree.lineage(self.node.sent_parent))}
+        if self.last:
+            held.add(self.last.id)
+        summary = next((each.id for each in map(self.tree.get, held - {self.node.id}) if each.kind in _SUMMARIES), None)
+        node.graft = graft_for(self.records, self.arrival, self.parent, held, summary)
+
+    def _follow(self, node: Node, parent_id: str | None) -> None:
+        node.parent = parent_id
+        if parent_id:
+            parent = self.tree.get(parent_id)
+            node.turn, node.step = parent.turn, parent.step
+
+    def _was_moved(self) -> bool:
+        if self.last is None or self.last.kind == "local":
+            return False
+        return moves.without_notes(self.tree, self.parent) != self.last.id
+
+    def _number(self, node: Node, inputs: list[Anchor]) -> None:
+        prompts = [anchor for anchor in inputs if anchor.kind == "prompt"]
+        if (prompts and not self._was_queued(prompts[0])) or node.turn == 0:
+            node.turn, node.step, node.text = node.turn + 1, 1, self.arrival.reading.typed(prompts)
+        else:
+            node.step += 1
+
+    def _was_queued(self, prompt: Anchor) -> bool:
+        if self.last is None or self.last.kind != "main" or self._was_moved():
+            return False
+        if self.node.turn_hint and self.last.turn_hint:
+            return self.node.turn_hint == self.last.turn_hint
+        at = self.anchors.index(prompt)
+        if at == 0 or self.anchors[at - 1].kind != "result" or at <= self.last.count:
+            return False
+        return not self.arrival.profile.was_interrupted(self.arrival.reading.blocks[self.anchors[at - 1].index])
+
+    def _origin(self) -> str | None:
+        """The step that started this subagent: the one whose call holds its task, or else the newest with a call."""
+        if self.session is None:
+            return None
+        identity = self.arrival.identity
+        for conversation in (identity.conversation, identity.parent):
+            if conversation and (known := self.tree.latest_of(conversation)) and known.origin:
+                return known.origin
+        steps = [call for call in self.tree.lineage(self.session.tip) if call.kind == "main"]
+        steps = steps[: -_STEPS_SEARCHED_FOR_ORIGIN - 1 : -1]
+        asked = [anchor for anchor in self.anchors if anchor.kind in ("prompt", "notice")]
+        task = self.arrival.reading.blocks[asked[-1].index].text if asked else ""
+        for step in steps:
+            if _hands_over(self.records.frames.answer(step.id), task):
+                return step.id
+        called = (step for step in steps if any(key[0] in "ic" for key in step.said))
+        origin = next(iter(steps), None) if steps and steps[0].outcome == "pending" else next(called, None)
+        return origin.id if origin else None
+
+    def _node(self, kind: NodeKind) -> Node:
+        arrival = self.arrival
+        is_call = kind == arrival.identity.kind
+        return Node(
+            self.tree.new_id(),
+            kind,
+            self.session.id if self.session else None,
+            arrival.workspace,
+            arrival.time,
+            agent=arrival.profile.name,
+            client=arrival.client,
+            conversation=arrival.identity.conversation,
+            turn_hint=arrival.identity.turn,
+            outcome="pending" if is_call else "complete",
+        )
+
+
+def _hands_over(answer: object, task: str) -> bool:
+    """Whether an answer has a call with this task in its arguments."""
+    if isinstance(answer, dict):
+        return any(
+            (key in ("prompt", "message", "objective", "task") and isinstance(value, str) and value and value in task)
+            or _hands_over(value, task)
+            for key, value in answer.items()
+        )
+    return isinstance(answer, list) and any(_hands_over(each, task) for each in answer)

@@ -1,0 +1,156 @@
+"""What upstream sees: the blocks that belong to the branch, and no others."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from ctxproxy.agents import Profile, profile_named
+from ctxproxy.dialects import Block, Dialect
+from ctxproxy.history.anchors import Reading, key_of
+from ctxproxy.history.grafts import witness_of
+from ctxproxy.history.matching import known_anchors
+from ctxproxy.history.model import Graft, Node, Session
+from ctxproxy.history.moves import without_notes
+from ctxproxy.history.ownership import block_owners
+from ctxproxy.history.records import Records
+from ctxproxy.jsonio import Json
+
+
+@dataclass(slots=True)
+class Owned:
+    block: Block
+    owner: str
+
+
+@dataclass
+class Splicer:
+    """A pure function of the stored rules, so the same blocks go upstream the same on every call."""
+
+    records: Records
+    dialect: Dialect
+    session: Session
+    stored: Json | None = None
+    """The request that stored blocks were last taken from."""
+
+    def own(self, node: Node, reading: Reading, anchor_owners: Sequence[str]) -> list[Owned]:
+        askers = {call.count: call.id for call in self.records.nodes.lineage(node.sent_parent)}
+        owners = block_owners(reading, anchor_owners, askers, node.id)
+        return [Owned(block, owner) for block, owner in zip(reading.blocks, owners, strict=True)]
+
+    def upstream(self, node: Node, live: Sequence[Owned], profile: Profile, *, in_part: bool = False) -> list[Owned]:
+        """The blocks for a call. One that holds the history only `in_part` gains nothing from the store."""
+        branch = [*self.records.nodes.path(node.parent), node]
+        if in_part:
+            kept = self._select(live, [each for each in branch if each.kind != "note"], profile, [])
+            return self._edited(kept)
+        return self._edited(self._history(branch, node.graft, live, profile))
+
+    def through(self, head: str | None, *, edited: bool = True) -> list[Owned]:
+        """A whole branch, from the store alone."""
+        tree = self.records.nodes
+        step = without_notes(tree, head)
+        stored = self._stored(Graft(step, witness_of(tree, tree.get(step)).id, True)) if step else []
+        branch = tree.path(head)
+        notes = branch[len(tree.path(step)) :]
+        blocks = [*stored, *map(self._note, notes)]
+        return self._edited(blocks) if edited else blocks
+
+    def _history(self, branch: list[Node], graft: Graft | None, live: Sequence[Owned], profile: Profile) -> list[Owned]:
+        if graft is None:
+            return self._select(live, branch, profile, [])
+        later = branch[[node.id for node in branch].index(graft.node) + 1 :]
+        stored = self._stored(graft)
+        return stored + self._select(live, later, profile, stored)
+
+    def _stored(self, graft: Graft) -> list[Owned]:
+        tree, frames = self.records.nodes, self.records.frames
+        node, witness = tree.get(graft.node), tree.get(graft.witness)
+        body = frames.whole_request(witness.id)
+        profile = profile_named(witness.agent)
+        reading = Reading(self.dialect.blocks(self.dialect.items(body) or []), profile)
+        held = self.own(witness, reading, [owner for _, owner in known_anchors(tree, witness.id)])
+        if witness.id == node.id:
+            answer = self.dialect.blocks(self.dialect.answer_items(frames.answer(node.id)))
+            held += [Owned(block, node.id) for block in answer]
+        branch = tree.path(node.id)
+        on_branch = {each.id for each in branch}
+        end = 1 + max((at for at, each in enumerate(held) if each.owner in on_branch), default=-1)
+        blocks = self._history(branch, node.graft, held[:end], profile)
+        self.stored = body
+        return blocks if graft.keeps_thinking else [each for each in blocks if each.block.kind != "thinking"]
+
+    def _select(self, live: Sequence[Owned], branch: list[Node], profile: Profile, stored: list[Owned]) -> list[Owned]:
+        rank = {node.id: at for at, node in enumerate(branch)}
+        summarised = max((at for at, node in enumerate(branch) if node.kind == "summary"), default=-1)
+        notes = [node for node in branch[summarised + 1 :] if node.kind == "note"]
+        said_before = {each.block.text for each in stored if each.block.role != "assistant"}
+        kept: list[Owned] = []
+        for each in live:
+            if each.owner not in rank:
+                carried = self._carried(each, profile, opening=each.owner == live[0].owner)
+                kept += (
+                    Owned(block, each.owner) for block in carried if not block.text or block.text not in said_before
+                )
+                continue
+            while notes and rank[notes[0].id] < rank[each.owner]:
+                kept.append(self._note(notes.pop(0)))
+            kept.append(each)
+        return kept + [self._note(note) for note in notes]
+
+    def _carried(self, dropped: Owned, profile: Profile, *, opening: bool) -> Iterator[Block]:
+        """What stays of a block whose owner is off the branch."""
+        block = dropped.block
+        if block.role == "assistant" or block.kind in ("media", "summary"):
+            return
+        if block.kind != "result":
+            if profile.voice(block, None, None) not in ("context", "trailer") and block.role != "system":
+                return
+            # Of a chat command only the command goes: what the agent sent along is meant for the model.
+            if self.records.nodes.get(dropped.owner).kind == "local" and block.text:
+                yield block
+                return
+        text = profile.standing(block, opening=opening)
+        if text is None:
+            return
+        if block.kind == "result":
+            yield self.dialect.user_text(text)
+        else:
+            yield block if text == block.text else self.dialect.with_text(block, text)
+
+    def _note(self, note: Node) -> Owned:
+        return Owned(self.dialect.user_text(note.text or ""), note.id)
+
+    def _edited(self, blocks: list[Owned]) -> list[Owned]:
+        substitutions = self.records.rules.substitutions(self.session.id)
+        if substitutions:
+            owners = {owner for owner, _ in substitutions}
+            keys = substitution_keys([each for each in blocks if each.owner in owners])
+            blocks = [new for each in blocks if (new := self._substituted(each, keys, substitutions))]
+        floor = self.session.unsigned_through
+        if floor and self.dialect.binds_thinking:
+            tree = self.records.nodes
+            thinkers = {each.owner for each in blocks if each.block.kind == "thinking"}
+            voided = {owner for owner in thinkers if tree.has(owner) and tree.get(owner).seq <= floor}
+            blocks = [each for each in blocks if each.block.kind != "thinking" or each.owner not in voided]
+        return blocks
+
+    def _substituted(
+        self, each: Owned, keys: Mapping[Block, str], substitutions: Mapping[tuple[str, str], str]
+    ) -> Owned | None:
+        text = substitutions.get((each.owner, keys[each.block])) if each.block in keys else None
+        if text is None:
+            return each
+        if not text and each.block.kind != "result":
+            return None
+        return Owned(self.dialect.with_text(each.block, text or "(no output)"), each.owner)
+
+
+def substitution_keys(blocks: Sequence[Owned]) -> dict[Block, str]:
+    """Names each text and result among the blocks of its owner. Results without ids are told apart by their order."""
+    keys: dict[Block, str] = {}
+    seen: dict[tuple[str, str], int] = {}
+    for each in blocks:
+        if each.block.role != "assistant" and each.block.kind in ("text", "result"):
+            key = key_of(each.block)
+            seen[each.owner, key] = seen.get((each.owner, key), 0) + 1
+            keys[each.block] = f"{key}#{seen[each.owner, key]}"
+    return keys
