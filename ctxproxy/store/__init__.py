@@ -1,0 +1,42 @@
+"""Everything recorded, in one SQLite file that commands and proxies share."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from ctxproxy.store.alerts import Alert, Alerts
+from ctxproxy.store.contents import Contents
+from ctxproxy.store.database import Database
+from ctxproxy.store.frames import Frame, Frames
+from ctxproxy.store.jobs import Jobs
+from ctxproxy.store.markers import Markers
+from ctxproxy.store.marks import Mark, Marks
+from ctxproxy.store.nodes import Nodes
+from ctxproxy.store.outputs import Outputs
+from ctxproxy.store.pruning import Pruning
+from ctxproxy.store.rules import Operation, Rules
+from ctxproxy.store.sessions import Sessions
+from ctxproxy.store.spans import Owner, Span, Spans
+
+__all__ = ["Alert", "Frame", "Mark", "Operation", "Owner", "Span", "Store"]
+
+
+class Store:
+    """Safe to use from several threads. The file is opened at the first use."""
+
+    def __init__(self, home: Path) -> None:
+        self.database = Database(home / "store.db")
+        self.markers = Markers(home / "spliced")
+        self.contents = Contents(self.database)
+        self.nodes = Nodes(self.database)
+        self.frames = Frames(self.database, self.contents)
+        self.sessions = Sessions(self.database)
+        self.rules = Rules(self.database)
+        self.spans = Spans(self.database)
+        self.outputs = Outputs(self.database)
+        self.marks = Marks(self.database)
+        self.alerts = Alerts(self.database)
+        self.jobs = Jobs(self.database)
+        self.pruning = Pruning(self.database, self.contents)
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return self.database.transaction()

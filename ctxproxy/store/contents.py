@@ -1,0 +1,151 @@
+"""JSON values by content, so that what a hundred requests repeat is stored once.
+
+A list of objects is a chain of rows, each holding one item and naming the row before it: a request that adds one
+message adds one row. Long strings are rows of their own, since agents resend them in slightly different wrappers.
+"""
+
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
+from typing import Any
+
+import zstandard
+
+from ctxproxy import jsonio
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.store.database import Database, placeholders
+
+_LONG_STRING = 200
+_CHAINED_DEPTH = 2
+"""Lists this near the top are chained: `messages`, or `request.contents` in an envelope."""
+_STRING, _CHAIN, _ESCAPED = "\0s", "\0l", "\0o"
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_BATCH = 500
+
+
+class Contents:
+    """`put` and `sweep` must run inside a transaction, with whatever refers to the result."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def put(self, value: Any) -> int:
+        links: list[int] = []
+        data = jsonio.dumps(self._pack(value, links, 0))
+        digest = _digest(b"v", data)
+        return self._find(digest) or self._insert(digest, data, links)
+
+    def get(self, content_id: int) -> Any:
+        rows = self._fetch([content_id])
+        return self._unpack(rows[content_id], rows)
+
+    def sweep(self, roots: Iterable[int]) -> None:
+        """Deletes what these do not reach. A row refers only to older ones, so one pass backwards is enough."""
+        reached, unreached = set(roots), []
+        for row, previous, links in self._database.run("SELECT id, previous, links FROM contents ORDER BY id DESC"):
+            if row in reached:
+                reached.update(_linked(previous, links))
+            else:
+                unreached.append((row,))
+        self._database.connection.executemany("DELETE FROM contents WHERE id = ?", unreached)
+
+    def _pack(self, value: Any, links: list[int], depth: int) -> Any:
+        if isinstance(value, str):
+            return value if len(value) < _LONG_STRING else self._link(_STRING, self._put_string(value), links)
+        if isinstance(value, dict):
+            packed = {key: self._pack(each, links, depth + 1) for key, each in value.items()}
+            return {_ESCAPED: list(packed.items())} if any(key[:1] == "\0" for key in value) else packed
+        if isinstance(value, list):
+            if value and depth <= _CHAINED_DEPTH and isinstance(value[0], dict):
+                return self._link(_CHAIN, self._put_chain(value), links)
+            return [self._pack(each, links, depth + _CHAINED_DEPTH) for each in value]
+        return value
+
+    def _link(self, kind: str, row: int, links: list[int]) -> dict[str, int]:
+        links.append(row)
+        return {kind: row}
+
+    def _put_string(self, text: str) -> int:
+        raw = jsonio.encode(text)
+        digest = _digest(b"s", raw)
+        return self._find(digest) or self._insert(digest, jsonio.dumps(text), [])
+
+    def _put_chain(self, items: list[Any]) -> int:
+        digests = [b"l"]
+        for item in items:
+            digests.append(_digest(digests[-1], jsonio.dumps(item)))
+        known, row = len(items), None
+        while known and not (row := self._find(digests[known])):
+            known -= 1
+        for at in range(known, len(items)):
+            links: list[int] = []
+            data = jsonio.dumps(self._pack(items[at], links, _CHAINED_DEPTH + 1))
+            row = self._insert(digests[at + 1], data, links, previous=row)
+        assert row
+        return row
+
+    def _find(self, digest: bytes) -> int | None:
+        row: int | None = self._database.value("SELECT id FROM contents WHERE digest = ?", digest)
+        return row
+
+    def _insert(self, digest: bytes, data: bytes, links: list[int], previous: int | None = None) -> int:
+        data = min(data, zstandard.compress(data, 3), key=len)
+        sql = "INSERT INTO contents (digest, previous, links, data) VALUES (?, ?, ?, ?)"
+        row = self._database.run(sql, digest, previous, " ".join(map(str, links)) or None, data).lastrowid
+        assert row
+        return row
+
+    def _fetch(self, wanted: Sequence[int]) -> dict[int, Any]:
+        """The packed values of these rows and of all that they reach. A chain's last row gives the whole list."""
+        found: dict[int, Any] = {}
+        while wanted:
+            batch, wanted = wanted[:_BATCH], list(wanted[_BATCH:])
+            sql = f"SELECT id, links, data FROM contents WHERE id IN ({placeholders(batch)})"
+            for row, links, data in self._database.run(sql, *batch).fetchall():
+                found[row] = _decoded(data)
+                wanted += [link for link in _linked(None, links) if link not in found]
+            if missing := set(batch) - found.keys():
+                raise _damaged(f"content {min(missing)} is missing")
+        return found
+
+    def _chain(self, last: int, rows: dict[int, Any]) -> list[Any]:
+        links = self._database.run(
+            "WITH RECURSIVE chain(id) AS (VALUES (?) UNION ALL SELECT previous FROM contents JOIN chain USING (id))"
+            " SELECT previous, links, data FROM chain JOIN contents USING (id) ORDER BY id",
+            last,
+        ).fetchall()
+        if not links or links[0][0] is not None:
+            raise _damaged(f"the list that ends in content {last} has a gap")
+        rows.update(self._fetch([row for _, each, _ in links for row in _linked(None, each) if row not in rows]))
+        return [self._unpack(_decoded(data), rows) for _, _, data in links]
+
+    def _unpack(self, value: Any, rows: dict[int, Any]) -> Any:
+        if isinstance(value, list):
+            return [self._unpack(each, rows) for each in value]
+        if not isinstance(value, dict):
+            return value
+        if _STRING in value:
+            return rows[value[_STRING]]
+        if _CHAIN in value:
+            return self._chain(value[_CHAIN], rows)
+        return {key: self._unpack(each, rows) for key, each in value.get(_ESCAPED) or value.items()}
+
+
+def _digest(kind: bytes, data: bytes) -> bytes:
+    running = sha256(kind)
+    running.update(data)
+    return running.digest()[:16]
+
+
+def _linked(previous: int | None, links: str | None) -> list[int]:
+    return [*([previous] if previous else []), *map(int, (links or "").split())]
+
+
+def _decoded(data: bytes) -> Any:
+    try:
+        return jsonio.loads(zstandard.decompress(data) if data.startswith(_ZSTD_MAGIC) else data)
+    except (ValueError, zstandard.ZstdError) as error:
+        raise _damaged(f"a content row cannot be read ({error})") from error
+
+
+def _damaged(what: str) -> CtxproxyError:
+    return CtxproxyError(f"The store is damaged: {what}. `ctxproxy doctor --store` says how much is affected.")

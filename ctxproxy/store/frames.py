@@ -1,0 +1,121 @@
+"""What crossed the wire in each call."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ctxproxy.agents import ToolCall
+from ctxproxy.dialects import Usage
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.jsonio import Json
+from ctxproxy.store.contents import Contents
+from ctxproxy.store.database import Database, placeholders
+from ctxproxy.store.rows import Table
+
+BODY_COLUMNS = ("sent", "sent_whole", "upstream", "upstream_whole", "response")
+_BATCH = 500
+
+
+@dataclass(slots=True)
+class Frame:
+    """It shares its id with the call's node. Bodies are ids in `Contents`."""
+
+    id: str
+    dialect: str
+    model: str | None
+    method: str
+    url: str
+    headers: dict[str, str]
+    """Only those that a replay needs, and never a credential."""
+    proxy: str
+    had_key: bool = False
+    sealed: str | None = None
+    """Why the proxy cannot change such a request."""
+    spliced: bool = False
+    relocated: bool = False
+    """Paths in the response's tool calls were changed to this workspace's. It is stored as the agent got it."""
+
+    sent: int | None = None
+    sent_whole: int | None = None
+    """With the history that the server held."""
+    upstream: int | None = None
+    upstream_whole: int | None = None
+    response: int | None = None
+    response_id: str | None = None
+    status: int | None = None
+    error: str | None = None
+    ended: float | None = None
+
+    input_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    output_tokens: int | None = None
+    context_tokens: int | None = None
+    tool_calls: list[ToolCall] = field(default_factory=list)
+
+    snapshot: str | None = None
+    no_snapshot: str | None = None
+    """Why there is none."""
+    mark: int = 0
+    """The newest span of file changes at the time of the snapshot."""
+    git_head: str | None = None
+
+
+def usage_columns(usage: Usage) -> dict[str, Any]:
+    return {
+        "input_tokens": usage.input,
+        "cache_read_tokens": usage.cache_read,
+        "cache_write_tokens": usage.cache_write,
+        "output_tokens": usage.output,
+        "context_tokens": usage.input if usage.context is None else usage.context,
+    }
+
+
+class Frames:
+    def __init__(self, database: Database, contents: Contents) -> None:
+        self._contents = contents
+        self._table = Table(
+            database, "frames", Frame, headers=dict, tool_calls=lambda calls: [ToolCall(**call) for call in calls]
+        )
+
+    def find(self, frame_id: str | None) -> Frame | None:
+        return self._table.first("WHERE id = ?", frame_id)
+
+    def get(self, frame_id: str) -> Frame:
+        if frame := self.find(frame_id):
+            return frame
+        raise CtxproxyError(
+            f"{frame_id} happened before ctxproxy saw this conversation, so no call is recorded for it."
+        )
+
+    def many(self, frame_ids: Sequence[str]) -> dict[str, Frame]:
+        batches = (frame_ids[start : start + _BATCH] for start in range(0, len(frame_ids), _BATCH))
+        found = (self._table.select(f"WHERE id IN ({placeholders(batch)})", *batch) for batch in batches)
+        return {frame.id: frame for frames in found for frame in frames}
+
+    def by_response(self, response_id: str) -> Frame | None:
+        return self._table.first("WHERE response_id = ? AND sent_whole IS NOT NULL ORDER BY rowid DESC", response_id)
+
+    def add(self, frame: Frame, **bodies: Any) -> None:
+        """Call it inside a transaction. `bodies` are named as in `BODY_COLUMNS`."""
+        rows: dict[int, int] = {}
+        for column, body in bodies.items():
+            if body is not None:
+                rows[id(body)] = rows.get(id(body)) or self._contents.put(body)
+                setattr(frame, column, rows[id(body)])
+        self._table.insert(frame)
+
+    def update(self, frame: Frame, **changes: Any) -> None:
+        self._table.update(frame.id, changes)
+        for name, value in changes.items():
+            setattr(frame, name, value)
+
+    def body(self, content_id: int | None) -> Any:
+        return None if content_id is None else self._contents.get(content_id)
+
+    def whole_request(self, node_id: str) -> Json:
+        body: Json = self.body(self.get(node_id).sent_whole) or {}
+        return body
+
+    def answer(self, node_id: str) -> Any:
+        return self.body(self.get(node_id).response)

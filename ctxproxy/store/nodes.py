@@ -1,0 +1,130 @@
+"""The tree of every conversation."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.model import Graft, Node, Session
+from ctxproxy.store.database import Database, placeholders
+from ctxproxy.store.rows import Table, cell, current_number, next_number
+
+_LETTERS, _DIGITS = "abcdefghjkmnpqrstuvwxyz", "23456789"
+_CONTINUABLE = "kind IN ('main', 'subagent', 'local')"
+_CALLS = "kind IN ('main', 'subagent', 'side', 'compaction', 'replay', 'local')"
+_CACHED_NODES = 20_000
+
+
+class Nodes:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._table = Table(database, "nodes", Node, graft=lambda fields: Graft(**fields), tail=list, said=list)
+        self._settled: dict[str, Node] = {}
+
+    def find(self, node_id: str) -> Node | None:
+        return self._settled.get(node_id) or next(iter(self._select("WHERE id = ?", node_id)), None)
+
+    def get(self, node_id: str) -> Node:
+        if node := self.find(node_id):
+            return node
+        raise CtxproxyError(f"Frame {node_id} is no longer in the store. `ctxproxy frames --all` lists those that are.")
+
+    def has(self, node_id: str) -> bool:
+        return self.find(node_id) is not None
+
+    def path(self, node_id: str | None) -> list[Node]:
+        return self._ancestry(node_id, "parent")
+
+    def lineage(self, node_id: str | None) -> list[Node]:
+        return self._ancestry(node_id, "sent_parent")
+
+    def with_chains(self, chains: Sequence[str]) -> list[Node]:
+        return self._select(f"WHERE chain IN ({placeholders(chains)}) AND {_CONTINUABLE}", *chains)
+
+    def followers(self, node_id: str) -> list[Node]:
+        return self._select("WHERE sent_parent = ? ORDER BY seq", node_id)
+
+    def latest_of(self, conversation: str) -> Node | None:
+        return self._table.first(f"WHERE conversation = ? AND {_CONTINUABLE} ORDER BY seq DESC", conversation)
+
+    def latest_compaction(self, session_id: str) -> Node | None:
+        clause = "WHERE session = ? AND kind = 'compaction' AND outcome != 'failed' ORDER BY seq DESC"
+        return self._table.first(clause, session_id)
+
+    def next_call(self, node: Node) -> Node | None:
+        return self._table.first(f"WHERE seq > ? AND +session = ? AND {_CALLS} ORDER BY seq", node.seq, node.session)
+
+    def of_session(self, session_id: str) -> list[Node]:
+        return self._select("WHERE session = ? ORDER BY seq", session_id)
+
+    def of_kind(self, session_id: str, kind: str) -> list[Node]:
+        return self._select("WHERE session = ? AND kind = ? ORDER BY seq", session_id, kind)
+
+    def calls_in(self, workspace: str) -> list[Node]:
+        return self._select(f"WHERE workspace = ? AND {_CALLS} ORDER BY seq", workspace)
+
+    def subagents_of(self, step_id: str) -> list[Node]:
+        return self._select("WHERE origin = ? AND kind = 'subagent' ORDER BY seq", step_id)
+
+    def newest_seq(self) -> int:
+        return current_number(self._database, "nodes")
+
+    def new_id(self) -> str:
+        """A letter and a digit first, so that no id is a word or a number."""
+        node_id = secrets.choice(_LETTERS) + secrets.choice(_DIGITS) + secrets.choice(_LETTERS)
+        # Longer as the store grows, which keeps a clash with an id chosen but not yet stored out of reach.
+        length = 4 + len(str(self.newest_seq())) // 3
+        while len(node_id) < length or self.has(node_id):
+            node_id += secrets.choice(_LETTERS + _DIGITS)
+        return node_id
+
+    def add(self, node: Node) -> Node:
+        with self._database.transaction():
+            node.seq = next_number(self._database, "nodes")
+            self._table.insert(node)
+        return node
+
+    def add_note(self, session: Session, parent_id: str | None, text: str) -> Node:
+        note = Node(self.new_id(), "note", session.id, session.workspace, time.time(), parent=parent_id, text=text)
+        if parent_id:
+            note.turn, note.step = self.get(parent_id).turn, self.get(parent_id).step
+        return self.add(note)
+
+    def update(self, node: Node, **changes: Any) -> None:
+        self._table.update(node.id, changes)
+        self._settled.pop(node.id, None)
+        for name, value in changes.items():
+            setattr(node, name, value)
+
+    def adopt_side_calls(self, first: Node) -> None:
+        """A title or a routing call may come before its session's first step."""
+        self._database.run(
+            "UPDATE nodes SET session = ? WHERE session IS NULL AND kind = 'side' AND workspace = ? AND client = ?"
+            " AND conversation IS ?",
+            *map(cell, (first.session, first.workspace, first.client, first.conversation)),
+        )
+
+    def forget(self) -> None:
+        self._settled.clear()
+
+    def _ancestry(self, node_id: str | None, link: str) -> list[Node]:
+        nodes: list[Node] = []
+        loaded: dict[str, Node] = {}
+        misses = 0
+        while node_id is not None:
+            node = self._settled.get(node_id) or loaded.get(node_id)
+            if node is None and (misses := misses + 1) > 2:
+                up = f"WITH RECURSIVE up(id) AS (VALUES (?) UNION SELECT {link} FROM nodes JOIN up USING (id))"
+                loaded = {each.id: each for each in self._select("JOIN up USING (id)", node_id, prefix=up)}
+            node = node or loaded.get(node_id) or self.get(node_id)
+            nodes.append(node)
+            node_id = getattr(node, link)
+        return nodes[::-1]
+
+    def _select(self, clause: str, *parameters: Any, prefix: str = "") -> list[Node]:
+        nodes = self._table.select(clause, *parameters, prefix=prefix)
+        if len(self._settled) > _CACHED_NODES:
+            self._settled = {}
+        self._settled.update((node.id, node) for node in nodes if node.outcome != "pending" and node.kind != "side")
+        return nodes

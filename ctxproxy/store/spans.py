@@ -1,0 +1,106 @@
+"""How each workspace changed from one snapshot to the next, and whose tools were running meanwhile."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ctxproxy.store.database import Database, placeholders
+from ctxproxy.store.rows import Table, cell, current_number, next_number
+
+_BATCH = 500
+
+
+@dataclass(slots=True)
+class Span:
+    seq: int
+    workspace: str
+    before: str
+    after: str
+    time: float
+    operation: str | None = None
+    session: str | None = None
+    """The operation's."""
+    tag: str | None = None
+    """Names the restore that made it, in that restore's journal."""
+
+
+@dataclass(slots=True)
+class Owner:
+    span: int
+    frame: str
+    step: str
+    """The frame itself, or the step that started its subagent."""
+    session: str
+    doubt: Literal["interrupted", "late"] | None = None
+    """`interrupted`: no result came to say when the tool stopped. `late`: a rewind had already dropped the step."""
+
+
+@dataclass(slots=True)
+class Running:
+    """A frame whose tool calls may be at work."""
+
+    frame: str
+    step: str
+    session: str
+    workspace: str
+    client: str
+    since: float
+
+
+class Spans:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._spans = Table(database, "spans", Span)
+        self._owners = Table(database, "span_owners", Owner)
+        self._running = Table(database, "running", Running)
+
+    def last_seen(self, workspace: str) -> str | None:
+        tree: str | None = self._database.value("SELECT tree FROM workspaces WHERE path = ?", cell(workspace))
+        return tree
+
+    def set_last_seen(self, workspace: str, tree: str) -> None:
+        sql = "INSERT OR REPLACE INTO workspaces (path, tree, seen) VALUES (?, ?, ?)"
+        self._database.run(sql, cell(workspace), tree, time.time())
+
+    def newest_seq(self) -> int:
+        return current_number(self._database, "spans")
+
+    def add(self, span: Span, owners: Sequence[Owner] = ()) -> None:
+        span.seq = next_number(self._database, "spans")
+        self._spans.insert(span)
+        for owner in owners:
+            owner.span = span.seq
+            self._owners.insert(owner)
+
+    def has_tag(self, tag: str) -> bool:
+        return bool(self._database.value("SELECT 1 FROM spans WHERE tag = ?", tag))
+
+    def after(self, workspace: str, mark: int) -> list[Span]:
+        return self._spans.select("WHERE workspace = ? AND seq > ? ORDER BY seq", workspace, mark)
+
+    def of_steps(self, step_ids: Sequence[str]) -> list[Span]:
+        found: dict[int, Span] = {}
+        for start in range(0, len(step_ids), _BATCH):
+            batch = step_ids[start : start + _BATCH]
+            clause = f"WHERE seq IN (SELECT span FROM span_owners WHERE step IN ({placeholders(batch)}))"
+            found.update((span.seq, span) for span in self._spans.select(clause, *batch))
+        return [found[seq] for seq in sorted(found)]
+
+    def owners(self, span: Span) -> list[Owner]:
+        return self._owners.select("WHERE span = ?", span.seq)
+
+    def settle_doubt(self, step_id: str, frame_id: str, doubt: str) -> None:
+        """The frame's results have arrived, so its tools did run until now."""
+        self._database.run(
+            "UPDATE span_owners SET doubt = NULL WHERE step = ? AND frame = ? AND doubt = ?", step_id, frame_id, doubt
+        )
+
+    def running(self, workspace: str) -> list[Running]:
+        return self._running.select("WHERE workspace = ?", workspace)
+
+    def start(self, running: Running) -> None:
+        self._running.insert(running, "REPLACE")
+
+    def stop(self, frame_id: str) -> None:
+        self._database.run("DELETE FROM running WHERE frame = ?", frame_id)

@@ -1,0 +1,3 @@
+"""SQL views, for reading the store with Datasette or sqlite3."""
+
+VIEWS: dict[str, str] = {}
