@@ -1,0 +1,71 @@
+"""The state that every action works on."""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from ctxproxy.actions.presence import Presence
+from ctxproxy.bloat.prices import Prices
+from ctxproxy.config import Settings, private_folder
+from ctxproxy.history.model import Node
+from ctxproxy.store import Alert, Store
+from ctxproxy.workspace import FileStore, Folder, Limits
+
+
+class App:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.store = Store(settings.home)
+        self.presence = Presence(settings.home / "proxies")
+        self.prices = Prices(settings.models)
+        self.listeners: list[Callable[[Alert], None]] = []
+        """Told of each alert that this process raises. They must return at once."""
+        self.frame_listeners: list[Callable[[Node], None]] = []
+        """Told of each call that this process has recorded, once its response is stored. They must return at once."""
+        self._folders: dict[str, Folder] = {}
+        self._lock = threading.RLock()
+
+    @property
+    def files(self) -> FileStore:
+        with self._lock:
+            return self._files
+
+    @cached_property
+    def _files(self) -> FileStore:
+        return FileStore(private_folder(self.settings.home) / "files.db")
+
+    def folder(self, workspace: str) -> Folder:
+        with self._lock:
+            if workspace not in self._folders:
+                given = self.settings
+                limits = Limits(
+                    given.max_file_bytes, given.max_files, given.max_total_bytes, given.include, given.exclude
+                )
+                # A fork's folder lies inside the state folder.
+                skip = [] if Path(workspace).is_relative_to(given.home) else [given.home]
+                self._folders[workspace] = Folder(Path(workspace), self.files, limits, skip=skip)
+            return self._folders[workspace]
+
+    def alert(
+        self, kind: str, cause: str, workspace: str, message: str, node: Node | None = None, session: str | None = None
+    ) -> None:
+        """Raised once for each cause."""
+        alert = Alert(f"{kind}:{cause}", time.time(), kind, workspace, message, session)
+        if node:
+            alert.session, alert.node = session or node.session, node.id
+        if self.store.alerts.add(alert):
+            self.announce(alert)
+
+    def announce(self, alert: Alert) -> None:
+        for listener in self.listeners:
+            listener(alert)
+
+    def close(self) -> None:
+        for folder in self._folders.values():
+            folder.close()
+        self._folders.clear()
+        if "_files" in self.__dict__:
+            self.__dict__.pop("_files").close()
+        self.store.database.close()

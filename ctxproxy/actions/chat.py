@@ -1,0 +1,140 @@
+"""Commands typed in the agent's own chat, such as `ctx rewind 3`. The proxy answers them, at no cost in tokens."""
+
+import re
+import shlex
+from argparse import ArgumentParser, Namespace
+from functools import partial
+from typing import NoReturn
+
+from ctxproxy import jsonio
+from ctxproxy.actions import chat_reports
+from ctxproxy.actions.app import App
+from ctxproxy.actions.evict import plan_evict
+from ctxproxy.actions.fork import ForkWish
+from ctxproxy.actions.plan_text import outcome_lines, plan_text
+from ctxproxy.actions.plans import Planner, carry_out
+from ctxproxy.actions.rewind import Rewind, plan_rewind
+from ctxproxy.actions.undo import plan_redo, plan_undo
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.matching import Arrival
+from ctxproxy.history.model import Node, Session
+from ctxproxy.history.placing import Placement
+
+_COMMAND = re.compile(r"ctx (?:log|bloat|help|yes|rewind|undo|redo|evict|fork)(?: [^\n]*)?")
+_REF = re.compile(r"(?:[0-9]+(?:\.[0-9]+)?|[A-Za-z][\w.-]*)\+?")
+HELP = """\
+ctx log               the turns of this conversation
+ctx bloat             what is taking up the context
+ctx rewind 3          take back turn 3 and all after it, files too
+                      (3.2 is a step; --only files|conversation, --note TEXT, --exact)
+ctx undo, ctx redo    take back the last of these commands, or apply it again
+ctx evict 3.2         swap that step's output for a short stub
+ctx fork [REF] [-n N] copy the conversation and the files to new folders
+ctx yes               confirm the plan just shown (or add --yes to the command)
+
+ctxproxy answers these itself. The model never sees them."""
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(message)
+
+
+def command_in(app: App, arrival: Arrival, placement: Placement) -> list[str]:
+    """The words of the command, if the whole of what the person typed is one."""
+    if not app.settings.chat_commands or arrival.identity.kind != "main":
+        return []
+    own = [
+        each
+        for each, owner in zip(arrival.reading.anchors, placement.owners, strict=True)
+        if owner == placement.node.id
+    ]
+    typed = arrival.reading.typed(own)
+    if not _COMMAND.fullmatch(typed):
+        return []
+    try:
+        words = shlex.split(typed)[1:]
+        _parse(words)
+    except ValueError:
+        # "ctx rewind is broken, fix it" is meant for the model. "ctx rewind 3 --yse" is a slip.
+        words = typed.split()[1:]
+        return words if any(word.startswith("--") for word in words[1:3]) else []
+    return words
+
+
+def answer(app: App, session: Session, node: Node, words: list[str]) -> str:
+    try:
+        text = _run(app, session, node, words)
+    except ValueError as error:
+        text = f"{error}\n\n{HELP}"
+    except CtxproxyError as error:
+        text = re.sub(r"`ctxproxy (?=log`|bloat|rewind|undo|redo|evict)", "`ctx ", str(error))
+    # Agents render Markdown. The id makes each answer unlike any other, which is all that some agents keep of it.
+    return f"ctxproxy [{node.id}]\n\n````\n{text}\n````"
+
+
+def _run(app: App, session: Session, node: Node, words: list[str]) -> str:
+    options, confirmed = _parse(words), None
+    if options.command == "yes":
+        before = app.store.nodes.find(node.sent_parent) if node.sent_parent else None
+        if before is None or before.kind != "local" or before.text is None:
+            return "There is no plan to confirm: `ctx yes` must come right after the command that shows one."
+        words, confirmed = jsonio.loads(before.text)
+        options = _parse([*words, "--yes"])
+    match options.command:
+        case "help":
+            return HELP
+        case "log":
+            return chat_reports.log(app, session)
+        case "bloat":
+            return chat_reports.bloat(app, session)
+        case "rewind" if options.ref is None:
+            return f"{chat_reports.log(app, session)}\n\nName the first turn to take back, as in `ctx rewind 2`."
+        case "fork":
+            wish = ForkWish(options.ref, options.n, options.name)
+            if options.yes:
+                return chat_reports.fork(app, session, wish)
+            plan_in_words = chat_reports.fork_plan(app, session, wish)
+            app.store.nodes.update(node, text=jsonio.dumps([words, None]).decode())
+            return f"{plan_in_words}\n\nType `ctx yes` to go ahead."
+    planner = _planner(app, options)
+    if options.yes and not options.dry_run:
+        plan = carry_out(app, session, planner, confirmed)
+        return "\n".join([plan_text(plan), "", *outcome_lines(plan, "ctx")])
+    plan = planner(session)
+    if options.dry_run:
+        return plan_text(plan)
+    app.store.nodes.update(node, text=jsonio.dumps([words, plan.fingerprint]).decode())
+    return f"{plan_text(plan)}\n\nType `ctx yes` to go ahead."
+
+
+def _planner(app: App, options: Namespace) -> Planner:
+    if options.command == "rewind":
+        return partial(plan_rewind, app, wish=Rewind(options.ref, options.only, options.note, options.exact))
+    if options.command == "evict":
+        if options.ref is None:
+            raise CtxproxyError("Name the step whose output should go, as in `ctx evict 3.2`. `ctx bloat` lists them.")
+        return partial(plan_evict, app, ref=options.ref)
+    return partial(plan_undo if options.command == "undo" else plan_redo, app, name=options.ref)
+
+
+def _parse(words: list[str]) -> Namespace:
+    command = words[0]
+    parser = _Parser(prog=f"ctx {command}", add_help=False, allow_abbrev=False)
+    parser.set_defaults(command=command, ref=None)
+    if command in ("rewind", "undo", "redo", "evict", "fork"):
+        parser.add_argument("ref", nargs="?")
+        parser.add_argument("--yes", "-y", action="store_true")
+    if command in ("rewind", "undo", "redo", "evict"):
+        parser.add_argument("--dry-run", action="store_true")
+    if command == "rewind":
+        parser.add_argument("--only", choices=("files", "conversation"))
+        parser.add_argument("--note")
+        parser.add_argument("--exact", action="store_true")
+    if command == "fork":
+        parser.add_argument("-n", type=int, default=1, choices=range(1, 51), metavar="N")
+        parser.add_argument("--name")
+    options = parser.parse_args(words[1:])
+    if options.ref and not _REF.fullmatch(options.ref):
+        raise ValueError(f"{options.ref} is no turn, step or id")
+    return options

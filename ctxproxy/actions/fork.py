@@ -1,0 +1,197 @@
+"""Fork: new sessions with the history and the files of one point, each in a folder of its own."""
+
+import re
+import shlex
+import subprocess
+import time
+from dataclasses import dataclass, field
+from itertools import count, islice
+from pathlib import Path
+
+from ctxproxy.actions import fork_folders, moving, wording
+from ctxproxy.actions.app import App
+from ctxproxy.actions.observing import observe
+from ctxproxy.actions.points import Point, point_of
+from ctxproxy.agents import AGENTS
+from ctxproxy.config import private_folder
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.model import Node, Session
+from ctxproxy.history.sessions import new_session_id
+from ctxproxy.jsonio import Json
+from ctxproxy.store import Operation
+from ctxproxy.workspace import NotSnapshotted, checkout, display
+
+
+@dataclass(frozen=True)
+class ForkWish:
+    ref: str | None = None
+    count: int = 1
+    name: str | None = None
+    folder: Path | None = None
+    here: bool = False
+
+
+@dataclass
+class Fork:
+    session: Session
+    is_worktree: bool = False
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def command(self) -> str:
+        session = self.session
+        agent = shlex.quote(program_of(session) or "YOUR_AGENT")
+        if session.fork == "here":
+            return f"ctxproxy run --session {session.id} -- {agent}"
+        return f"cd {shlex.quote(session.workspace)} && ctxproxy run -- {agent}"
+
+    def to_json(self) -> Json:
+        session = self.session
+        known = {"session": session.id, "name": session.name, "dir": session.workspace, "command": self.command}
+        return known | {"worktree": self.is_worktree, "remarks": self.remarks}
+
+
+def program_of(session: Session) -> str | None:
+    """None for a script, whose arguments are not recorded."""
+    if session.agent not in AGENTS:
+        return None
+    return session.command[0] if session.command and Path(session.command[0]).name == session.agent else session.agent
+
+
+def fork_point(app: App, session: Session, wish: ForkWish) -> Point:
+    moving.require_spliceable(app, session)
+    point = point_of(app, session, wish.ref) if wish.ref else Point("now", session.head)
+    if wish.here:
+        return point
+    way_out = "`fork --here` reuses the conversation without them."
+    if wish.ref is None:
+        try:
+            seen = observe(app, session.workspace, full=True)
+        except NotSnapshotted as reason:
+            raise CtxproxyError(f"{reason} {way_out}") from None
+        point.snapshot, point.mark, point.git_head = seen.tree, seen.mark, seen.git_head
+    if point.snapshot is None or not app.files.has(point.snapshot):
+        raise CtxproxyError(
+            f"The files {point.label} are not known: {point.no_files or 'the snapshot is gone'}. {way_out}"
+        )
+    return point
+
+
+def make_forks(app: App, session: Session, wish: ForkWish) -> list[Fork]:
+    point = fork_point(app, session, wish)
+    forks = []
+    for name in _names(app, session, wish):
+        now = time.time()
+        child = Session(
+            new_session_id(), session.workspace, session.agent, session.dialect, now, now, name, session.model
+        )
+        child.forked_from, child.command, child.ruled = session.id, session.command, True
+        child.unsigned_through = session.unsigned_through
+        fork = Fork(child)
+        if wish.here:
+            # It must not take the place of the session that commands here act on.
+            child.fork, child.cwd, child.updated = "here", session.cwd, session.updated - 0.001
+            _register(app, session, child, point, {})
+        else:
+            _give_folder(app, session, fork, point, wish)
+        forks.append(fork)
+    return forks
+
+
+def _give_folder(app: App, session: Session, fork: Fork, point: Point, wish: ForkWish) -> None:
+    assert point.snapshot
+    child, source = fork.session, Path(session.workspace)
+    if wish.folder is None:
+        folder = private_folder(app.settings.home / "forks") / f"{child.name}-{child.id[:4]}"
+    else:
+        folder = wish.folder / str(child.name) if wish.count > 1 else wish.folder
+    if folder.is_relative_to(source) and wish.folder and not (source / ".git").exists():
+        raise CtxproxyError(
+            f"{folder} is inside the workspace, whose rewinds would then reach it. Name a folder outside."
+        )
+    child.fork, child.workspace, child.cwd = "folder", str(folder), str(folder)
+    fork.is_worktree = fork_folders.create(source, folder, point.git_head)
+    try:
+        checkout(app.files, point.snapshot, folder)
+        fork_folders.copy_ignored(source, folder, app.settings.fork_copy)
+        fork.remarks += _set_up(app.settings.fork_setup, folder)
+        missing = [
+            display(path)
+            for path, entry in app.files.walk(point.snapshot)
+            if entry.reason in ("too-large", "unreadable")
+        ]
+        if missing := [path for path in missing if not (folder / path).exists()]:
+            fork.remarks.append(
+                f"Not in any snapshot, so not in the fork: {wording.listed(missing)}. `fork_copy` copies such files."
+            )
+        seen = observe(app, child.workspace, full=True)
+        details = {"tree": seen.tree, "git_head": seen.git_head, "replaces": _replaced(app, point)}
+        _register(app, session, child, point, details)
+    except BaseException:
+        fork_folders.remove(folder)
+        raise
+
+
+def _replaced(app: App, point: Point) -> Json:
+    """The original's work past the point, to which the fork is an alternative."""
+    return {"head": point.head, "from": point.mark, "to": app.store.spans.newest_seq(), "imported": point.imported}
+
+
+def _register(app: App, original: Session, child: Session, point: Point, details: Json) -> None:
+    store = app.store
+    store.markers.set(child.workspace)
+    with store.transaction():
+        child.base = point.head
+        if child.workspace != original.workspace:
+            text = (
+                f"[This conversation goes on in a copy of the project, at {child.workspace}. Work only there."
+                " Paths above that lie in another copy mean the same files in this one.]"
+            )
+            child.base = store.nodes.add_note(child, point.head, text).id
+        child.head = child.base
+        store.sessions.add(child)
+        store.rules.inherit(child.id, original.id)
+        operation = Operation(
+            "fork", child.id, child.created, f"fork of {original.name or original.id} ({point.label})"
+        )
+        operation.after, operation.mark, operation.target = (
+            store.nodes.newest_seq(),
+            store.spans.newest_seq(),
+            child.base,
+        )
+        operation.details = details | {"end_mark": operation.mark}
+        store.rules.add(operation)
+
+
+def _set_up(command: str, folder: Path) -> list[str]:
+    if not command:
+        return []
+    done = subprocess.run(
+        command, shell=True, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
+    )
+    if done.returncode == 0:
+        return []
+    said = wording.one_line((done.stderr or done.stdout).strip().rpartition("\n")[2], 200)
+    return [f"The set-up command failed with status {done.returncode}, so run it there yourself. {said}".rstrip()]
+
+
+def _names(app: App, session: Session, wish: ForkWish) -> list[str]:
+    taken = {each.name for each in app.store.sessions.recent(None)}
+    if wish.name is not None and not re.fullmatch(r"\w[\w.-]*", wish.name):
+        raise CtxproxyError(f"{wish.name!r} cannot name a fork. Use letters, digits, dots and dashes.")
+    if wish.name and wish.count == 1:
+        if any(each.name == wish.name for each in (session, *app.store.sessions.forks_of(session.id))):
+            raise CtxproxyError(f"The name {wish.name} is taken. Choose another, or `ctxproxy rm {wish.name}` first.")
+        return [wish.name]
+    numbered = (f"{wish.name or 'fork'}-{number}" for number in count(1))
+    return list(islice((name for name in numbered if name not in taken), wish.count))
+
+
+def own_branch(app: App, fork: Session) -> list[Node]:
+    """The part of a fork's branch that it did not inherit."""
+    inherited = {node.id for node in app.store.nodes.path(fork.base)}
+    return [node for node in app.store.nodes.path(fork.head) if node.id not in inherited]
+
+
+def start_of(app: App, fork: Session) -> Operation:
+    return next(each for each in app.store.rules.operations(fork.id) if each.kind == "fork")

@@ -1,0 +1,111 @@
+"""Planning a move of the conversation and the files to another point: the common part of rewind, undo and redo."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from ctxproxy.actions import cautions, wording
+from ctxproxy.actions.app import App
+from ctxproxy.actions.attribution import Attribution, attribute, changes_of
+from ctxproxy.actions.observing import observe
+from ctxproxy.actions.plans import Caution, Plan
+from ctxproxy.actions.points import Point
+from ctxproxy.actions.sizes import size_after
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.model import Session
+from ctxproxy.history.refs import steps_of
+from ctxproxy.workspace import NotSnapshotted, RestorePlan, plan_exact, plan_take_back, summarize
+
+
+def plan_conversation(app: App, session: Session, kind: str, description: str, target: str | None) -> Plan:
+    now, then = (steps_of(app.store.nodes.path(head)) for head in (session.head, target))
+    now_ids, then_ids = ({step.id for step in steps} for steps in (now, then))
+    plan = Plan(kind, session, description, target)
+    plan.dropped = [step for step in now if step.id not in then_ids]
+    plan.restored = [step for step in then if step.id not in now_ids]
+    if target != session.head:
+        require_spliceable(app, session)
+        sizes = size_after(app, session, session.head), size_after(app, session, target)
+        plan.tokens_freed = None if sizes[0] is None or sizes[1] is None else sizes[0] - sizes[1]
+    plan.warnings += cautions.agent_working(app, session)
+    return plan
+
+
+def is_spliceable(app: App, session: Session) -> bool:
+    frame = app.store.frames.find(session.tip)
+    return frame is None or not frame.sealed
+
+
+def require_spliceable(app: App, session: Session) -> None:
+    if (frame := app.store.frames.find(session.tip)) and frame.sealed:
+        raise CtxproxyError(
+            f"The conversation of this session cannot be changed: {frame.sealed}"
+            " `ctxproxy rewind REF --only files` still works."
+        )
+
+
+def changes_since(app: App, session: Session, point: Point) -> tuple[str, Attribution]:
+    """The folder now, and who changed what since the point. Raises NotSnapshotted where that is not known."""
+    if point.mark is None:
+        raise NotSnapshotted(point.no_files)
+    if not Path(session.workspace).is_dir():
+        raise NotSnapshotted(f"the folder {session.workspace} is gone")
+    now = observe(app, session.workspace, full=True).tree
+    kept = {node.id for node in app.store.nodes.path(point.head)}
+    dropped = {node.id for node in app.store.nodes.path(session.head)} - kept
+    spans = app.store.spans.after(session.workspace, point.mark)
+    if not all(app.files.has(tree) for span in spans for tree in (span.before, span.after)):
+        raise CtxproxyError(
+            "Snapshots that this needs are missing from the store, so nothing was changed."
+            " `--only conversation` rewinds without the files."
+        )
+    found = attribute(app, spans, session.id, kept, dropped)
+    found.taken[:0] = changes_of(app, point.imported)
+    return now, found
+
+
+def plan_files(app: App, plan: Plan, point: Point, *, exact: bool = False, only: Sequence[bytes] = ()) -> None:
+    session = plan.session
+    now, found = changes_since(app, session, point)
+    folder = app.folder(session.workspace)
+    if not exact:
+        restoring = plan_take_back(folder, now, found.taken, only=only)
+    elif point.snapshot:
+        restoring = plan_exact(folder, now, point.snapshot, only=only)
+    else:
+        raise NotSnapshotted(f"there is no snapshot {point.label}")
+    adopt(
+        app, plan, restoring, "Undo or move that change first, or use `--exact` to overwrite it (`undo` brings it back)"
+    )
+    undone = steps_of(app.store.nodes.path(session.head))
+    kept = {node.id for node in app.store.nodes.path(point.head)}
+    plan.warnings += cautions.other_hands(found, exact=exact, only=only)
+    plan.warnings += cautions.beyond_reach(
+        app, session, now, [step for step in undone if step.id not in kept], restoring
+    )
+    plan.warnings += cautions.head_moved(session, point)
+
+
+def adopt(app: App, plan: Plan, restoring: RestorePlan, way_out: str) -> None:
+    """Puts the edits in the plan, or refuses for a conflict."""
+    if restoring.conflicts:
+        shown = [
+            f"  {wording.harmless(os.fsdecode(each.path))}: {each.reason}\n{_indented(each.detail)}".rstrip()
+            for each in restoring.conflicts[:10]
+        ]
+        count = wording.counted(len(restoring.conflicts), "file")
+        raise CtxproxyError(
+            f"Nothing was changed: there is a conflict in {count} that someone else changed too.\n"
+            + "\n".join(shown)
+            + f"\n{way_out}."
+        )
+    plan.edits, plan.files = restoring.edits, summarize(app.files, restoring.edits)
+    plan.merged = [os.fsdecode(path) for path in restoring.merged]
+
+
+def without_files(plan: Plan, reason: NotSnapshotted) -> None:
+    plan.warnings.append(Caution("not-captured", f"The files are left as they are: {str(reason).rstrip('.')}."))
+
+
+def _indented(detail: str | None) -> str:
+    return "\n".join(f"      {wording.harmless(line)}" for line in (detail or "").splitlines()[:20])

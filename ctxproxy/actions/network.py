@@ -1,0 +1,176 @@
+"""The way out: which hosts are model APIs, where they are routed, and the outer proxy and CAs to honour."""
+
+import os
+import re
+import ssl
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import SplitResult, urlsplit
+
+from ctxproxy.dialects.hosts import BASE_URL_VARIABLES, is_model_host
+from ctxproxy.errors import CtxproxyError
+
+if TYPE_CHECKING:
+    import httpx
+
+CA_BUNDLE_VARIABLES = (
+    "SSL_CERT_FILE",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "PIP_CERT",
+    "AWS_CA_BUNDLE",
+    "CODEX_CA_CERTIFICATE",
+    "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+    "DENO_CERT",
+)
+OUTER = "CTXPROXY_OUTER_"
+"""Before a proxy variable's name, holds what that variable was before ctxproxy replaced it."""
+_LOOPBACK = re.compile(r"localhost|.+\.localhost|127\.[\d.]+|::1|0\.0\.0\.0")
+_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----.+?-----END CERTIFICATE-----", re.DOTALL)
+
+
+def is_loopback(host: str) -> bool:
+    return _LOOPBACK.fullmatch(host) is not None
+
+
+class Network:
+    def __init__(
+        self, routes: Iterable[str] = (), hosts: Iterable[str] = (), environ: Mapping[str, str] = os.environ
+    ) -> None:
+        self._environ = environ
+        self.routes = dict(map(_route, routes))
+        self.hosts = {*map(_host, hosts), *named_hosts(environ)}
+        """Model hosts beyond the well-known ones, each as HOST or HOST:PORT."""
+
+    def records(self, host: str, port: int) -> bool:
+        names = _names(host, port)
+        return is_model_host(host) or any(name in self.hosts or name in self.routes for name in names)
+
+    def route(self, host: str, port: int) -> SplitResult | None:
+        return next((self.routes[name] for name in _names(host, port) if name in self.routes), None)
+
+    def routed(self, url: str) -> str:
+        parts = urlsplit(url)
+        route = self.route(parts.hostname or "", port_of(parts))
+        return (
+            parts._replace(scheme=route.scheme, netloc=route.netloc, path=routed_path(route, parts.path)).geturl()
+            if route
+            else url
+        )
+
+    def outer(self, name: str) -> str:
+        """A proxy variable as the user had it, even inside another `run`."""
+        if OUTER + name in self._environ:
+            return self._environ[OUTER + name]
+        return self._environ.get(name) or self._environ.get(name.lower(), "")
+
+    def outer_proxy(self, host: str, port: int, *, tls: bool) -> SplitResult | None:
+        url = self.outer("HTTPS_PROXY" if tls else "HTTP_PROXY") or self.outer("ALL_PROXY")
+        if (
+            not url
+            or is_loopback(host)
+            or any(bypasses(entry, host, port) for entry in self.outer("NO_PROXY").split(","))
+        ):
+            return None
+        proxy = urlsplit(url if "://" in url else f"http://{url}")
+        return proxy if proxy.scheme in ("http", "https") and proxy.hostname else None
+
+    def trusted_certificates(self, variables: Iterable[str] = (*CA_BUNDLE_VARIABLES, "NODE_EXTRA_CA_CERTS")) -> bytes:
+        """The public roots, the system's, and those of the user's CA variables, as PEM."""
+        import certifi
+
+        defaults = ssl.get_default_verify_paths()
+        return certificates_in(
+            [certifi.where(), defaults.openssl_cafile, *(self._environ.get(name) for name in variables)]
+        )
+
+    def http_client(self, url: str, timeout: "httpx.Timeout | float") -> "httpx.Client":
+        import httpx
+
+        parts = urlsplit(url)
+        proxy = self.outer_proxy(parts.hostname or "", port_of(parts), tls=parts.scheme == "https")
+        verify = (
+            ssl.create_default_context(cadata=self.trusted_certificates().decode())
+            if parts.scheme == "https"
+            else False
+        )
+        return httpx.Client(proxy=proxy.geturl() if proxy else None, verify=verify, timeout=timeout, trust_env=False)
+
+
+def named_hosts(environ: Mapping[str, str]) -> set[str]:
+    """The hosts of the usual base-URL variables."""
+    hosts = set()
+    for name in BASE_URL_VARIABLES:
+        if value := environ.get(name, "").strip():
+            try:
+                parts = urlsplit(value if "://" in value else f"http://{value}")
+                port = parts.port or (11434 if "://" not in value and name == "OLLAMA_HOST" else port_of(parts))
+            except ValueError:
+                continue
+            if parts.hostname and not parts.path.startswith("/ctxproxy-"):
+                hosts.add(f"{parts.hostname}:{port}")
+    return hosts
+
+
+def certificates_in(files: Iterable[str | Path | None]) -> bytes:
+    found: list[bytes] = []
+    for file in dict.fromkeys(filter(None, files)):
+        try:
+            found += _CERTIFICATE.findall(Path(file).read_bytes())
+        except OSError:
+            continue
+    return b"".join(certificate + b"\n" for certificate in dict.fromkeys(found))
+
+
+def bypasses(entry: str, host: str, port: int) -> bool:
+    """Whether one entry of NO_PROXY covers a host."""
+    entry = entry.strip().lower().removeprefix("*.").removeprefix(".").removesuffix(f":{port}").strip("[]")
+    if "/" in entry:
+        import ipaddress
+
+        try:
+            return ipaddress.ip_address(host) in ipaddress.ip_network(entry, strict=False)
+        except ValueError:
+            return False
+    return entry == "*" or (bool(entry) and (host == entry or host.endswith(f".{entry}")))
+
+
+def port_of(url: SplitResult) -> int:
+    return url.port or (443 if url.scheme in ("https", "wss") else 80)
+
+
+def routed_path(route: SplitResult, path: str) -> str:
+    """A route's own path goes in front, unless it only repeats how the request's starts, as `/v1` would."""
+    prefix = route.path.rstrip("/")
+    return path if path.startswith(prefix + "/") else prefix + path
+
+
+def _names(host: str, port: int) -> list[str]:
+    host = host.lower().removesuffix(".")
+    aliases = ("localhost", "127.0.0.1", "::1", "0.0.0.0") if is_loopback(host) else ()
+    return [f"{host}:{port}", host, *(f"{alias}:{port}" for alias in aliases)]
+
+
+def _host(text: str) -> str:
+    try:
+        parts = urlsplit(text.strip() if "://" in text else f"//{text.strip()}")
+        if parts.hostname and re.fullmatch(r"[\w.:-]+", parts.hostname):
+            return f"{parts.hostname}:{parts.port}" if parts.port else parts.hostname
+    except ValueError:
+        pass
+    raise CtxproxyError(f"{text!r} is not a host. Write it as llm.example.com or localhost:11434.")
+
+
+def _route(text: str) -> tuple[str, SplitResult]:
+    host, _, url = text.partition("=")
+    try:
+        target = urlsplit(url.strip())
+        if target.scheme in ("http", "https") and target.hostname and port_of(target):
+            return _host(host), target
+    except (ValueError, CtxproxyError):
+        pass
+    raise CtxproxyError(
+        f"{text!r} is not a route. Write it as HOST=URL, such as api.anthropic.com=http://localhost:8080."
+    )

@@ -1,0 +1,84 @@
+"""Pick: a fork's files and conversation come back to the session that it came from."""
+
+from pathlib import Path
+
+from ctxproxy.actions import fork_folders, moving, wording
+from ctxproxy.actions.app import App
+from ctxproxy.actions.attribution import attribute, changes_of
+from ctxproxy.actions.fork import start_of
+from ctxproxy.actions.observing import observe
+from ctxproxy.actions.plans import Caution, Plan
+from ctxproxy.actions.sessions import is_working, label
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.model import Session
+from ctxproxy.store import Operation
+from ctxproxy.workspace import Change, display, git_head, plan_take_back, summarize
+
+
+def origin_of(app: App, fork: Session) -> Session:
+    origin = app.store.sessions.find(fork.forked_from)
+    if origin is None or not fork.fork:
+        raise CtxproxyError(
+            f"Session {label(fork)} is not a fork of a session in the store. `ctxproxy compare` lists this"
+            " session's forks."
+        )
+    return origin
+
+
+def plan_pick(app: App, session: Session, fork_id: str) -> Plan:
+    fork = app.store.sessions.get(fork_id)
+    if is_working(app, fork):
+        raise CtxproxyError(
+            f"Fork {label(fork)} is still working. Let its turn end, or quit its agent, and pick it then."
+        )
+    plan = moving.plan_conversation(app, session, "pick", f"pick {label(fork)}", fork.head)
+    plan.details |= {"fork": fork.id, "files": True}
+    if fork.workspace != session.workspace:
+        _plan_files(app, plan, fork)
+
+    def also(_: Operation) -> None:
+        app.store.rules.inherit(session.id, fork.id)
+        app.store.sessions.update(session, unsigned_through=max(session.unsigned_through, fork.unsigned_through))
+
+    plan.also = also
+    return plan
+
+
+def _plan_files(app: App, plan: Plan, fork: Session) -> None:
+    session, start = plan.session, start_of(app, fork)
+    if not Path(fork.workspace).is_dir():
+        raise CtxproxyError(f"The fork's folder, {fork.workspace}, is gone. Put it back to pick the fork.")
+    theirs = observe(app, fork.workspace, full=True).tree
+    now = observe(app, session.workspace, full=True).tree
+    # Taking back the reverse of the fork's changes applies them, with the same merge as a rewind.
+    reverse = app.files.diff(theirs, start.details["tree"])
+    replaced = _replaced(app, session, start)
+    restoring = plan_take_back(app.folder(session.workspace), now, [*reverse, *replaced])
+    moving.adopt(app, plan, restoring, "Make the two folders agree there, or rewind the original, and pick again")
+    plan.details["tree"] = theirs
+    if left := [f"{display(each.path)} ({each.reason})" for each in restoring.left if each.reason != "ignored"]:
+        plan.warnings.append(Caution("not-captured", f"These stay in the fork's folder: {wording.listed(left, 10)}."))
+    if remark := fork_folders.commits_remark(
+        Path(fork.workspace), start.details.get("git_head"), git_head(Path(fork.workspace))
+    ):
+        plan.warnings.append(Caution("head-moved", remark))
+    undone = {change.path for change in replaced}
+    staying = [each for each in changes_of(app, [step.id for step in plan.dropped]) if each.path not in undone]
+    note = f"[The work above was done in a copy of the project, and is now in {session.workspace}. Work only there."
+    if paths := [each.path for each in summarize(app.files, staying)]:
+        plan.remarks.append(f"What the dropped turns changed since the fork is kept: {wording.listed(paths)}.")
+        note += f" These files have other changes too: {wording.listed(paths, 20)}."
+    plan.notes.append(note + "]")
+
+
+def _replaced(app: App, session: Session, start: Operation) -> list[Change]:
+    """What the fork is an alternative to: the steps that it went back over, and any fork picked since."""
+    given, store = start.details["replaces"], app.store
+    picks = {each.id for each in store.rules.operations(session.id) if each.kind == "pick" and not each.undone}
+    spans = [
+        span
+        for span in store.spans.after(session.workspace, given["from"] or 0)
+        if span.seq <= given["to"] or span.operation in picks
+    ]
+    kept = {node.id for node in store.nodes.path(given["head"])}
+    return [*changes_of(app, given["imported"]), *attribute(app, spans, session.id, kept, ()).taken]

@@ -1,0 +1,51 @@
+"""Which proxies are running. Each holds a lock on a file, which the system releases however the proxy ends."""
+
+import fcntl
+import os
+import secrets
+from pathlib import Path
+
+from ctxproxy.config import private_folder
+
+
+class Presence:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._held: dict[str, int] = {}
+
+    def announce(self) -> str:
+        """Returns the id of a new proxy."""
+        proxy = secrets.token_hex(6)
+        self.claim(proxy)
+        return proxy
+
+    def claim(self, name: str) -> bool:
+        """Takes a role that only one process may have, until `release` or the end of this process."""
+        if name in self._held:
+            return True
+        descriptor = os.open(private_folder(self._folder) / name, os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            os.close(descriptor)
+            return False
+        self._held[name] = descriptor
+        return True
+
+    def release(self, name: str) -> None:
+        if name in self._held:
+            os.close(self._held.pop(name))
+
+    def withdraw(self, proxy: str) -> None:
+        (self._folder / proxy).unlink(missing_ok=True)
+        self.release(proxy)
+
+    def is_held(self, name: str) -> bool:
+        try:
+            with open(self._folder / name) as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except OSError:
+            return False
+        return False

@@ -1,0 +1,160 @@
+"""Placing a call, applying the rules to it and storing its request, in one transaction."""
+
+import time
+from dataclasses import dataclass, field
+
+from ctxproxy import jsonio
+from ctxproxy.actions import chat
+from ctxproxy.actions.app import App
+from ctxproxy.actions.recording import redaction
+from ctxproxy.actions.recording.additions import Additions
+from ctxproxy.actions.recording.call import Call, HistoryUnknown
+from ctxproxy.actions.recording.rewriting import rewritten
+from ctxproxy.agents import GENERIC, Request, profile_for
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.matching import Arrival
+from ctxproxy.history.model import Node, Session
+from ctxproxy.history.placing import Placement, place
+from ctxproxy.jsonio import Json
+from ctxproxy.store import Frame
+
+_SIGNED = "its requests are signed with AWS SigV4, which covers the body. A Bedrock API key signs nothing."
+_ON_SERVER = "the server keeps it as a `conversation` object, which the proxy cannot edit."
+
+
+@dataclass
+class Admission:
+    arrival: Arrival
+    placement: Placement
+    frame: Frame
+    additions: Additions | None = None
+    upstream: Json | None = None
+    """None where the agent's own bytes go."""
+    command: list[str] = field(default_factory=list)
+    """The words of a chat command."""
+
+    @property
+    def node(self) -> Node:
+        return self.placement.node
+
+    @property
+    def session(self) -> Session | None:
+        return self.placement.session
+
+
+def admit(app: App, call: Call, sent: Json) -> Admission:
+    store, dialect = app.store, call.dialect
+    previous_id = dialect.previous_id(sent)
+    continued = store.frames.by_response(previous_id) if previous_id else None
+    whole = sent
+    if continued:
+        whole = dialect.expand(sent, store.frames.body(continued.sent_whole), store.frames.body(continued.response))
+    request = Request(dialect, call.endpoint, call.headers, whole)
+    profile = profile_for(request)
+    client = call.client
+    if previous_id and not continued and profile is not GENERIC and store.markers.is_set(client.workspace):
+        raise HistoryUnknown
+    arrival = Arrival(
+        request, profile, profile.identify(request), client.workspace, client.id, time.time(), client.session
+    )
+    arrival.chains  # noqa: B018 - the slow part, done before the store is locked
+
+    with store.transaction():
+        placement = place(store, arrival)
+        admission = Admission(arrival, placement, _frame(call, placement.node, whole))
+        node, session = placement.node, placement.session
+        upstream_whole: Json | None = whole
+        if session is not None:
+            if placement.is_new_session:
+                _open_session(app, session)
+            admission.additions = Additions(app, arrival, placement, session)
+            admission.command = chat.command_in(app, arrival, placement)
+            if admission.command or admission.additions.must_stop():
+                node.kind, node.text, node.outcome, upstream_whole = "local", None, "complete", None
+                store.sessions.update(session, ruled=True)
+            elif session.ruled:
+                upstream_whole = rewritten(app, admission.additions)
+                admission.frame.spliced = upstream_whole is not whole
+                if not _passes_as_sent(app, admission, continued):
+                    admission.upstream = upstream_whole
+            if session.ruled:
+                store.markers.set(client.workspace)
+        if admission.upstream is not None and admission.frame.sealed:
+            raise CtxproxyError(f"This conversation cannot be changed: {admission.frame.sealed}")
+        store.nodes.add(node)
+        upstream = upstream_whole and (admission.upstream or sent)
+        store.frames.add(admission.frame, sent=sent, sent_whole=whole, upstream=upstream, upstream_whole=upstream_whole)
+        if session is not None and arrival.identity.kind == "main":
+            _advance(app, call, admission, session)
+    return admission
+
+
+def parse(call: Call, content: bytes) -> Json | None:
+    """None for a body that is no request that we know."""
+    if call.endpoint.action == "fetch":
+        return {}
+    try:
+        body = jsonio.loads(content)
+    except ValueError:
+        return None
+    return body if isinstance(body, dict) and call.dialect.items(body) is not None else None
+
+
+def _frame(call: Call, node: Node, body: Json) -> Frame:
+    is_signed = call.headers.get("authorization", "").startswith("AWS4-")
+    return Frame(
+        node.id,
+        call.dialect.name,
+        call.dialect.model(call.endpoint, body),
+        call.method,
+        redaction.storable_url(call.url),
+        redaction.storable_headers(call.headers),
+        call.proxy,
+        had_key=bool(redaction.credentials_in(call.url, call.headers)),
+        sealed=_SIGNED if is_signed else _ON_SERVER if call.dialect.holds_history_elsewhere(body) else None,
+    )
+
+
+def _passes_as_sent(app: App, admission: Admission, continued: Frame | None) -> bool:
+    """A request that holds only what is new may pass if the server's part of the history is already right."""
+    if continued is None:
+        return not admission.frame.spliced
+    earlier = app.store.nodes.get(continued.id)
+    if earlier.kind == "local" or continued.relocated:
+        return False
+    if not admission.frame.spliced and not continued.spliced:
+        return True
+    assert admission.additions and admission.session
+    return (
+        earlier.id == admission.node.parent == admission.node.sent_parent
+        and not app.store.rules.changed_since(admission.session.id, earlier.seq)
+        and not admission.additions.edited
+    )
+
+
+def _open_session(app: App, session: Session) -> None:
+    app.store.sessions.add(session)
+    if session.forked_from:
+        app.store.rules.inherit(session.id, session.forked_from)
+
+
+def _advance(app: App, call: Call, admission: Admission, session: Session) -> None:
+    node, client = admission.node, call.client
+    if session.tip is None:
+        app.store.nodes.adopt_side_calls(node)
+    changes = {
+        "client": client.id,
+        "conversation": node.conversation,
+        "agent": node.agent,
+        "dialect": call.dialect.name,
+    }
+    if client.command:
+        changes |= {"command": client.command, "cwd": client.cwd}  # type: ignore[dict-item]
+    if client.name and not client.sessions:
+        changes["name"] = client.name
+    head = node.id if node.kind == "main" else node.parent
+    app.store.sessions.update(
+        session, head=head, tip=node.id, updated=node.time, model=admission.frame.model, **changes
+    )
+    if session.id not in client.sessions:
+        client.sessions.append(session.id)

@@ -1,0 +1,49 @@
+"""What the proxy knows of a call, and what it is to do with it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ctxproxy.dialects import CallRewriter, Dialect, Endpoint, Reply
+
+
+class HistoryUnknown(Exception):
+    """A rule may apply to history that only the server holds. The agent has to send it in full."""
+
+
+@dataclass
+class Client:
+    """Who a connection belongs to: one `run`, or one folder of a `serve`."""
+
+    id: str
+    workspace: str
+    session: str | None = None
+    """The fork that its next new conversation continues."""
+    name: str | None = None
+    """For its first session."""
+    command: list[str] | None = None
+    cwd: str | None = None
+    sessions: list[str] = field(default_factory=list)
+    """Those that it has made a step in."""
+
+
+@dataclass
+class Call:
+    dialect: Dialect
+    endpoint: Endpoint
+    method: str
+    url: str
+    """As the agent meant it, before any route."""
+    headers: Mapping[str, str] = field(repr=False)
+    """Names in lower case. They hold the credentials."""
+    client: Client
+    proxy: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    body: bytes | None = None
+    """Goes upstream in place of the agent's."""
+    reply: Reply | None = None
+    """Goes to the agent in place of any call upstream."""
+    rewriter: CallRewriter | None = None
+    """The response must pass through it."""

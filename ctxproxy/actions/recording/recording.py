@@ -1,0 +1,165 @@
+"""The stages of recording one call. Each blocks, so the proxy runs them in threads."""
+
+import time
+
+from ctxproxy import jsonio
+from ctxproxy.actions import chat
+from ctxproxy.actions.app import App
+from ctxproxy.actions.bloat import raise_bloat_alerts
+from ctxproxy.actions.recording import notices, redaction
+from ctxproxy.actions.recording.admission import Admission, admit, parse
+from ctxproxy.actions.recording.call import Call, Verdict
+from ctxproxy.actions.recording.relocation import relocation
+from ctxproxy.actions.recording.snapshots import FrameSnapshot
+from ctxproxy.actions.sizes import size_after
+from ctxproxy.agents import ToolCall
+from ctxproxy.bloat import sizes
+from ctxproxy.bloat.sizes import Output
+from ctxproxy.dialects import Answer, Block, CallRewriter, Reply
+from ctxproxy.history.anchors import said_keys
+from ctxproxy.store.frames import usage_columns
+
+STOPPED = "ctxproxy stopped this turn: the step that it continues was rewound. Type your next prompt to carry on."
+
+
+class Recording:
+    def __init__(self, app: App, call: Call, admission: Admission) -> None:
+        self.app, self.call, self.admission = app, call, admission
+        self.node, self.frame = admission.node, admission.frame
+        takes_snapshot = admission.arrival.identity.kind in ("main", "subagent") and self.node.session is not None
+        self.snapshot = FrameSnapshot(app, admission) if takes_snapshot else None
+        self._outputs: list[Output] = []
+
+    @classmethod
+    def begin(cls, app: App, call: Call, content: bytes) -> "Recording | None":
+        """None for a body that is no request that we know."""
+        body = parse(call, content)
+        return None if body is None else cls(app, call, admit(app, call, body))
+
+    @property
+    def intervenes(self) -> bool:
+        return self.node.kind == "local" or self.admission.upstream is not None
+
+    @property
+    def ends_turn(self) -> bool:
+        return self.node.kind == "main" and not self.frame.tool_calls and self.frame.snapshot is not None
+
+    def verdict(self) -> Verdict:
+        """Where the proxy answers by itself, this does all the remaining stages."""
+        if self.node.kind == "local":
+            return Verdict(reply=self._answer_locally())
+        body = None if self.admission.upstream is None else jsonio.dumps(self.admission.upstream)
+        return Verdict(body, rewriter=self._rewriter())
+
+    def _rewriter(self) -> CallRewriter | None:
+        session = self.admission.session
+        relocate = relocation(self.app, session, self.node) if session else None
+        if relocate is None:
+            return None
+
+        def rewrite(text: str) -> str:
+            changed = relocate(text)
+            self.frame.relocated |= changed != text
+            return changed
+
+        return self.call.dialect.call_rewriter(self.call.endpoint, self.admission.arrival.request.body, rewrite)
+
+    def take_snapshot(self) -> None:
+        if self.snapshot:
+            self.snapshot.take()
+
+    def weigh_request(self) -> None:
+        notices.check_request(self.app, self.admission)
+        if self.node.kind == "main" and self.admission.additions:
+            self._outputs = self.admission.additions.outputs()
+            with self.app.store.transaction():
+                for output in self._outputs:
+                    self.app.store.outputs.add(output)
+
+    def raise_bloat_alerts(self) -> None:
+        could_matter = any(
+            each.subject or each.tokens >= 200 or each.tokens > self.app.settings.bloat_tokens for each in self._outputs
+        )
+        if could_matter and self.node.session:
+            raise_bloat_alerts(self.app, self.node.session, {(each.step, each.key) for each in self._outputs})
+
+    def fold(self, status: int, content_type: str, content: bytes) -> Answer:
+        answer = self.call.dialect.fold(self.call.endpoint, status, content_type, content)
+        if answer.complete:
+            return answer
+        content = redaction.without_credentials(content, self.call.url, self.call.headers)
+        return self.call.dialect.fold(self.call.endpoint, status, content_type, content)
+
+    def finish(self, status: int | None, answer: Answer | None, error: str | None = None) -> None:
+        """Stores the response. May be called again if more of it arrives."""
+        store, dialect = self.app.store, self.call.dialect
+        answer = answer or Answer(None, complete=False)
+        said = dialect.blocks(dialect.answer_items(answer.body))
+        calls = [ToolCall.of(block) for block in said if block.kind == "call"]
+        with store.transaction():
+            store.frames.update(
+                self.frame,
+                response=None if answer.body is None else store.contents.put(answer.body),
+                response_id=answer.id,
+                status=status,
+                error=None if answer.complete else answer.error or error or "The response was cut off.",
+                ended=time.time(),
+                model=self.frame.model or answer.model,
+                tool_calls=calls,
+                relocated=self.frame.relocated,
+                no_snapshot=self.snapshot.missing if self.snapshot else None,
+                **usage_columns(answer.usage),
+            )
+            store.nodes.update(self.node, said=said_keys(said), outcome="complete" if answer.complete else "failed")
+            if all(call.name in self.admission.arrival.profile.closing_tools for call in calls):
+                store.spans.stop(self.node.id)
+            for output in self._measured():
+                store.outputs.replace(output)
+        if answer.complete and self.node.session == self.call.client.session and self.node.kind == "main":
+            self.call.client.session = None
+
+    def review(self) -> None:
+        """After the response, with nobody waiting."""
+        self.raise_bloat_alerts()
+        notices.check_response(self.app, self.admission)
+        for listener in self.app.frame_listeners:
+            listener(self.node)
+
+    def _measured(self) -> list[Output]:
+        """The growth since the step before, less that step's answer, is what the new inputs weigh."""
+        additions, node = self.admission.additions, self.node
+        before = self.app.store.frames.find(node.parent) if self._outputs and node.parent == node.sent_parent else None
+        if not additions or not before or not before.context_tokens or not self.frame.context_tokens:
+            return []
+        if before.model != self.frame.model or self.app.store.rules.changed_since(
+            additions.session.id, self.app.store.nodes.get(before.id).seq
+        ):
+            return []
+        answer = [each.block for each in additions.fresh if each.block.role == "assistant"]
+        growth = self.frame.context_tokens - before.context_tokens - _weight(answer, before.output_tokens)
+        return sizes.measured(self._outputs, growth, additions.estimated_input())
+
+    def _answer_locally(self) -> Reply:
+        admission, dialect, session = self.admission, self.call.dialect, self.admission.session
+        assert session
+        self.take_snapshot()
+        text = chat.answer(self.app, session, self.node, admission.command) if admission.command else STOPPED
+        session = self.app.store.sessions.get(session.id)
+        size = size_after(self.app, session, session.head) or 0
+        body = admission.arrival.request.body
+        reply = dialect.reply(
+            self.call.endpoint, body, text, reply_id=f"ctxproxy{self.node.id}{session.id}", context_tokens=size
+        )
+        content = b"\n".join(reply.messages) or reply.content
+        folded = dialect.fold(self.call.endpoint, reply.status, reply.headers.get("content-type", ""), content)
+        # The size in the reply is for the agent's meter. No tokens were spent.
+        self.finish(200, Answer(folded.body, complete=True, id=folded.id))
+        return reply
+
+
+def _weight(answer: list[Block], reported: int | None) -> int:
+    """Reported output includes reasoning, which counts only if the agent sent it back."""
+    estimate = sum(map(sizes.estimate, answer))
+    if reported is None:
+        return estimate
+    return reported if any(block.kind == "thinking" for block in answer) else min(reported, 2 * estimate)

@@ -1,0 +1,90 @@
+"""How large a session's context is at any point of it."""
+
+from collections.abc import Sequence
+
+from ctxproxy.actions.app import App
+from ctxproxy.bloat.sizes import Output, estimate_text
+from ctxproxy.history.model import Node, Session
+from ctxproxy.store import Frame
+
+
+def in_context(branch: Sequence[Node]) -> list[Node]:
+    """The nodes that no summary has replaced."""
+    start = max((at for at, node in enumerate(branch) if node.kind == "summary"), default=0)
+    return list(branch[start:])
+
+
+def last_measured(app: App, head: str | None) -> Frame | None:
+    """The newest step on a branch whose size the provider reported."""
+    for node in reversed(app.store.nodes.path(head)):
+        frame = app.store.frames.find(node.id) if node.kind == "main" else None
+        if frame and frame.context_tokens is not None:
+            return frame
+    return None
+
+
+def size_after(app: App, session: Session, head: str | None) -> int | None:
+    """The tokens that a next prompt would be added to. None if no usage figure tells."""
+    store = app.store
+    branch = in_context(store.nodes.path(head))
+    frame = last_measured(app, head)
+    ids = [node.id for node in branch]
+    if frame is None or frame.id not in ids:
+        return _size_before_first_step(app, session, head)
+    later = ids[ids.index(frame.id) :]
+    outputs = store.outputs.of_steps(ids)
+    added = sum(
+        each.tokens for each in outputs if each.step in later and (each.step != frame.id or each.kind == "result")
+    )
+    notes = sum(estimate_text(node.text or "") for node in branch if node.kind == "note" and node.id in later)
+    size = (frame.context_tokens or 0) + (frame.output_tokens or 0) + added + notes
+    return size - _evicted_since(app, session, store.nodes.get(frame.id), outputs)
+
+
+def window_of(app: App, frame: Frame) -> int | None:
+    return app.prices.window(frame.model, frame.headers.get("anthropic-beta", ""), frame.context_tokens or 0)
+
+
+def cost_of(app: App, frame: Frame) -> float | None:
+    if frame.input_tokens is None or (rates := app.prices.rates(frame.model, frame.input_tokens)) is None:
+        return None
+    return rates.cost(
+        frame.input_tokens, frame.cache_read_tokens or 0, frame.cache_write_tokens or 0, frame.output_tokens or 0
+    )
+
+
+def total_cost(app: App, frames: Sequence[Frame]) -> float | None:
+    """None unless every call that reported its usage has a price."""
+    costs = [cost_of(app, frame) for frame in frames if frame.input_tokens is not None]
+    return round(sum(cost or 0 for cost in costs), 6) if costs and None not in costs else None
+
+
+def _size_before_first_step(app: App, session: Session, head: str | None) -> int | None:
+    """From the first step that followed, less what was added since."""
+    branch = app.store.nodes.path(session.head)
+    ids = [node.id for node in branch]
+    if head is not None and head not in ids:
+        return None
+    later = ids[ids.index(head) + 1 :] if head else ids
+    for at, node_id in enumerate(later):
+        if (frame := app.store.frames.find(node_id)) and frame.context_tokens is not None:
+            outputs = app.store.outputs.of_steps(later[: at + 1])
+            added = sum(each.tokens for each in outputs if each.step != frame.id or each.kind != "result")
+            return max(frame.context_tokens - added, 0)
+    return None
+
+
+def _evicted_since(app: App, session: Session, measured: Node, outputs: Sequence[Output]) -> int:
+    """The saving of evictions that the measured call did not yet show, less that of those undone since."""
+    tokens = {(each.step, each.key): each for each in outputs}
+    saving = 0
+    operations = app.store.rules.operations(session.id)
+    for evict in (each for each in operations if each.kind == "evict"):
+        earlier = [
+            each for each in operations if each.after < measured.seq and evict.id in (each.id, each.details.get("of"))
+        ]
+        was_in_force = bool(earlier) and earlier[0].kind != "undo"
+        for step, key, saved in evict.details["saved"]:
+            if (step, key) in tokens:
+                saving += saved * (int(not evict.undone) - int(was_in_force and step != measured.id))
+    return saving

@@ -1,0 +1,37 @@
+"""What the model gets in place of a large output. The full text is saved where no snapshot reaches."""
+
+from hashlib import sha256
+from pathlib import Path
+
+from ctxproxy import jsonio
+from ctxproxy.actions import wording
+from ctxproxy.actions.app import App
+from ctxproxy.bloat.sizes import Output, estimate_text
+from ctxproxy.config import write_private
+from ctxproxy.history.model import Session
+
+_LONGEST_EXCERPT = 2000
+
+
+def saved_path(app: App, session: Session, text: str) -> Path:
+    return app.settings.home / "outputs" / session.id / f"{sha256(jsonio.encode(text)).hexdigest()[:12]}.txt"
+
+
+def save(app: App, session: Session, text: str) -> Path:
+    path = saved_path(app, session, text)
+    write_private(path, text.encode(errors="replace"))
+    return path
+
+
+def evicted(output: Output, path: Path) -> str:
+    what = f"output of `{output.tool} {wording.one_line(output.target, 120)}`" if output.kind == "result" else "text"
+    return f"[The user removed this {what} ({wording.tokens(output.tokens)} tokens). It is saved in full at {path}]"
+
+
+def guarded(app: App, session: Session, text: str, limit: int) -> str:
+    # A token is about four characters, so the two ends together stay within half of the limit.
+    length = min(limit, _LONGEST_EXCERPT)
+    return (
+        f"{text[:length]}\n\n[This output has about {wording.tokens(estimate_text(text))} tokens, so its middle is left"
+        f" out. Search it, or read parts of it. It is saved in full at {save(app, session, text)} ]\n\n{text[-length:]}"
+    )

@@ -1,0 +1,51 @@
+"""Numbers and lists as people read them."""
+
+import re
+from collections.abc import Sequence
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def tokens(count: int | None) -> str:
+    if count is None:
+        return "?"
+    if abs(count) < 1000:
+        return str(count)
+    if abs(count) < 9950:
+        return f"{count / 1000:.1f}k"
+    return f"{count / 1000:.0f}k" if abs(count) < 999_500 else f"{count / 1e6:.1f}M"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "?"
+    return f"${amount:.2f}" if amount >= 0.095 or not amount else f"${amount:.3f}" if amount >= 0.0005 else "<$0.001"
+
+
+def size(count: int) -> str:
+    return (
+        f"{count / 1e9:.1f} GB"
+        if count >= 1e9
+        else f"{count / 1e6:.1f} MB"
+        if count >= 1e6
+        else f"{count / 1e3:.0f} KB"
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    shown = ", ".join(names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def one_line(text: str, width: int = 60) -> str:
+    line = harmless(" ".join(text[: width * 8].split()))
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def harmless(text: str) -> str:
+    """Shows control characters in place of letting a terminal act on them."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
