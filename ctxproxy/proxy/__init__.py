@@ -1,0 +1,1 @@
+"""The mitmproxy addons, one job each, and the code that hosts them."""

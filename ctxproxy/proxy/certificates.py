@@ -1,0 +1,36 @@
+"""Our certificate authority. Only the processes that are given its variables trust it, never the system."""
+
+import hashlib
+from pathlib import Path
+
+from ctxproxy.config import private_folder, write_private
+
+# mitmproxy looks for its authority under this name.
+_BASENAME = "mitmproxy"
+
+
+def ensure_authority(home: Path) -> Path:
+    folder = private_folder(home / "ca")
+    if not authority_file(home).exists():
+        from filelock import FileLock
+        from mitmproxy.certs import CertStore
+
+        with FileLock(folder / "lock", mode=0o600):
+            if not authority_file(home).exists():
+                CertStore.create_store(folder, _BASENAME, 2048, organization="ctxproxy", cn="ctxproxy local CA")
+                for file in folder.iterdir():
+                    file.chmod(0o600)
+                write_private(authority_file(home), (folder / f"{_BASENAME}-ca-cert.pem").read_bytes())
+    return folder
+
+
+def authority_file(home: Path) -> Path:
+    return home / "ca" / "ctxproxy-ca.pem"
+
+
+def bundle(home: Path, certificates: bytes) -> Path:
+    """Named by its content, so that a running agent's file never changes under it."""
+    path = home / "ca" / f"bundle-{hashlib.sha256(certificates).hexdigest()[:12]}.pem"
+    if not path.exists():
+        write_private(path, certificates)
+    return path

@@ -1,0 +1,82 @@
+"""Running the agent. The terminal, the signals and the exit status are its own."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from ctxproxy.errors import CtxproxyError
+
+_FROM_KEYBOARD = {signal.SIGINT, signal.SIGQUIT}
+_PASSED_ON = {*_FROM_KEYBOARD, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2}
+_AWAITED = {*_PASSED_ON, signal.SIGCHLD}
+
+
+class CannotStart(CtxproxyError):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def hold_signals() -> None:
+    """Call it before any thread starts, so that signals wait for `run_child`."""
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
+
+
+def release_signals() -> None:
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _AWAITED)
+
+
+def take_interrupt() -> bool:
+    """Whether Ctrl-C was pressed. It is then not passed on."""
+    return signal.SIGINT in signal.sigpending() and signal.sigwait({signal.SIGINT}) == signal.SIGINT
+
+
+def run_child(argv: Sequence[str], environ: Mapping[str, str], cwd: str | None = None) -> int:
+    """Its exit status, or 128 plus the number of the signal that ended it."""
+    try:
+        child = subprocess.Popen(argv, env=environ, cwd=cwd, close_fds=False, preexec_fn=release_signals)
+    except FileNotFoundError:
+        raise CannotStart(f"There is no command {argv[0]!r}. Check its name and your PATH.", 127) from None
+    except OSError as error:
+        raise CannotStart(
+            f"Cannot run {argv[0]}: {error.strerror}. Check that it is an executable file.", 126
+        ) from None
+    while True:
+        pid, status = os.waitpid(child.pid, os.WNOHANG | os.WUNTRACED)
+        if pid and os.WIFSTOPPED(status):
+            _stop_with(child.pid)
+        elif pid:
+            child.returncode = os.waitstatus_to_exitcode(status)
+            return child.returncode if child.returncode >= 0 else 128 - child.returncode
+        elif (number := _next_signal()) is not None:
+            with suppress(ProcessLookupError):
+                os.kill(child.pid, number)
+
+
+def _next_signal() -> int | None:
+    """One to pass on. The terminal sends its own to the child as well, and a second Ctrl-C makes agents quit."""
+    if hasattr(signal, "sigwaitinfo"):
+        info = signal.sigwaitinfo(_AWAITED)
+        number, reached_child = info.si_signo, info.si_pid == 0 and info.si_signo in _FROM_KEYBOARD and _in_foreground()
+    else:
+        number = signal.sigwait(_AWAITED)
+        reached_child = number in _FROM_KEYBOARD and _in_foreground()
+    return None if reached_child or number == signal.SIGCHLD else number
+
+
+def _stop_with(child: int) -> None:
+    """The shell takes the terminal back only once we have stopped too."""
+    if _in_foreground():
+        os.kill(os.getpid(), signal.SIGTSTP)
+        os.kill(child, signal.SIGCONT)
+
+
+def _in_foreground() -> bool:
+    try:
+        with open("/dev/tty", "rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False

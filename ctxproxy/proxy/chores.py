@@ -1,0 +1,70 @@
+"""What a proxy does between calls: replays for commands, and retention."""
+
+import asyncio
+import sqlite3
+import time
+from typing import Any
+from urllib.parse import urlsplit
+
+from ctxproxy.actions import replay, retention
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.jsonio import Json
+from ctxproxy.proxy.service import Service, cause_of, log
+from ctxproxy.store.jobs import Job
+
+_JOB_POLL_SECONDS = 0.2
+_RETENTION_POLL_SECONDS = 2.0
+_SHUTDOWN_SECONDS = 3.0
+
+
+class Chores:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._loops: list[asyncio.Task[Any]] = []
+
+    def running(self) -> None:
+        self._loops = [asyncio.ensure_future(loop) for loop in (self._serve_jobs(), self._apply_retention())]
+
+    async def done(self) -> None:
+        for loop in self._loops:
+            loop.cancel()
+        await self._service.drain(_SHUTDOWN_SECONDS)
+
+    async def _serve_jobs(self) -> None:
+        service = self._service
+        while True:
+            await asyncio.sleep(_JOB_POLL_SECONDS)
+            try:
+                jobs = await service.blocking(service.app.store.jobs.take, service.id) if service.keys else []
+            except (CtxproxyError, sqlite3.Error, OSError):
+                continue
+            for job in jobs:
+                service.threads.submit(self._replay, job)
+
+    def _replay(self, job: Job) -> None:
+        service, store = self._service, self._service.app.store
+        try:
+            wish = replay.Replay(**job.request)
+            place = (
+                store.nodes.get(wish.frame).session or wish.session,
+                urlsplit(store.frames.get(wish.frame).url).netloc,
+            )
+            result: Json = {"answers": replay.send(service.app, wish, service.keys[place], service.network)}
+        except Exception as error:
+            log.warning("A replay failed", exc_info=not isinstance(error, CtxproxyError))
+            result = {"error": cause_of(error)}
+        store.jobs.finish(job.id, result)
+
+    async def _apply_retention(self) -> None:
+        service, seen = self._service, 0
+        while True:
+            await asyncio.sleep(_RETENTION_POLL_SECONDS)
+            if seen == service.traffic.model_calls:
+                continue
+            seen, started = service.traffic.model_calls, time.monotonic()
+            try:
+                await service.blocking(retention.collect_if_due, service.app)
+            except (CtxproxyError, sqlite3.Error, OSError) as error:
+                log.warning("Retention failed: %s", error)
+            # A store that cannot shrink below its cap must not keep the machine busy.
+            await asyncio.sleep(10 * (time.monotonic() - started))

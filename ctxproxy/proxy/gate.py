@@ -1,0 +1,76 @@
+"""Who may use the proxy, and whose workspace a connection belongs to."""
+
+import base64
+import binascii
+from collections.abc import Callable
+from weakref import WeakKeyDictionary
+
+from mitmproxy import connection, http
+
+from ctxproxy.actions.network import is_loopback
+from ctxproxy.actions.recording import Client
+from ctxproxy.proxy.environment import BASE_URL_PREFIX
+from ctxproxy.proxy.flows import Facts, facts
+from ctxproxy.proxy.service import Service
+
+_NO_TOKEN = (
+    b"This proxy needs its token. Use the URL that `ctxproxy env` prints, or start the agent with `ctxproxy run`.\n"
+)
+
+
+class Gate:
+    """`admit` gives the client for a token, which is empty where none was sent."""
+
+    def __init__(self, service: Service, admit: Callable[[str], Client | None]) -> None:
+        self._service, self._admit = service, admit
+        self._tunnels: WeakKeyDictionary[connection.Client, Client] = WeakKeyDictionary()
+
+    def http_connect(self, flow: http.HTTPFlow) -> None:
+        if client := self._by_header(flow):
+            self._tunnels[flow.client_conn] = client
+
+    def requestheaders(self, flow: http.HTTPFlow) -> None:
+        if flow.response:
+            return
+        client = self._tunnels.get(flow.client_conn)
+        if is_loopback(flow.request.host) and flow.request.port == flow.client_conn.sockname[1]:
+            client = self._by_base_url(flow)
+        elif client is None:
+            client = self._by_header(flow)
+        if client:
+            facts[flow] = Facts(client)
+
+    def _by_header(self, flow: http.HTTPFlow) -> Client | None:
+        client = self._admit(_token_in(flow.request.headers.pop("proxy-authorization", "")))
+        if client is None:
+            self._service.traffic.unauthorised += 1
+            # git sends its credentials only once it has been challenged.
+            flow.response = http.Response.make(407, _NO_TOKEN, {"Proxy-Authenticate": 'Basic realm="ctxproxy"'})
+        return client
+
+    def _by_base_url(self, flow: http.HTTPFlow) -> Client | None:
+        """For a client that ignores proxy variables: /ctxproxy-TOKEN/HOST/PATH stands for https://HOST/PATH."""
+        request = flow.request
+        request.headers.pop("proxy-authorization", None)
+        _, token, authority, path = [*request.path.split("/", 3), "", ""][:4]
+        client = self._admit(token.removeprefix(BASE_URL_PREFIX)) if token.startswith(BASE_URL_PREFIX) else None
+        host, _, port = authority.partition(":")
+        if client is None:
+            self._service.traffic.unauthorised += 1
+            flow.response = http.Response.make(403, _NO_TOKEN)
+        elif not (port or "0").isdecimal() or not self._service.network.records(host, int(port or 443)):
+            message = f"{authority!r} is not a model host. Put one after the token, or add it with --host.\n"
+            flow.response = http.Response.make(404, message.encode(errors="replace"))
+        else:
+            request.scheme = "http" if is_loopback(host) else "https"
+            request.host, request.port, request.path = host, int(port or 443), f"/{path}"
+            return client
+        return None
+
+
+def _token_in(header: str) -> str:
+    try:
+        user, _, password = base64.b64decode(header.partition(" ")[2]).decode().partition(":")
+    except (binascii.Error, ValueError):
+        return ""
+    return password or user

@@ -1,0 +1,118 @@
+"""Runs mitmproxy with our addons, on loopback, in a thread of its own."""
+
+import asyncio
+import logging
+import re
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from typing import Self
+
+from mitmproxy import master, options
+from mitmproxy.addons import core, disable_h2c, next_layer, proxyserver, tlsconfig
+from mitmproxy.proxy import server
+
+from ctxproxy.actions.recording import Client
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.proxy import certificates
+from ctxproxy.proxy.addons import LAZY_UPSTREAM, addons_for
+from ctxproxy.proxy.service import Service
+
+_IDLE_SECONDS = 24 * 3600
+"""mitmproxy's ten minutes would cut off a model that thinks in silence, and an idle WebSocket."""
+
+
+class Host:
+    def __init__(self, service: Service, admit: Callable[[str], Client | None], port: int = 0) -> None:
+        self._service, self._admit = service, admit
+        self.port = port
+        self._started: Future[master.Master] = Future()
+        self._thread = threading.Thread(target=lambda: asyncio.run(self._run()), name="proxy", daemon=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def start(self) -> Self:
+        log_to(self._service.app.settings.home / "proxy.log")
+        self._thread.start()
+        self._started.result()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._started.result().shutdown()
+        self._thread.join(10)
+
+    async def _run(self) -> None:
+        try:
+            proxy = self._configure()
+            listener: proxyserver.Proxyserver = proxy.addons.get("proxyserver")
+            if not await listener.setup_servers():
+                raise CtxproxyError(
+                    f"Cannot listen on port {self.port}: it is in use or not allowed. Choose another with --port."
+                )
+            self.port = listener.listen_addrs()[0][1]
+            await proxy.running()
+        except BaseException as error:
+            self._started.set_exception(error)
+            return
+        self._started.set_result(proxy)
+        await proxy.should_exit.wait()
+        await _hang_up(listener)
+        await proxy.done()
+
+    def _configure(self) -> master.Master:
+        home = self._service.app.settings.home
+        settings = options.Options(
+            listen_host="127.0.0.1", listen_port=self.port, confdir=str(certificates.ensure_authority(home))
+        )
+        proxy = master.Master(settings)
+        proxy.addons.add(
+            core.Core(),
+            proxyserver.Proxyserver(),
+            *addons_for(self._service, self._admit),
+            disable_h2c.DisableH2C(),
+            next_layer.NextLayer(),
+            tlsconfig.TlsConfig(),
+        )
+        trusted = certificates.bundle(home, self._service.network.trusted_certificates())
+        settings.update(**LAZY_UPSTREAM, ssl_verify_upstream_trusted_ca=str(trusted))
+        if "tcp_timeout" in settings:
+            settings.update(tcp_timeout=_IDLE_SECONDS)
+        else:
+            vars(server)["TCP_TIMEOUT"] = _IDLE_SECONDS
+        return proxy
+
+
+async def _hang_up(listener: proxyserver.Proxyserver) -> None:
+    """Ends the connections while the addons can still record what was in flight."""
+    await listener.servers.update([])
+    for handler in list(listener.connections.values()):
+        for transport in list(handler.transports.values()):
+            if transport.handler:
+                transport.handler.cancel("ctxproxy is stopping")
+    for _ in range(200):
+        if not listener.connections:
+            break
+        await asyncio.sleep(0.005)
+
+
+def log_to(path: Path) -> None:
+    """The terminal is the agent's, so nothing may be logged there."""
+    path.touch(0o600)
+    handler = RotatingFileHandler(path, maxBytes=1_000_000, backupCount=1, delay=True)
+    handler.setFormatter(_WithoutQueries("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
+    logging.raiseExceptions = False
+
+
+class _WithoutQueries(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        # mitmproxy quotes the requests that it cannot parse.
+        return re.sub(
+            r"(?i)((?:key|token|authorization|ctxproxy-)['\"]?[=:,]?\s*b?['\"]?(?:Bearer |Basic )?)[\w.~+/=-]{12,}",
+            r"\1…",
+            super().format(record),
+        )

@@ -1,0 +1,107 @@
+"""Records calls made over HTTP."""
+
+from weakref import WeakKeyDictionary
+
+from mitmproxy import http
+
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.proxy.encodings import Decoder, Undecodable
+from ctxproxy.proxy.exchange import Exchange
+from ctxproxy.proxy.flows import facts
+from ctxproxy.proxy.service import Service
+
+_LAST_EVENTS = (b"message_stop", b"[DONE]", b"response.completed", b"finishReason")
+_EVENT_ENDS = (b"\n\n", b"\r\n\r\n")
+
+
+class HttpCalls:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._open: WeakKeyDictionary[http.HTTPFlow, Exchange] = WeakKeyDictionary()
+
+    async def request(self, flow: http.HTTPFlow) -> None:
+        call = known.call if (known := facts.get(flow)) else None
+        if call is None or call.method == "WS" or flow.response:
+            return
+        exchange, request = Exchange(self._service, call), flow.request
+        verdict = await exchange.open(request.raw_content or b"", request.headers.get("content-encoding", ""))
+        if reply := verdict.reply:
+            flow.response = http.Response.make(reply.status, reply.content, reply.headers)
+            return
+        if verdict.body is not None:
+            # It is compressed again if it came compressed.
+            request.content = verdict.body
+        if verdict.rewriter:
+            request.headers["accept-encoding"] = "identity"
+        self._open[flow] = exchange
+
+    async def responseheaders(self, flow: http.HTTPFlow) -> None:
+        exchange, response = self._open.get(flow), flow.response
+        if exchange is None or response is None:
+            return
+        if await exchange.response_may_start(response.status_code, response.headers.get("content-type", "")):
+            response.stream = _Tap(exchange, response)
+        elif flow.killable:
+            # The agent tries again, and that call is spliced.
+            flow.kill()
+
+    async def response(self, flow: http.HTTPFlow) -> None:
+        if exchange := self._open.pop(flow, None):
+            await exchange.close()
+
+    async def error(self, flow: http.HTTPFlow) -> None:
+        if exchange := self._open.pop(flow, None):
+            await exchange.close(flow.error.msg if flow.error else None)
+
+
+class _Tap:
+    """Passes each chunk on as it is, and keeps a copy."""
+
+    def __init__(self, exchange: Exchange, response: http.Response) -> None:
+        self._exchange = exchange
+        self._decoder: Decoder | None = Decoder(response.headers.get("content-encoding", ""))
+        length = response.headers.get("content-length", "")
+        self._remaining = int(length) if length.isdecimal() and not exchange.rewriter else -1
+        self._searched = 0
+        self._rewriter = exchange.rewriter if response.status_code < 300 else None
+        if self._rewriter:
+            _make_length_open(response)
+
+    def __call__(self, chunk: bytes) -> list[bytes]:
+        passed = self._passed(chunk)
+        # An empty chunk would end a chunked response.
+        return [passed] if passed else []
+
+    def _passed(self, chunk: bytes) -> bytes:
+        exchange = self._exchange
+        if self._decoder is None:
+            return b"" if self._rewriter else chunk
+        try:
+            content = self._decoder.feed(chunk)
+        except Undecodable as error:
+            self._decoder = None
+            failure = CtxproxyError(f"ctxproxy cannot read it, since {error}.")
+            exchange.service.threads.submit(
+                exchange.service.report, exchange.call.client.workspace, failure, "A response went through unrecorded"
+            )
+            return b"" if self._rewriter else chunk
+        self._remaining -= len(chunk)
+        is_last = not chunk or self._remaining == 0
+        if self._rewriter:
+            chunk = content = self._rewriter.feed(content) if chunk else self._rewriter.close()
+        exchange.received += content
+        if is_last:
+            exchange.store_now(if_complete=False)
+        elif exchange.received.endswith(_EVENT_ENDS):
+            # Agents act on the last event, without waiting for the stream to close.
+            start, self._searched = self._searched, len(exchange.received)
+            if any(exchange.received.find(marker, start) >= 0 for marker in _LAST_EVENTS):
+                exchange.store_now(if_complete=True)
+        return chunk
+
+
+def _make_length_open(response: http.Response) -> None:
+    """A rewritten response goes out plain, and at a length that is not known beforehand."""
+    response.headers.pop("content-encoding", None)
+    if response.headers.pop("content-length", None) is not None and response.is_http11:
+        response.headers["transfer-encoding"] = "chunked"

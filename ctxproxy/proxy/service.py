@@ -1,0 +1,129 @@
+"""What the addons of one proxy share."""
+
+import asyncio
+import logging
+import sqlite3
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from ctxproxy import notify, telemetry
+from ctxproxy.actions.app import App
+from ctxproxy.actions.network import Network
+from ctxproxy.actions.observing import end_tools, observe
+from ctxproxy.actions.recording import Call, Client
+from ctxproxy.actions.replay_keys import reusable_credentials
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.store import Alert
+
+T = TypeVar("T")
+log = logging.getLogger("ctxproxy")
+_STORE_PATIENCE_SECONDS = 3.0
+_THREADS = 64
+
+
+@dataclass
+class Traffic:
+    """What went by, to explain a run that recorded nothing."""
+
+    model_calls: int = 0
+    tunnelled: Counter[str] = field(default_factory=Counter)
+    distrusting: set[str] = field(default_factory=set)
+    unrecognised: Counter[str] = field(default_factory=Counter)
+    unauthorised: int = 0
+
+
+class Service:
+    def __init__(self, app: App, network: Network) -> None:
+        self.app, self.network = app, network
+        app.store.database.patience = _STORE_PATIENCE_SECONDS
+        self.id = app.presence.announce()
+        self.threads = ThreadPoolExecutor(_THREADS, "ctxproxy")
+        self.traffic = Traffic()
+        self.clients: dict[str, Client] = {}
+        self.first_snapshots: dict[str, threading.Event] = {}
+        self.keys: dict[tuple[str, str], dict[str, str]] = {}
+        """API keys by session and host, for replays. They are never written anywhere."""
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._told: set[str] = set()
+        self._companions = ExitStack()
+        for companion in (notify, telemetry):
+            self._companions.enter_context(companion.attached(app, network))
+
+    async def blocking(self, function: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self.threads, function, *arguments)
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
+        task = asyncio.ensure_future(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    def welcome(self, client: Client, progress: Callable[[int], None] | None = None) -> Client:
+        """Starts the first snapshot of a client's folder, ahead of its first call."""
+        if client.id not in self.clients:
+            self.clients[client.id] = client
+            done = self.first_snapshots[client.id] = threading.Event()
+            self.threads.submit(self._first_snapshot, client.workspace, progress).add_done_callback(
+                lambda _: done.set()
+            )
+        return self.clients[client.id]
+
+    def hold_key(self, session: str, call: Call) -> None:
+        credentials = reusable_credentials(call.url, call.headers)
+        place = session, urlsplit(call.url).netloc
+        if credentials is not None:
+            if place not in self.keys:
+                self.app.store.jobs.hold_key(*place, self.id)
+            self.keys[place] = credentials
+
+    def report(self, workspace: str, error: BaseException, consequence: str = "A call went through unrecorded") -> None:
+        """Tells of a failure to record, once for each cause, and even if the store cannot take the alert."""
+        if not isinstance(error, CtxproxyError | sqlite3.Error | OSError):
+            log.error(consequence, exc_info=error)
+        message = f"{consequence}: {cause_of(error)}"
+        if message in self._told:
+            return
+        self._told.add(message)
+        try:
+            self.app.alert("recording", f"{self.id}:{message}", workspace, message)
+        except (CtxproxyError, sqlite3.Error, OSError):
+            self.app.announce(Alert("", time.time(), "recording", workspace, message))
+
+    async def drain(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self._tasks and time.monotonic() < deadline:
+            await asyncio.wait(self._tasks, timeout=deadline - time.monotonic())
+
+    def close(self, *, agents_ended: bool) -> None:
+        try:
+            for client in self.clients.values() if agents_ended else ():
+                end_tools(self.app, client.workspace, client.id)
+            self.app.store.jobs.release(self.id)
+        except (CtxproxyError, sqlite3.Error, OSError) as error:
+            log.warning("Could not tidy up: %s", error)
+        self._companions.close()
+        self.app.presence.withdraw(self.id)
+        self.threads.shutdown(wait=False, cancel_futures=True)
+
+    def _first_snapshot(self, workspace: str, progress: Callable[[int], None] | None) -> None:
+        try:
+            self.app.folder(workspace).watch()
+            observe(self.app, workspace, progress=progress)
+        except (CtxproxyError, sqlite3.Error, OSError) as error:
+            # The first frame meets the same obstacle, and raises the alert.
+            log.warning("No first snapshot: %s", error)
+
+
+def cause_of(error: BaseException) -> str:
+    if isinstance(error, CtxproxyError):
+        return str(error)
+    if isinstance(error, sqlite3.Error | OSError):
+        return f"the store cannot be used ({error}). Check for a full disk, then run `ctxproxy doctor --store`."
+    return f"ctxproxy hit a bug ({type(error).__name__}). Please report it, with proxy.log from its state folder."

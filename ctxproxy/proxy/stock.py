@@ -1,0 +1,37 @@
+"""ctxproxy inside a stock mitmdump or mitmweb. That brings its own CA, port and access control."""
+
+import os
+from pathlib import Path
+
+from mitmproxy import ctx
+
+from ctxproxy.actions.app import App
+from ctxproxy.actions.network import Network
+from ctxproxy.actions.recording import Client
+from ctxproxy.config import load_settings
+from ctxproxy.proxy.addons import LAZY_UPSTREAM, addons_for
+from ctxproxy.proxy.service import Service
+from ctxproxy.workspace import find_root
+
+
+class Ctxproxy:
+    """Records the folder that mitmproxy was started in, or the one that CTXPROXY_WORKSPACE names."""
+
+    def __init__(self) -> None:
+        settings = load_settings()
+        self._service = Service(App(settings), Network(settings.route, settings.host))
+        named = os.environ.get("CTXPROXY_WORKSPACE")
+        workspace = Path(named).resolve() if named else find_root(Path.cwd())
+        client = self._service.welcome(Client(self._service.id, str(workspace)))
+        self.addons = [*addons_for(self._service, lambda _: client), _Closer(self._service)]
+
+    def running(self) -> None:
+        ctx.options.update(**LAZY_UPSTREAM)
+
+
+class _Closer:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def done(self) -> None:
+        self._service.close(agents_ended=False)

@@ -1,0 +1,54 @@
+"""Hosts that are not model APIs are tunnelled, never decrypted."""
+
+import base64
+from urllib.parse import SplitResult, unquote
+from weakref import WeakKeyDictionary
+
+from mitmproxy import connection, http, tls
+from mitmproxy.net.server_spec import ServerSpec
+from mitmproxy.proxy import layer, layers
+from mitmproxy.proxy.layers.http import _upstream_proxy
+
+from ctxproxy.actions.network import is_loopback, port_of
+from ctxproxy.proxy.service import Service
+
+
+class Tunnels:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._opaque: WeakKeyDictionary[connection.Client, tuple[str, int]] = WeakKeyDictionary()
+
+    def http_connect(self, flow: http.HTTPFlow) -> None:
+        host, port = flow.request.host, flow.request.port
+        is_base_url = is_loopback(host) and port == flow.client_conn.sockname[1]
+        if flow.response is None and not is_base_url and not self._service.network.records(host, port):
+            self._opaque[flow.client_conn] = host, port
+            self._service.traffic.tunnelled[host if port == 443 else f"{host}:{port}"] += 1
+
+    def next_layer(self, data: layer.NextLayer) -> None:
+        address = self._opaque.pop(data.context.client, None)
+        if address is None:
+            return
+        if outer := self._service.network.outer_proxy(*address, tls=True):
+            data.context.server.via = via(outer)
+            stack = _upstream_proxy.HttpUpstreamProxy.make(data.context, True)
+            stack /= layers.TCPLayer(data.context, ignore=True)
+            data.layer = stack[0]
+        else:
+            data.layer = layers.TCPLayer(data.context, ignore=True)
+
+    def http_connect_upstream(self, flow: http.HTTPFlow) -> None:
+        network, request = self._service.network, flow.request
+        for is_tls in (True, False):
+            outer = network.outer_proxy(request.host, request.port, tls=is_tls)
+            if outer and outer.username and via(outer)[1] == flow.server_conn.address:
+                pair = f"{unquote(outer.username)}:{unquote(outer.password or '')}"
+                request.headers["Proxy-Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
+                return
+
+    def tls_failed_client(self, data: tls.TlsData) -> None:
+        self._service.traffic.distrusting.add(data.conn.sni or "a model host")
+
+
+def via(proxy: SplitResult) -> ServerSpec:
+    return "https" if proxy.scheme == "https" else "http", (proxy.hostname or "", port_of(proxy))
