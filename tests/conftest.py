@@ -2,7 +2,9 @@ import os
 
 import pytest
 
+from ctxproxy.demo.model import ScriptedModel
 from tests.support.netns import enter_private_network
+from tests.support.project import Project
 
 
 def pytest_configure(config):
@@ -17,3 +19,14 @@ def _own_settings(monkeypatch):
     for name in list(os.environ):
         if name.startswith("CTXPROXY_") or name.upper().endswith(("_PROXY", "_API_KEY", "_BASE_URL")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as scripted:
+        yield scripted
+
+
+@pytest.fixture
+def project(tmp_path, model):
+    return Project(tmp_path.resolve(), model)

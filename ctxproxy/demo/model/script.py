@@ -42,6 +42,8 @@ class Say:
     """Wait for this in the middle of the answer's last block."""
     input_tokens: int | None = None
     """Report this prompt size, to set off an agent's compaction."""
+    texts: Sequence[str] = ()
+    """In place of `text`: another of these at each attempt."""
 
     @property
     def faulty(self) -> bool:
@@ -76,6 +78,8 @@ class Script:
         if step >= len(steps):
             return Say(f"Done: {prompt.strip()[:80]}" if prompt else "Done.")
         say = steps[step]
+        if say.texts:
+            say = replace(say, text=say.texts[self._attempts[prompt, step] % len(say.texts)])
         self._attempts[prompt, step] += 1
         if say.times is not None and self._attempts[prompt, step] > say.times:
             return replace(say, status=None, cut=False, gate=None)

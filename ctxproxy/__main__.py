@@ -1,0 +1,3 @@
+from ctxproxy.cli import main
+
+main()

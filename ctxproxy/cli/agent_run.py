@@ -1,0 +1,90 @@
+"""An agent under a proxy of its own: what is printed before it starts and after it ends, and nothing in between."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from ctxproxy.actions import views, wording
+from ctxproxy.actions.app import App
+from ctxproxy.actions.network import Network
+from ctxproxy.actions.recording import Client
+from ctxproxy.agents import profile_of_command
+from ctxproxy.cli import output
+from ctxproxy.proxy import child
+from ctxproxy.proxy.running import proxy_for, why_nothing_was_recorded
+from ctxproxy.store import Alert
+
+_QUIET_SECONDS = 1.0
+_MOST_ALERTS = 5
+
+
+class AgentRun:
+    def __init__(self, app: App, network: Network, *, auth: bool = True) -> None:
+        self.app, self.network, self.auth = app, network, auth
+        self.alerts: list[Alert] = []
+        self._files_read = 0
+        app.listeners.append(self.alerts.append)
+
+    def start(
+        self,
+        command: Sequence[str],
+        workspace: str,
+        *,
+        cwd: str | None = None,
+        name: str | None = None,
+        fork: str | None = None,
+    ) -> int:
+        # Only the program is kept: its arguments may hold a key.
+        client = Client(os.urandom(6).hex(), workspace, fork, name, [command[0]], cwd or str(Path.cwd()))
+        child.hold_signals()
+        with proxy_for(self.app, self.network, client, auth=self.auth, progress=self._count) as run:
+            self._await_first_snapshot(run.service.first_snapshots[client.id])
+            environ = {**os.environ, **run.variables, **({"PWD": cwd} if cwd else {})}
+            status = child.run_child(profile_of_command(command[0]).launch(command), environ, cwd)
+            had_inner_run = run.had_inner_run()
+        child.release_signals()
+        if not run.service.traffic.model_calls and not had_inner_run:
+            self._tell(f"no model traffic was seen. {why_nothing_was_recorded(run.service.traffic)}")
+        self._sum_up(client)
+        return status
+
+    def _count(self, files: int) -> None:
+        self._files_read = files
+
+    def _await_first_snapshot(self, done: threading.Event) -> None:
+        """Progress can be shown only before the agent has the terminal. Elsewhere the agent starts at once."""
+        if not sys.stderr.isatty() or done.wait(_QUIET_SECONDS):
+            return
+        started = time.monotonic()
+        while not done.wait(0.1) and not child.take_interrupt():
+            seconds = time.monotonic() - started + _QUIET_SECONDS
+            print(
+                f"\rctxproxy: first snapshot, {self._files_read:,} files, {seconds:.0f} s (Ctrl-C starts the"
+                " agent now)\x1b[K",
+                end="",
+                file=sys.stderr,
+                flush=True,
+            )
+        print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+    def _sum_up(self, client: Client) -> None:
+        for alert in self.alerts[-_MOST_ALERTS:]:
+            self._tell(alert.message)
+        if len(self.alerts) > _MOST_ALERTS:
+            self._tell(f"`ctxproxy alerts` lists {len(self.alerts) - _MOST_ALERTS} more.")
+        if any(alert.kind == "recording" for alert in self.alerts):
+            return
+        for session in filter(None, map(self.app.store.sessions.find, client.sessions[-3:])):
+            row = views.session_json(self.app, session)
+            size = f", {wording.tokens(row['context_tokens'])} tokens of context" if row["context_tokens"] else ""
+            self._tell(
+                f"session {row['name'] or row['id']}, {wording.counted(row['turns'], 'turn')}{size}. See"
+                " `ctxproxy log`.",
+                "quiet",
+            )
+
+    def _tell(self, message: str, tone: str = "warning") -> None:
+        output.say(f"ctxproxy: {message}", tone, stream=sys.stderr, hang=2)

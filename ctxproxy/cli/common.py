@@ -1,0 +1,94 @@
+"""The options that many commands share, and the state that they start from."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ctxproxy.actions import views
+from ctxproxy.actions.app import App
+from ctxproxy.actions.observing import finish_interrupted_restore
+from ctxproxy.actions.sessions import choose_session, current_workspace, label, session_of_ref, side_by_side
+from ctxproxy.cli import output
+from ctxproxy.config import load_settings
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.model import Session
+from ctxproxy.workspace import needs_recovery
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
+SessionName = Annotated[
+    str | None, typer.Option("--session", metavar="ID", help="An id, its start, or a name. Default: the latest here.")
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")]
+Routes = Annotated[
+    list[str] | None,
+    typer.Option("--route", metavar="HOST=URL", help="Treat HOST as a model API, and send its traffic to URL."),
+]
+Hosts = Annotated[list[str] | None, typer.Option("--host", metavar="HOST", help="Record one more host, where it is.")]
+REF_HELP = "A turn (3), a step (3.2), `last`, a frame id or a mark."
+
+
+@contextmanager
+def opened(**flags: Any) -> Iterator[App]:
+    """`flags` override the settings of the same name, unless None."""
+    app = App(replace(load_settings(), **{name: value for name, value in flags.items() if value is not None}))
+    try:
+        _recover(app)
+        yield app
+    finally:
+        app.close()
+
+
+def workspace_here(app: App) -> str:
+    return current_workspace(app, Path.cwd())
+
+
+def session_to_read(app: App, name: str | None, ref: str | None = None) -> Session:
+    return choose_session(app, workspace_here(app), name, ref)
+
+
+def session_to_change(app: App, name: str | None, ref: str | None = None) -> Session:
+    workspace = workspace_here(app)
+    rivals = [] if name or session_of_ref(app, workspace, ref) else side_by_side(app, workspace)
+    if len(rivals) < 2:
+        return choose_session(app, workspace, name, ref)
+    described = [_described(app, session) for session in rivals]
+    if not output.can_ask():
+        listing = "\n".join(f"  {line}" for line in described)
+        raise CtxproxyError(f"Several sessions have worked here side by side. Name one with --session:\n{listing}")
+    from ctxproxy.cli.picker import pick_one
+
+    return rivals[pick_one("Several sessions have worked here side by side. Which one?", described)]
+
+
+def split_at_dashes(words: list[str]) -> tuple[list[str], list[str]]:
+    """A command's arguments before and after `--`, which the parser has dropped."""
+    after = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else 0
+    return words[: len(words) - after], words[len(words) - after :]
+
+
+def _described(app: App, session: Session) -> str:
+    from ctxproxy.actions.wording import one_line
+
+    prompt = next((node.text for node in reversed(app.store.nodes.path(session.head)) if node.starts_turn), None)
+    return (
+        f"{label(session)}  {session.agent:<8} {output.ago(views.iso(session.updated)):<8} "
+        f" {one_line(prompt or '', 44)}"
+    )
+
+
+def _recover(app: App) -> None:
+    if not (app.settings.home / "files.db").exists():
+        return
+    try:
+        for root in needs_recovery(app.files):
+            if outcome := finish_interrupted_restore(app, str(root)):
+                print(f"ctxproxy: {outcome}", file=sys.stderr)
+    except CtxproxyError as error:
+        # The command in hand may not need the snapshots, or may be the one that mends them.
+        print(f"ctxproxy: {error}", file=sys.stderr)

@@ -1,0 +1,64 @@
+"""rm and gc."""
+
+import sys
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from ctxproxy.actions import retention, wording
+from ctxproxy.actions.removal import plan_removal, remove
+from ctxproxy.actions.sessions import label, named_session
+from ctxproxy.cli import output
+from ctxproxy.cli.common import AsJson, DryRun, Yes, opened, workspace_here
+from ctxproxy.cli.confirming import NO_TERMINAL
+from ctxproxy.errors import CtxproxyError
+
+
+def rm_command(
+    name: Annotated[str, typer.Argument(metavar="SESSION", help="An id, its start, or a name.")],
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if it is working, or its fork holds unsaved work.")
+    ] = False,
+    yes: Yes = False,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Delete a session, with the messages and snapshots that only it used. A fork's folder goes too."""
+    stream = sys.stderr if as_json else sys.stdout
+    with opened() as app:
+        session = named_session(app, workspace_here(app), name)
+        removal = plan_removal(app, session, force=force)
+        if not (as_json and (yes or dry_run)):
+            folder = f", and the folder {removal.folder}" if removal.folder else ""
+            output.say(
+                f"Delete session {label(session)}: {wording.counted(removal.frames, 'frame')}{folder}",
+                "title",
+                stream=stream,
+            )
+            output.say("\n".join([*removal.remarks, "This cannot be undone."]), stream=stream)
+        if not (yes or dry_run):
+            if not output.can_ask():
+                raise CtxproxyError(NO_TERMINAL)
+            output.confirm("Go ahead?")
+            removal = plan_removal(app, session, force=force)
+        if not dry_run:
+            remove(app, removal)
+    if as_json:
+        output.print_json(removal.to_json(applied=not dry_run))
+    elif not dry_run:
+        output.say("Deleted.")
+
+
+def gc_command(as_json: AsJson = False) -> None:
+    """Apply the retention settings now, and give the space back."""
+    with opened() as app:
+        done = retention.collect(app)
+    if as_json:
+        output.print_json(asdict(done))
+    else:
+        output.say(
+            f"Deleted {wording.counted(done.snapshots_deleted, 'snapshot')} and"
+            f" {wording.counted(done.sessions_deleted, 'session')}."
+            f" The store went from {wording.size(done.bytes_before)} to {wording.size(done.bytes_after)}."
+        )

@@ -1,0 +1,59 @@
+"""Choosing one line from a list, with the arrow keys or by typing its label."""
+
+import os
+import sys
+import termios
+import tty
+from collections.abc import Sequence
+
+import typer
+
+from ctxproxy.cli import output
+
+_VISIBLE = 12
+_KEYS = {"\x1b[A": -1, "\x1bOA": -1, "k": -1, "\x1b[B": 1, "\x1bOB": 1, "j": 1}
+
+
+def pick_one(question: str, lines: Sequence[str], labels: Sequence[str] | None = None) -> int:
+    """The index of the choice. Exits if there is none."""
+    labels = labels or [str(number) for number in range(1, len(lines) + 1)]
+    descriptor = sys.stdin.fileno()
+    saved = termios.tcgetattr(descriptor)
+    chosen, typed, drawn = 0, "", 0
+    output.say(question, "title", stream=sys.stderr)
+    output.say("Arrows or a number, then Enter. Esc cancels.", "quiet", stream=sys.stderr)
+    try:
+        tty.setcbreak(descriptor, termios.TCSANOW)
+        while True:
+            drawn = _draw(lines, labels, chosen, drawn)
+            key = _read_key(descriptor)
+            if key in ("\n", "\r") and (not typed or typed in labels):
+                return chosen
+            if key in ("", "\x1b", "q", "\x04"):
+                print("Nothing was changed.", file=sys.stderr)
+                raise typer.Exit(1)
+            typed = typed + key if key.isdigit() or key == "." else ""
+            chosen = labels.index(typed) if typed in labels else min(max(chosen + _KEYS.get(key, 0), 0), len(lines) - 1)
+    finally:
+        termios.tcsetattr(descriptor, termios.TCSADRAIN, saved)
+
+
+def _read_key(descriptor: int) -> str:
+    import select
+
+    key = os.read(descriptor, 1)
+    if key == b"\x1b" and select.select([descriptor], [], [], 0.05)[0]:
+        key += os.read(descriptor, 2)
+    return key.decode(errors="replace")
+
+
+def _draw(lines: Sequence[str], labels: Sequence[str], chosen: int, drawn: int) -> int:
+    start = min(max(chosen - _VISIBLE // 2, 0), max(len(lines) - _VISIBLE, 0))
+    shown = range(start, min(start + _VISIBLE, len(lines)))
+    room = max(map(len, labels))
+    text = f"\x1b[{drawn}F" if drawn else ""
+    for at in shown:
+        line = f"{'>' if at == chosen else ' '} {labels[at]:<{room}}  {lines[at]}"[: output.width() - 1]
+        text += f"\x1b[2K{output.styled('ref' if at == chosen else 'plain', line, sys.stderr)}\n"
+    print(text, end="", file=sys.stderr, flush=True)
+    return len(shown)

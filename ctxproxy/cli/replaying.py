@@ -1,0 +1,51 @@
+"""replay."""
+
+from typing import Annotated
+
+import typer
+
+from ctxproxy.actions import wording
+from ctxproxy.actions.points import named_nodes
+from ctxproxy.cli import output
+from ctxproxy.cli.common import REF_HELP, AsJson, Routes, SessionName, opened, session_to_read
+
+
+def replay_command(
+    ref: Annotated[str, typer.Argument(metavar="REF", help=REF_HELP)],
+    prompt: Annotated[str | None, typer.Option(metavar="TEXT", help="In place of the turn's own.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="M", help="Another model of the same API.")] = None,
+    count: Annotated[int, typer.Option("-n", min=1, max=100, metavar="N", help="How many answers.")] = 1,
+    route: Routes = None,
+    session: SessionName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send a step's request again, as a side branch. The agent and the files are left alone.
+
+    Example: `replay 2 --prompt "Use a queue instead" -n 3`.
+    """
+    from ctxproxy.actions.network import Network
+    from ctxproxy.actions.replay import Replay
+    from ctxproxy.actions.replay_keys import replay
+
+    if prompt is not None and not prompt.strip():
+        raise typer.BadParameter("it must not be empty", param_hint="--prompt")
+    with opened() as app:
+        chosen = session_to_read(app, session, ref)
+        wish = Replay(named_nodes(app, chosen, ref)[0].id, chosen.id, prompt, model, count)
+        answers = replay(app, wish, Network([*app.settings.route, *(route or ())]), rerouted=bool(route))
+    if as_json:
+        output.print_json(answers)
+        return
+    for number, answer in enumerate(answers, 1):
+        figures = f"{wording.tokens(answer['input_tokens'])} tokens in, {wording.tokens(answer['output_tokens'])} out"
+        print(
+            output.styled("title", f"Answer {number} of {count}")
+            + output.styled("quiet", f"  {answer['frame']}  {figures}")
+        )
+        if answer["error"]:
+            output.say(f"Failed ({answer['status']}): {answer['error']}", "warning")
+        if answer["text"]:
+            output.say(answer["text"].strip())
+        for call in answer["tool_calls"]:
+            output.say(f"would call {call['name']} {wording.one_line(call['target'])}", "ref")
+        print()

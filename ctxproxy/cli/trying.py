@@ -1,0 +1,104 @@
+"""`fork --try`: the agent, headless, in every fork at once."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from ctxproxy.actions import wording
+from ctxproxy.actions.app import App
+from ctxproxy.actions.fork import Fork, own_branch, program_of
+from ctxproxy.actions.sessions import label
+from ctxproxy.agents import profile_named
+from ctxproxy.cli import output
+from ctxproxy.config import private_folder
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.model import Session
+from ctxproxy.history.refs import steps_of
+
+_POLL_SECONDS = 0.2
+
+
+def headless_command(session: Session, prompt: str, extra: Sequence[str]) -> list[str]:
+    program = program_of(session)
+    if program is None and not extra:
+        raise CtxproxyError(
+            "This session was made by a script, so ctxproxy cannot tell how to start it."
+            " Give its command after --, and the prompt is added as its last argument."
+        )
+    command = (
+        [program, *(profile_named(session.agent).headless_arguments(prompt, extra) or ())]
+        if program
+        else [*extra, prompt]
+    )
+    if program and not shutil.which(program):
+        raise CtxproxyError(f"There is no command {program!r} here, so no fork was made. Put it on your PATH.")
+    return command
+
+
+def run_all(app: App, forks: Sequence[Fork], commands: Sequence[list[str]], routes: Sequence[str]) -> list[int]:
+    """The agents' exit statuses."""
+    logs = [private_folder(app.settings.home / "outputs" / fork.session.id) / "try.log" for fork in forks]
+    processes = [
+        _start(fork.session, command, routes, log) for fork, command, log in zip(forks, commands, logs, strict=True)
+    ]
+    shown: list[str] = []
+    try:
+        while True:
+            statuses = [process.poll() for process in processes]
+            shown = _show(
+                [_progress(app, fork.session, status) for fork, status in zip(forks, statuses, strict=True)], shown
+            )
+            if None not in statuses:
+                break
+            time.sleep(_POLL_SECONDS)
+    finally:
+        for process in processes:
+            process.terminate()
+            process.wait()
+    for fork, process, log in zip(forks, processes, logs, strict=True):
+        if process.returncode:
+            ending = wording.one_line(log.read_text(errors="replace")[-300:], 300)
+            output.say(f"! {label(fork.session)}: {ending} (all of it: {log})", "warning", stream=sys.stderr, hang=2)
+    print(file=sys.stderr)
+    return [process.returncode for process in processes]
+
+
+def _start(fork: Session, command: list[str], routes: Sequence[str], log: Path) -> "subprocess.Popen[bytes]":
+    run = [sys.executable, "-P", "-m", "ctxproxy", "run", *(f"--route={route}" for route in routes), "--", *command]
+    log.touch(0o600)
+    with log.open("wb") as file:
+        environ = {**os.environ, "PWD": fork.workspace}
+        return subprocess.Popen(
+            run, cwd=fork.workspace, env=environ, stdin=subprocess.DEVNULL, stdout=file, stderr=file
+        )
+
+
+def _progress(app: App, fork: Session, status: int | None) -> str:
+    steps = steps_of(own_branch(app, app.store.sessions.get(fork.id)))
+    if status is not None:
+        doing = f"failed with status {status}" if status else f"done in {wording.counted(len(steps), 'step')}"
+    elif steps and (frame := app.store.frames.find(steps[-1].id)):
+        calls = "; ".join(f"{call.name} {call.target}" for call in frame.tool_calls)
+        doing = f"step {steps[-1].ref}: {calls or 'thinking'}"
+    else:
+        doing = "starting"
+    return wording.one_line(f"{label(fork)}: {doing}", output.width() - 1)
+
+
+def _show(lines: list[str], shown: list[str]) -> list[str]:
+    if sys.stderr.isatty():
+        print(
+            f"\x1b[{len(shown)}F" if shown else "",
+            *(f"\x1b[2K{line}\n" for line in lines),
+            sep="",
+            end="",
+            file=sys.stderr,
+            flush=True,
+        )
+    else:
+        print(*(f"{line}\n" for line in lines if line not in shown), sep="", end="", file=sys.stderr, flush=True)
+    return lines
