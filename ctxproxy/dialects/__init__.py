@@ -4,12 +4,24 @@ Every command imports this package and few of them join, fold or reply, so each 
 """
 
 from ctxproxy.dialects.anthropic import Anthropic
-from ctxproxy.dialects.base import Answer, Block, BlockKind, Dialect, Endpoint, Reply, Role, Usage
+from ctxproxy.dialects.base import Answer, Block, BlockKind, CallRewriter, Dialect, Endpoint, Reply, Role, Usage
 from ctxproxy.dialects.gemini import Gemini
 from ctxproxy.dialects.openai_chat import OpenAIChat
 from ctxproxy.dialects.openai_responses import OpenAIResponses
 
-__all__ = ["DIALECTS", "Answer", "Block", "BlockKind", "Dialect", "Endpoint", "Reply", "Role", "Usage", "recognise"]
+__all__ = [
+    "DIALECTS",
+    "Answer",
+    "Block",
+    "BlockKind",
+    "CallRewriter",
+    "Dialect",
+    "Endpoint",
+    "Reply",
+    "Role",
+    "Usage",
+    "recognise",
+]
 
 DIALECTS: dict[str, Dialect] = {
     dialect.name: dialect for dialect in (Anthropic(), OpenAIChat(), OpenAIResponses(), Gemini())

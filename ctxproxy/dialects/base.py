@@ -1,7 +1,7 @@
 """One message model for every wire API."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
@@ -51,6 +51,9 @@ class Endpoint:
     wrapped: bool = False
     """Requests and responses sit inside an outer object, as with Google's Code Assist."""
 
+    def streams(self, body: Json) -> bool:
+        return bool(body.get("stream") if self.stream is None else self.stream)
+
 
 @dataclass(frozen=True, slots=True)
 class Usage:
@@ -88,6 +91,25 @@ class Reply:
     headers: dict[str, str]
     content: bytes
     messages: tuple[bytes, ...] = ()
+
+
+class CallRewriter(ABC):
+    """Passes one response on, with the strings in its client-side tool calls rewritten.
+
+    Order is kept: what arrives between the pieces of a call waits with them. If no string changes, no byte does.
+    """
+
+    @abstractmethod
+    def feed(self, chunk: bytes) -> bytes:
+        """Takes the next bytes of an uncompressed 2xx body, cut anywhere, and gives those that may go out now."""
+
+    @abstractmethod
+    def close(self) -> bytes:
+        """The rest, once the body has ended or broken off. A half event that needs rewriting is left out."""
+
+    @abstractmethod
+    def message(self, message: bytes) -> list[bytes]:
+        """In place of `feed` and `close` on a WebSocket. Nothing is held past a response's final message."""
 
 
 class Dialect(ABC):
@@ -153,6 +175,13 @@ class Dialect(ABC):
         """A 400 in the API's own format that no client retries."""
 
     @abstractmethod
+    def call_rewriter(self, endpoint: Endpoint, body: Json, rewrite: Callable[[str], str]) -> CallRewriter:
+        """For the response to the request `body`.
+
+        `rewrite` gets each decoded string of a call's arguments, keys included, as often as the response repeats it.
+        """
+
+    @abstractmethod
     def system_text(self, body: Json) -> str: ...
 
     @abstractmethod
@@ -169,6 +198,10 @@ class Dialect(ABC):
 
     def previous_id(self, body: Json) -> str | None:
         """The response that this request continues, where the server holds the history."""
+        return None
+
+    def resend_request(self, endpoint: Endpoint) -> Reply | None:
+        """The error that makes an agent send its history in full. None where the server never holds it."""
         return None
 
     def holds_history_elsewhere(self, body: Json) -> bool:

@@ -79,20 +79,33 @@ def json_events(content: bytes) -> Iterator[Json]:
 
 
 def aws_events(content: bytes) -> Iterator[Json]:
-    start = 0
-    while start + _AWS_PRELUDE.size <= len(content):
-        length, headers_length, _ = _AWS_PRELUDE.unpack_from(content, start)
-        if length < _AWS_PRELUDE.size + _AWS_CHECKSUM.size or start + length > len(content):
-            return
-        payload_start = start + _AWS_PRELUDE.size + headers_length
-        headers = content[start + _AWS_PRELUDE.size : payload_start]
-        payload = as_dict(parse(content[payload_start : start + length - _AWS_CHECKSUM.size]))
-        start += length
+    rest = bytearray(content)
+    while length := aws_frame_length(rest):
+        headers, payload = aws_parts(bytes(rest[:length]))
+        del rest[:length]
         if b":exception-type" in headers or b":error-code" in headers:
             yield {"type": "error", "error": payload or "the stream failed"}
         else:
-            with suppress(ValueError):
-                yield as_dict(parse(base64.b64decode(as_text(payload.get("bytes")))))
+            yield aws_chunk(payload)
+
+
+def aws_frame_length(content: bytearray) -> int | None:
+    """None unless `content` starts with a whole frame."""
+    length = int.from_bytes(content[:4])
+    return length if _AWS_PRELUDE.size + _AWS_CHECKSUM.size <= length <= len(content) else None
+
+
+def aws_parts(frame: bytes) -> tuple[bytes, Json]:
+    """A frame's headers and its payload."""
+    payload_start = _AWS_PRELUDE.size + _AWS_PRELUDE.unpack_from(frame)[1]
+    return frame[_AWS_PRELUDE.size : payload_start], as_dict(parse(frame[payload_start : -_AWS_CHECKSUM.size]))
+
+
+def aws_chunk(payload: Json) -> Json:
+    """The model's event inside a payload."""
+    with suppress(ValueError):
+        return as_dict(parse(base64.b64decode(as_text(payload.get("bytes")))))
+    return {}
 
 
 def json_reply(body: Any) -> Reply:
@@ -116,16 +129,20 @@ def _sse_frame(event: Json) -> bytes:
 
 
 def aws_reply(events: Iterable[Json]) -> Reply:
-    return Reply(200, {"content-type": "application/vnd.amazon.eventstream"}, b"".join(map(_aws_frame, events)))
+    return Reply(200, {"content-type": "application/vnd.amazon.eventstream"}, b"".join(map(_aws_event_frame, events)))
 
 
-def _aws_frame(event: Json) -> bytes:
+def _aws_event_frame(event: Json) -> bytes:
     fields = {b":event-type": b"chunk", b":content-type": b"application/json", b":message-type": b"event"}
     headers = b"".join(
         bytes([len(name)]) + name + struct.pack(">BH", _AWS_STRING, len(value)) + value
         for name, value in fields.items()
     )
-    payload = dumps({"bytes": base64.b64encode(dumps(event)).decode()})
+    return aws_frame(headers, {"bytes": base64.b64encode(dumps(event)).decode()})
+
+
+def aws_frame(headers: bytes, fields: Json) -> bytes:
+    payload = dumps(fields)
     lengths = struct.pack(">II", _AWS_PRELUDE.size + len(headers) + len(payload) + _AWS_CHECKSUM.size, len(headers))
     frame = lengths + _AWS_CHECKSUM.pack(zlib.crc32(lengths)) + headers + payload
     return frame + _AWS_CHECKSUM.pack(zlib.crc32(frame))

@@ -22,5 +22,5 @@ def with_model(url: str, body: Json, model: str | None) -> tuple[str, Json]:
     return re.sub(_AZURE_DEPLOYMENT, quote(model, safe=""), url), {**body, "model": model}
 
 
-def invalid_request(message: str) -> Json:
-    return {"error": {"message": message, "type": "invalid_request_error", "param": None, "code": None}}
+def invalid_request(message: str, param: str | None = None, code: str | None = None) -> Json:
+    return {"error": {"message": message, "type": "invalid_request_error", "param": param, "code": code}}

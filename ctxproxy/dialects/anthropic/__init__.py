@@ -1,12 +1,12 @@
 """Anthropic Messages: direct, on Vertex and on Bedrock."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import quote, unquote
 
 from ctxproxy.dialects.anthropic import content
-from ctxproxy.dialects.base import Answer, Block, Dialect, Endpoint, Reply
+from ctxproxy.dialects.base import Answer, Block, CallRewriter, Dialect, Endpoint, Reply
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, item_list, route_of, text_of, without
 from ctxproxy.jsonio import Json
@@ -73,6 +73,12 @@ class Anthropic(Dialect):
 
         return responses.refusal(endpoint, message)
 
+    def call_rewriter(self, endpoint: Endpoint, body: Json, rewrite: Callable[[str], str]) -> CallRewriter:
+        from ctxproxy.dialects.anthropic.editor import ToolUseEditor
+        from ctxproxy.dialects.rewriting.rewriter import FrameRewriter
+
+        return FrameRewriter(endpoint, body, ToolUseEditor(rewrite))
+
     def system_text(self, body: Json) -> str:
         return text_of(body.get("system"))
 
@@ -90,6 +96,11 @@ class Anthropic(Dialect):
 
     def previous_id(self, body: Json) -> str | None:
         return as_text(as_dict(body.get("thread")).get("previous_message_id")) or None
+
+    def resend_request(self, endpoint: Endpoint) -> Reply | None:
+        from ctxproxy.dialects.anthropic import responses
+
+        return responses.thread_not_found()
 
     def expand(self, body: Json, earlier: Json, answer: Any) -> Json:
         from ctxproxy.dialects.anthropic import markers

@@ -94,7 +94,7 @@ def reply(endpoint: Endpoint, body: Json, text: str, reply_id: str, context_toke
         **ending,
         "usage": usage,
     }
-    if not (body.get("stream") if endpoint.stream is None else endpoint.stream):
+    if not endpoint.streams(body):
         return framing.json_reply(message)
     events: list[Json] = [
         {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}},
@@ -111,3 +111,13 @@ def refusal(endpoint: Endpoint, message: str) -> Reply:
     if endpoint.framing == "aws":
         return framing.json_refusal({"message": message}, {"x-amzn-errortype": "ValidationException"})
     return framing.json_refusal({"type": "error", "error": {"type": "invalid_request_error", "message": message}})
+
+
+def thread_not_found() -> Reply:
+    """A 400, which the agents are known to recover from, although the API's own status is 404."""
+    error = {
+        "type": "invalid_request_error",
+        "message": "The thread was not found. Send the whole conversation.",
+        "details": {"error_code": "thread_not_found"},
+    }
+    return framing.json_refusal({"type": "error", "error": error})

@@ -1,11 +1,11 @@
 """Gemini's generateContent: direct, on Vertex, and inside the Code Assist envelope."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 from urllib.parse import quote, unquote
 
-from ctxproxy.dialects.base import Answer, Block, Dialect, Endpoint, Reply
+from ctxproxy.dialects.base import Answer, Block, CallRewriter, Dialect, Endpoint, Reply
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.gemini import content, envelope
 from ctxproxy.dialects.gemini.content import field
@@ -67,6 +67,12 @@ class Gemini(Dialect):
         from ctxproxy.dialects.gemini import replies
 
         return replies.refusal(message)
+
+    def call_rewriter(self, endpoint: Endpoint, body: Json, rewrite: Callable[[str], str]) -> CallRewriter:
+        from ctxproxy.dialects.gemini.editor import FunctionCallEditor
+        from ctxproxy.dialects.rewriting.rewriter import FrameRewriter
+
+        return FrameRewriter(endpoint, body, FunctionCallEditor(rewrite))
 
     def system_text(self, body: Json) -> str:
         instruction = field(envelope.request(body), "systemInstruction", "system_instruction")

@@ -1,10 +1,10 @@
 """OpenAI Chat Completions, and the many hosts that speak it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Any
 
-from ctxproxy.dialects.base import Answer, Block, Dialect, Endpoint, Reply
+from ctxproxy.dialects.base import Answer, Block, CallRewriter, Dialect, Endpoint, Reply
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.openai_chat import content
 from ctxproxy.dialects.openai_common import SYSTEM_ROLES, deployment, invalid_request, with_model
@@ -56,6 +56,12 @@ class OpenAIChat(Dialect):
         from ctxproxy.dialects import framing
 
         return framing.json_refusal(invalid_request(message))
+
+    def call_rewriter(self, endpoint: Endpoint, body: Json, rewrite: Callable[[str], str]) -> CallRewriter:
+        from ctxproxy.dialects.openai_chat.editor import ToolCallEditor
+        from ctxproxy.dialects.rewriting.rewriter import FrameRewriter
+
+        return FrameRewriter(endpoint, body, ToolCallEditor(rewrite))
 
     def system_text(self, body: Json) -> str:
         preamble = takewhile(lambda message: message.get("role") in SYSTEM_ROLES, dicts(body.get("messages")))

@@ -24,13 +24,19 @@ class MessageBuilder:
         for key, value in delta.items():
             if key == "tool_calls":
                 for piece in dicts(value):
-                    _merge(self._call(piece), piece)
+                    self.add_call(piece)
             elif key == "content" and (isinstance(value, list) or isinstance(self.message[key], list)):
                 # Mistral streams thinking as parts, and then the text as strings.
                 self.message[key] = _as_parts(self.message[key])
                 _extend(self.message[key], _as_parts(value))
             else:
                 _merge_field(self.message, key, value)
+
+    def add_call(self, piece: Json) -> Json:
+        """Gives the call that this piece belongs to."""
+        call = self._call(piece)
+        _merge(call, piece)
+        return call
 
     def _call(self, piece: Json) -> Json:
         index = as_count(piece.pop("index", None))

@@ -1,11 +1,11 @@
 """OpenAI Responses: over HTTP and over a WebSocket, on OpenAI, ChatGPT's backend and compatible hosts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Any
 
-from ctxproxy.dialects.base import Answer, Block, Dialect, Endpoint, Reply
+from ctxproxy.dialects.base import Answer, Block, CallRewriter, Dialect, Endpoint, Reply
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.openai_common import deployment, with_model
 from ctxproxy.dialects.openai_responses import content
@@ -72,6 +72,12 @@ class OpenAIResponses(Dialect):
 
         return replies.refusal(endpoint, message)
 
+    def call_rewriter(self, endpoint: Endpoint, body: Json, rewrite: Callable[[str], str]) -> CallRewriter:
+        from ctxproxy.dialects.openai_responses.editor import OutputEditor
+        from ctxproxy.dialects.rewriting.rewriter import FrameRewriter
+
+        return FrameRewriter(endpoint, body, OutputEditor(rewrite))
+
     def system_text(self, body: Json) -> str:
         preamble = takewhile(content.is_preamble, dicts(body.get("input")))
         texts = [text_of(body.get("instructions")), *(text_of(item.get("content")) for item in preamble)]
@@ -95,6 +101,11 @@ class OpenAIResponses(Dialect):
 
     def previous_id(self, body: Json) -> str | None:
         return as_text(body.get("previous_response_id")) or None
+
+    def resend_request(self, endpoint: Endpoint) -> Reply | None:
+        from ctxproxy.dialects.openai_responses import replies
+
+        return replies.previous_not_found(endpoint)
 
     def holds_history_elsewhere(self, body: Json) -> bool:
         return bool(body.get("conversation"))

@@ -16,6 +16,8 @@ OUTPUT_OF = {
     "tool_search_call": "tool_search_output",
 }
 OUTPUTS = frozenset(OUTPUT_OF.values())
+INPUT_FIELDS = ("input", "action", "actions", "operation")
+"""Where a call that has no `arguments` keeps its input."""
 
 # A computer call can be answered only with a picture.
 _ONE_PIXEL = (
@@ -45,7 +47,7 @@ def name(call: Json) -> str:
 def arguments(call: Json) -> Any:
     if "arguments" in call:
         return parsed_arguments(call["arguments"])
-    return next((call[key] for key in ("input", "action", "actions", "operation") if call.get(key) is not None), None)
+    return next((call[key] for key in INPUT_FIELDS if call.get(key) is not None), None)
 
 
 def output_text(item: Json) -> str:

@@ -41,7 +41,7 @@ def reply(endpoint: Endpoint, body: Json, text: str, reply_id: str, context_toke
             "total_tokens": context_tokens,
         },
     }
-    if not (body.get("stream") if endpoint.stream is None else endpoint.stream):
+    if not endpoint.streams(body):
         return framing.json_reply(response)
     events = [{**event, "sequence_number": number} for number, event in enumerate(_events(response))]
     if endpoint.framing == "websocket":
@@ -75,7 +75,15 @@ def _message_events(message: Json) -> list[Json]:
 
 
 def refusal(endpoint: Endpoint, message: str) -> Reply:
-    error = invalid_request(message)
+    return _failure(endpoint, invalid_request(message))
+
+
+def previous_not_found(endpoint: Endpoint) -> Reply:
+    message = "The previous response was not found. Send the whole conversation."
+    return _failure(endpoint, invalid_request(message, "previous_response_id", "previous_response_not_found"))
+
+
+def _failure(endpoint: Endpoint, error: Json) -> Reply:
     if endpoint.framing != "websocket":
         return framing.json_refusal(error)
     event = dumps({"type": "error", "status": 400, **error})

@@ -6,7 +6,7 @@ from ctxproxy.dialects.folding import Folder, append_text
 from ctxproxy.dialects.shapes import as_count, as_dict, as_list, dicts
 from ctxproxy.jsonio import Json
 
-_FINAL_EVENTS = ("response.completed", "response.done", "response.incomplete", "response.failed", "response.cancelled")
+FINAL_EVENTS = ("response.completed", "response.done", "response.incomplete", "response.failed", "response.cancelled")
 _UNFINISHED = ("queued", "in_progress", "failed", "cancelled")
 _ITEM_DELTAS = {
     "response.function_call_arguments.delta": "arguments",
@@ -24,7 +24,7 @@ _PART_DELTAS = {
 
 
 def is_final(message: bytes) -> bool:
-    return as_dict(framing.parse(message)).get("type") in (*_FINAL_EVENTS, "error")
+    return as_dict(framing.parse(message)).get("type") in (*FINAL_EVENTS, "error")
 
 
 class ResponseFolder(Folder):
@@ -45,7 +45,7 @@ class ResponseFolder(Folder):
             self._put(event, dict(event["item"]))
         elif kind.startswith("response."):
             self._response |= as_dict(event.get("response"))
-            if kind in _FINAL_EVENTS:
+            if kind in FINAL_EVENTS:
                 self._ending = kind
 
     def _position(self, event: Json) -> int:

@@ -1,0 +1,65 @@
+"""From the bytes that upstream sends to the bytes that the agent may see."""
+
+from codecs import BOM_UTF8
+from collections import deque
+from collections.abc import Iterable
+
+from ctxproxy.dialects.base import CallRewriter, Endpoint
+from ctxproxy.dialects.failures import error_in
+from ctxproxy.dialects.rewriting import frames
+from ctxproxy.dialects.rewriting.editor import CallEditor
+from ctxproxy.dialects.rewriting.strings import in_json_text
+from ctxproxy.jsonio import Json
+
+
+class FrameRewriter(CallRewriter):
+    def __init__(self, endpoint: Endpoint, body: Json, editor: CallEditor) -> None:
+        self._editor = editor
+        self._streams = endpoint.streams(body)
+        self._opening = b""
+        self._splitter: frames.Splitter | None = None
+        self._queue: deque[frames.Frame] = deque()
+
+    def feed(self, chunk: bytes) -> bytes:
+        if self._splitter is None:
+            self._opening += chunk
+            first = self._opening.removeprefix(BOM_UTF8).lstrip()[:1]
+            if not first or BOM_UTF8.startswith(self._opening):
+                return b""
+            self._splitter = self._splitter_for(first)
+            chunk, self._opening = self._opening, b""
+        return b"".join(self._pass(self._splitter.feed(chunk)))
+
+    def message(self, message: bytes) -> list[bytes]:
+        return self._pass([frames.json_frame(message)])
+
+    def close(self) -> bytes:
+        last = self._splitter.rest() if self._splitter else frames.Frame(self._opening)
+        self._opening = b""
+        ready = self._pass([last] if last.event or self._is_harmless(last.raw) else [])
+        self._editor.release()
+        return b"".join(ready + self._pass([]))
+
+    def _splitter_for(self, first: bytes) -> frames.Splitter:
+        """The content has the last word: some hosts stream unasked, and some never do."""
+        if first == b"{" and not self._streams:
+            return frames.WholeSplitter()
+        if first in b"{[":
+            return frames.JsonSplitter()
+        return frames.AwsSplitter() if first == b"\0" else frames.SseSplitter()
+
+    def _is_harmless(self, fragment: bytes) -> bool:
+        """An event that was cut off cannot be edited, yet may hold a whole call."""
+        _, brace, rest = fragment.decode("utf-8", "replace").partition("{")
+        return not brace or in_json_text(brace + rest, self._editor.rewrite) == brace + rest
+
+    def _pass(self, arrived: Iterable[frames.Frame]) -> list[bytes]:
+        for frame in arrived:
+            self._editor.read(frame)
+            if error_in(frame.event):
+                self._editor.release()
+            self._queue.append(frame)
+        ready = []
+        while self._queue and not self._queue[0].holds:
+            ready.append(self._queue.popleft().wire())
+        return ready
