@@ -40,11 +40,19 @@ def estimate_text(text: str) -> int:
     return -(-len(jsonio.encode(text)) // _BYTES_PER_TOKEN)
 
 
+def estimate_json(value: Any) -> int:
+    return estimate_text(jsonio.decode(jsonio.dumps(value)))
+
+
+def digest_of(text: str) -> str:
+    return blake2b(jsonio.encode(text), digest_size=8).hexdigest() if text else ""
+
+
 def estimate(block: Block) -> int:
     if block.kind == "media":
         return IMAGE_TOKENS
     if block.kind == "call":
-        return estimate_text(block.name + jsonio.decode(jsonio.dumps(block.arguments)))
+        return estimate_text(block.name) + estimate_json(block.arguments)
     images = _images_in(block.part.value) if block.kind == "result" else 0
     return estimate_text(block.text) + images * IMAGE_TOKENS
 
@@ -56,7 +64,7 @@ def outputs_of(
     outputs = []
     for number, each in enumerate(fresh):
         block, size = each.block, estimate(each.block)
-        digest = blake2b(jsonio.encode(block.text), digest_size=8).hexdigest() if block.text else ""
+        digest = digest_of(block.text)
         if block.kind == "media" and block.role == "user":
             outputs.append(Output(each.owner, f"m#{number}", "image", "prompt", "images", "", "", size, size))
         elif block.kind == "result" and block in keys:
