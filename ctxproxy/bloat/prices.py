@@ -1,12 +1,22 @@
 """What tokens cost at API prices, and how many fit."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypedDict
 
 _MILLION = 1_000_000
 _CLAUDE_WINDOW = 200_000
+_KINDS = ("input", "output", "cache_read", "cache_write")
+
+
+class Listing(TypedDict):
+    """A model's entry in the price list, as plain data. An unknown model has no prices and no window."""
+
+    prices: dict[str, list[tuple[int, float]]]
+    """By kind of token: from which size of prompt on each price per million holds, ascending."""
+    window: int | None
 
 
 @dataclass(frozen=True)
@@ -26,21 +36,40 @@ class Rates:
         )
 
 
+@lru_cache(maxsize=256)
+def listing_of(model: str) -> Listing:
+    from genai_prices import Usage, calc_price
+
+    # Some providers charge less at night. The answer is kept, so it must not depend on the hour.
+    noon = datetime.now(UTC).replace(hour=12)
+    for provider in (None, "openrouter", "aws"):
+        try:
+            found = calc_price(Usage(), model, provider_id=provider, genai_request_timestamp=noon)
+        except LookupError:
+            continue
+        prices = {kind: getattr(found.model_price, f"{kind}_mtok", None) for kind in _KINDS}
+        tiers = {kind: _tiers(price) for kind, price in prices.items() if price is not None}
+        return Listing(prices=tiers, window=found.model.context_window)
+    return Listing(prices={}, window=None)
+
+
 class Prices:
     """`overrides` is the `models` setting: dollars per million tokens, and `window`, by model."""
 
-    def __init__(self, overrides: Mapping[str, Mapping[str, float]]) -> None:
-        self._overrides = overrides
+    def __init__(
+        self, overrides: Mapping[str, Mapping[str, float]], look_up: Callable[[str], Listing] = listing_of
+    ) -> None:
+        self._overrides, self._look_up = overrides, look_up
 
     def rates(self, model: str | None, prompt: int = 0) -> Rates | None:
         """Some models cost more once the prompt passes a size."""
         given = self._overrides.get(model or "", {})
-        listed = _listed(model) if model and "input" not in given else None
-        per_million = {**({key: _tier(price, prompt) for key, price in listed[0].items()} if listed else {}), **given}
+        listed = self._look_up(model)["prices"] if model and "input" not in given else {}
+        per_million = {kind: price for kind, tiers in listed.items() for start, price in tiers if start <= prompt}
+        per_million.update(given)
         if "input" not in per_million:
             return None
-        rates = (per_million.get(key, per_million["input"]) for key in ("input", "output", "cache_read", "cache_write"))
-        return Rates(*(rate / _MILLION for rate in rates))
+        return Rates(*(per_million.get(kind, per_million["input"]) / _MILLION for kind in _KINDS))
 
     def window(self, model: str | None, betas: str = "", context: int = 0) -> int | None:
         if given := self._overrides.get(model or "", {}).get("window"):
@@ -48,28 +77,10 @@ class Prices:
         if model and "claude" in model:
             # The price list gives the largest window, which most Claude models have only on request.
             return _MILLION if "context-1m" in betas or context > _CLAUDE_WINDOW else _CLAUDE_WINDOW
-        listed = _listed(model) if model else None
-        return listed[1] if listed else None
+        return self._look_up(model)["window"] if model else None
 
 
-@lru_cache(maxsize=256)
-def _listed(model: str) -> tuple[dict[str, Any], int | None] | None:
-    from genai_prices import Usage, calc_price
-
-    for provider in (None, "openrouter", "aws"):
-        try:
-            found = calc_price(Usage(), model, provider_id=provider)
-        except LookupError:
-            continue
-        prices = {
-            key: getattr(found.model_price, f"{key}_mtok", None)
-            for key in ("input", "output", "cache_read", "cache_write")
-        }
-        return {key: price for key, price in prices.items() if price is not None}, found.model.context_window
-    return None
-
-
-def _tier(price: Any, prompt: int) -> float:
+def _tiers(price: Any) -> list[tuple[int, float]]:
     if not hasattr(price, "tiers"):
-        return float(price)
-    return float(next((tier.price for tier in reversed(price.tiers) if prompt > tier.start), price.base))
+        return [(0, float(price))]
+    return [(0, float(price.base)), *sorted((tier.start + 1, float(tier.price)) for tier in price.tiers)]
