@@ -41,6 +41,13 @@ def test_a_string_is_one_prompt():
     assert outline(RESPONSES, RESPONSES.join(body, [RESPONSES.user_text("note"), *blocks])) == ["note", "hello"]
 
 
+def test_a_request_may_have_no_input():
+    body = {"model": "m", "instructions": "Say hello."}
+    assert RESPONSES.items(body) == []
+    assert RESPONSES.join(body, []) == body
+    assert RESPONSES.items({"rating": 5}) is None
+
+
 def test_the_items_of_codex():
     blocks = blocks_of(RESPONSES, recording("codex-http-compaction")[4].request)
     assert [(block.role, block.kind) for block in (blocks[0], *blocks[-2:])] == [

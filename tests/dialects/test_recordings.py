@@ -1,9 +1,11 @@
 """What real providers answered, and what real agents sent."""
 
 import copy
+from urllib.parse import urlsplit
 
 import pytest
 
+from ctxproxy.dialects.hosts import is_model_host
 from tests.dialects.recordings import corpus, everything, recording, traffic
 
 
@@ -19,6 +21,11 @@ def test_every_exchange_yields_its_token_counts_and_tool_calls(dialect):
         expected = exchange.line["expect"]
         assert exchange.dialect is dialect
         assert found == {**expected, "tool_calls": expected["tool_calls"] or []}, exchange.label
+
+
+def test_every_provider_is_known_by_its_host(dialect):
+    found = {urlsplit(exchange.line["url"]).hostname for exchange in corpus(dialect.name)}
+    assert {host for host in found if not is_model_host(host)} <= {"localhost"}
 
 
 def test_an_http_error_has_a_message_and_no_items(dialect):

@@ -12,6 +12,8 @@ from ctxproxy.dialects.shapes import as_dict, as_text, item_list, text_of
 from ctxproxy.jsonio import Json
 
 _MEDIA = ("input_image", "input_file", "input_audio", "input_video")
+# `input` is optional, and a request that is refused for lacking it is still a call to record.
+_MARKS_OF_A_REQUEST = ("model", "instructions", "previous_response_id", "conversation", "prompt", "type")
 _SUMMARIES = ("compaction", "compaction_summary", "context_compaction")
 _CLIENT_ROLES: dict[str, Role] = {
     "additional_tools": "system",
@@ -39,8 +41,7 @@ def items(body: Any) -> list[Json] | None:
     if isinstance(given, str):
         return [{"role": "user", "content": given}]
     if given is None:
-        has_other_source = any(fields.get(key) for key in ("previous_response_id", "conversation", "prompt", "type"))
-        return [] if has_other_source else None
+        return [] if any(map(fields.get, _MARKS_OF_A_REQUEST)) else None
     return item_list(given)
 
 
