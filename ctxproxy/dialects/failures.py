@@ -6,10 +6,15 @@ from ctxproxy.dialects.shapes import as_dict, as_text
 
 ERROR_LENGTH = 500
 
+_MESSAGE_FIELDS = ("message", "Message", "detail", "msg", "errors")
+
 
 def error_in(body: Any) -> str | None:
     """The message, if this body or event reports an error."""
     fields = as_dict(body)
+    if fields.get("type") == "response.interrupt.failed":
+        # The client asked too late, and the response itself is unharmed.
+        return None
     if error := fields.get("error"):
         return message_of(error) or str(error)[:ERROR_LENGTH]
     if "error" in (fields.get("type"), fields.get("object")):
@@ -18,5 +23,7 @@ def error_in(body: Any) -> str | None:
 
 
 def message_of(error: Any) -> str:
-    fields = as_dict(error)
-    return as_text(error) or as_text(fields.get("message") or fields.get("Message") or fields.get("detail"))
+    """Validation errors come nested, and in lists."""
+    while isinstance(error, dict | list) and error:
+        error = error[0] if isinstance(error, list) else next(filter(None, map(error.get, _MESSAGE_FIELDS)), None)
+    return as_text(error)

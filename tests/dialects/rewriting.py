@@ -1,5 +1,8 @@
 """What the tests of call rewriting share."""
 
+OLD = "/home/zoë/app"
+NEW = '/forks/"one"\\app'
+
 
 def in_pieces(content, rng):
     """Short and long pieces, some empty."""
@@ -16,3 +19,11 @@ def mapped(value, rewrite):
     if isinstance(value, list):
         return [mapped(entry, rewrite) for entry in value]
     return rewrite(value) if isinstance(value, str) else value
+
+
+def relocate(text):
+    return text.replace(OLD, NEW)
+
+
+def arguments_of(dialect, answer):
+    return [block.arguments for block in dialect.blocks(dialect.answer_items(answer.body)) if block.kind == "call"]

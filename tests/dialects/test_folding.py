@@ -105,6 +105,8 @@ def test_an_unstreamed_answer_is_kept_whole(dialect):
         (400, dumps({"object": "error", "message": "flat"}), "flat"),
         (400, dumps([{"error": {"message": "in an array"}}]), "in an array"),
         (403, dumps({"detail": "from a gateway"}), "from a gateway"),
+        (422, dumps({"object": "error", "message": {"detail": [{"msg": "nested"}]}}), "nested"),
+        (400, dumps({"success": False, "errors": [{"code": 1, "message": "in a list"}]}), "in a list"),
         (500, dumps({"error": "a string"}), "a string"),
         (200, dumps({"error": {"message": "under a 200"}}), "under a 200"),
         (200, b"", None),

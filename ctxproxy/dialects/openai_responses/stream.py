@@ -27,13 +27,20 @@ def is_final(message: bytes) -> bool:
     return as_dict(framing.parse(message)).get("type") in (*FINAL_EVENTS, "error")
 
 
+def is_interrupted(response: Json) -> bool:
+    """The client stopped it. It holds the items that were finished, and the next request may continue it."""
+    return as_dict(response.get("incomplete_details")).get("reason") == "interrupted"
+
+
 class ResponseFolder(Folder):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         self._response: Json = {}
         self._items: list[Json] = []
         self._positions: dict[object, int] = {}
+        self._done: list[Json] = []
         self._ending: str | None = None
+        self._interrupt_accepted = False
 
     def add(self, event: Json) -> None:
         kind = event["type"]
@@ -42,7 +49,11 @@ class ResponseFolder(Folder):
         elif kind in _PART_DELTAS:
             self._extend_part(event, *_PART_DELTAS[kind])
         elif kind in ("response.output_item.added", "response.output_item.done"):
-            self._put(event, dict(event["item"]))
+            self._put(event, item := dict(event["item"]))
+            if kind.endswith("done"):
+                self._done.append(item)
+        elif kind.startswith("response.interrupt."):
+            self._interrupt_accepted |= kind.endswith("accepted")
         elif kind.startswith("response."):
             self._response |= as_dict(event.get("response"))
             if kind in FINAL_EVENTS:
@@ -73,9 +84,16 @@ class ResponseFolder(Folder):
             return {}
         # The last event may come without the output.
         final = dicts(self._response.get("output"))
+        if self._was_interrupted(self._response):
+            return {**self._response, "output": final or self._done}
         return {**self._response, "output": final if self._ending and final else self._items or final}
 
+    def _was_interrupted(self, body: Json) -> bool:
+        return is_interrupted(body) or (self._interrupt_accepted and self._ending == "response.incomplete")
+
     def finished(self, body: Json, *, streamed: bool) -> bool:
+        if self._was_interrupted(body):
+            return False
         if streamed:
             ended = self._ending not in (None, "response.failed", "response.cancelled")
             return ended and body.get("status") not in ("failed", "cancelled")
