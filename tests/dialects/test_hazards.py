@@ -146,7 +146,7 @@ def test_half_an_emoji_survives(dialect):
     assert outline(dialect, loads(dumps(joined))) == ["cut \ud83d", "two"]
 
 
-@pytest.mark.parametrize("body", [None, [], "text", {}, {"messages": 1, "input": 1, "contents": 1}, {"model": "m"}])
+@pytest.mark.parametrize("body", [None, [], "text", {}, {"messages": 1, "input": 1, "contents": 1}, {"rating": 5}])
 def test_another_kind_of_body_is_no_request(dialect, body):
     assert dialect.items(body) is None
 

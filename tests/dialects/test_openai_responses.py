@@ -45,7 +45,7 @@ def test_a_request_may_have_no_input():
     body = {"model": "m", "instructions": "Say hello."}
     assert RESPONSES.items(body) == []
     assert RESPONSES.join(body, []) == body
-    assert RESPONSES.items({"rating": 5}) is None
+    assert RESPONSES.items({"model": "m"}) == []
 
 
 def test_the_items_of_codex():
