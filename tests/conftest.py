@@ -3,8 +3,10 @@ import os
 import pytest
 
 from ctxproxy.demo.model import ScriptedModel
+from tests.support.live import Live
 from tests.support.netns import enter_private_network
 from tests.support.project import Project
+from tests.support.talkers import TALKERS
 
 
 def pytest_configure(config):
@@ -30,3 +32,18 @@ def model():
 @pytest.fixture
 def project(tmp_path, model):
     return Project(tmp_path.resolve(), model)
+
+
+@pytest.fixture
+def live(tmp_path, model):
+    """A project whose agent speaks Anthropic's API."""
+    project = Live(tmp_path.resolve(), model)
+    yield project
+    project.stop()
+    project.check_health()
+
+
+@pytest.fixture(params=TALKERS)
+def every_api(request, live):
+    live.talker = TALKERS[request.param]
+    return live

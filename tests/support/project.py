@@ -99,9 +99,11 @@ class Project:
         """Those of the current branch, oldest first."""
         return [turn["prompt"] for turn in reversed(self.json("log", *words, **options))]
 
-    def agent(self, kind, cwd=None, run=(), **options):
+    def agent(self, kind, cwd=None, home=None, run=(), **options):
         """A real agent under `ctxproxy run`."""
-        return kind(cwd or self.dir, self.home, launcher=[*CTXPROXY, "run", *run, "--"], env=self.settings, **options)
+        return kind(
+            cwd or self.dir, home or self.home, launcher=[*CTXPROXY, "run", *run, "--"], env=self.settings, **options
+        )
 
     @contextmanager
     def app(self):
