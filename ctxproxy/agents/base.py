@@ -62,6 +62,15 @@ class Leftovers:
     """Calls that were rewound, or whose output was evicted."""
     kept: Callable[[], Sequence[ToolCall]]
 
+    def only_dropped(self, target: str) -> bool:
+        """Whether the model knows of this file or task from dropped calls alone."""
+
+        def is_aimed_at(call: ToolCall) -> bool:
+            # One of the two may be a relative path.
+            return call.target == target or target.endswith(f"/{call.target}") or call.target.endswith(f"/{target}")
+
+        return any(map(is_aimed_at, self.dropped())) and not any(map(is_aimed_at, self.kept()))
+
 
 class Profile:
     name: ClassVar[str] = "generic"

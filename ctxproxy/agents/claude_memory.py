@@ -89,7 +89,7 @@ def scrub(fresh: Sequence[Block], calls: Sequence[Block], leftovers: Leftovers) 
         if attachment_dropped and text.startswith("<system-reminder>\nResult of calling the Read tool"):
             text = ""
         attached = _ATTACHED_FILE.match(text) if after_summary else None
-        attachment_dropped = attached is not None and _only_dropped(next(filter(None, attached.groups())), leftovers)
+        attachment_dropped = attached is not None and leftovers.only_dropped(next(filter(None, attached.groups())))
         if attachment_dropped:
             text = ""
         if block.kind == "result" and (stub := _UNCHANGED.match(text)):
@@ -97,15 +97,9 @@ def scrub(fresh: Sequence[Block], calls: Sequence[Block], leftovers: Leftovers) 
         if "<task-notification>" in text:
             text = _NOTIFICATION.sub(lambda found: "" if _is_from_dropped(found[1], leftovers) else found[0], text)
         if "existing tasks:" in text:
-            text = _TASK_LINE.sub(lambda found: "" if _only_dropped(found[1], leftovers) else found[0], text)
+            text = _TASK_LINE.sub(lambda found: "" if leftovers.only_dropped(found[1]) else found[0], text)
         if text != block.text:
             yield block, text if text.strip() else ""
-
-
-def _only_dropped(target: str, leftovers: Leftovers) -> bool:
-    return any(call.target == target for call in leftovers.dropped()) and all(
-        call.target != target for call in leftovers.kept()
-    )
 
 
 def _is_from_dropped(notification: str, leftovers: Leftovers) -> bool:

@@ -1,13 +1,15 @@
 """Pi."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ctxproxy.agents import transcripts
-from ctxproxy.agents.base import Identity, Profile, Request, Voice
+from ctxproxy.agents.base import Identity, Leftovers, Profile, Request, Voice
 from ctxproxy.dialects import Block
 
 _SUMMARISER = "You are a context summarization assistant"
+_SUMMARY = "The conversation history before this point was compacted"
+_FILE_LIST = re.compile(r"<(read-files|modified-files)>\n(.*?)\n</\1>", re.DOTALL)
 _OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
@@ -33,7 +35,7 @@ class Pi(Profile):
         return "trailer" if block.role == "system" else super().voice(block, previous, previous_voice)
 
     def text_voice(self, text: str) -> Voice:
-        if text.startswith("The conversation history before this point was compacted"):
+        if text.startswith(_SUMMARY):
             return "summary"
         is_context = text.startswith(("Ran `", "The following is a summary of a branch"))
         return "context" if is_context else "prompt"
@@ -45,6 +47,19 @@ class Pi(Profile):
         # The empty system message behind each input repeats the effort. Others announce a change.
         is_repeated = not block.text and "output_config" in block.item
         return block.text if block.role == "system" and not is_repeated else None
+
+    def scrub(
+        self, fresh: Sequence[Block], calls: Sequence[Block], leftovers: Leftovers
+    ) -> Iterator[tuple[Block, str]]:
+        """Pi ends a summary with its own list of the files that it has read and changed."""
+
+        def without_dropped(files: re.Match[str]) -> str:
+            kept = [path for path in files[2].splitlines() if not leftovers.only_dropped(path)]
+            return "\n".join([f"<{files[1]}>", *kept, f"</{files[1]}>"])
+
+        for block in fresh:
+            if block.text.startswith(_SUMMARY) and (text := _FILE_LIST.sub(without_dropped, block.text)) != block.text:
+                yield block, text
 
     def with_transcript(self, text: str, transcript: Callable[[], str]) -> str | None:
         return transcripts.with_transcript(text, transcript)
