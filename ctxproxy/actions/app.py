@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ctxproxy.actions.presence import Presence
+from ctxproxy.actions.price_cache import PriceCache
 from ctxproxy.bloat.prices import Prices
 from ctxproxy.config import Settings, private_folder
 from ctxproxy.history.model import Node
@@ -19,7 +20,7 @@ class App:
         self.settings = settings
         self.store = Store(settings.home)
         self.presence = Presence(settings.home / "proxies")
-        self.prices = Prices(settings.models)
+        self.prices = Prices(settings.models, PriceCache(settings.home).look_up)
         self.listeners: list[Callable[[Alert], None]] = []
         """Told of each alert that this process raises. They must return at once."""
         self.frame_listeners: list[Callable[[Node], None]] = []

@@ -60,11 +60,13 @@ def program_of(session: Session) -> str | None:
 
 def fork_point(app: App, session: Session, wish: ForkWish) -> Point:
     moving.require_spliceable(app, session)
-    point = point_of(app, session, wish.ref) if wish.ref else Point("now", session.head)
+    # An imported session's own files are those of its last step, not the ones in this folder.
+    ref = wish.ref or ("last+" if session.tip is None and session.head and not session.fork else None)
+    point = point_of(app, session, ref) if ref else Point("now", session.head)
     if wish.here:
         return point
     way_out = "`fork --here` reuses the conversation without them."
-    if wish.ref is None:
+    if ref is None:
         try:
             seen = observe(app, session.workspace, full=True)
         except NotSnapshotted as reason:
@@ -113,8 +115,11 @@ def _give_folder(app: App, session: Session, fork: Fork, point: Point, wish: For
     fork.is_worktree = fork_folders.create(source, folder, point.git_head)
     try:
         checkout(app.files, point.snapshot, folder)
-        fork_folders.copy_ignored(source, folder, app.settings.fork_copy)
-        fork.remarks += _set_up(app.settings.fork_setup, folder)
+        if not point.is_from_export:
+            fork_folders.copy_ignored(source, folder, app.settings.fork_copy)
+            fork.remarks += _set_up(app.settings.fork_setup, folder)
+        elif app.settings.fork_copy or app.settings.fork_setup:
+            fork.remarks.append("These files came from an export, so `fork_copy` and `fork_setup` were not applied.")
         missing = [
             display(path)
             for path, entry in app.files.walk(point.snapshot)

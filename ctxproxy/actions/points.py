@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ctxproxy.actions.app import App
+from ctxproxy.actions.sharing import IMPORTED
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history import refs
 from ctxproxy.history.model import STEP_KINDS, Node, Session
@@ -22,6 +23,7 @@ class Point:
     """Why there is no `mark`."""
     git_head: str | None = None
     next_step: Node | None = None
+    is_from_export: bool = False
     imported: list[str] = field(default_factory=list)
     """Later steps that ran in another folder, and whose changes a fork or a pick brought here."""
 
@@ -83,7 +85,10 @@ def _at(app: App, session: Session, step: Node, point: Point) -> Point:
         point.no_files = f"step {step.ref} has no snapshot: {frame.no_snapshot or 'it is still being taken'}"
         return point
     point.mark, point.snapshot, point.git_head = frame.mark, frame.snapshot, frame.git_head
-    if step.workspace != session.workspace:
+    point.is_from_export = frame.proxy == IMPORTED
+    if point.is_from_export and session.fork != "folder":
+        point.mark, point.no_files = None, f"step {step.ref} came from an export, and changed no file here"
+    elif step.workspace != session.workspace:
         _import(app, session, step, point)
     return point
 

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 from ctxproxy.actions.app import App
 from ctxproxy.actions.network import Network
 from ctxproxy.actions.replay import Replay, send
+from ctxproxy.actions.sharing import IMPORTED
 from ctxproxy.dialects.hosts import is_model_host, key_headers, key_variables
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.jsonio import Json
@@ -63,6 +64,8 @@ def replay(app: App, wish: Replay, network: Network, *, rerouted: bool = False) 
             f"A replay needs an API key, and no running proxy holds one for this session. Set {variables[0]}."
             " A subscription's sign-in is never reused."
         )
+    if frame.proxy == IMPORTED:
+        raise CtxproxyError("This step came from an export, whose URL is not trusted. Fork it instead.")
     if is_model_host(host):
         raise CtxproxyError(
             f"{host} takes only a sign-in, which ctxproxy does not reuse. Record the session with an API key to"

@@ -37,6 +37,8 @@ def witness_of(tree: Tree, node: Node) -> Node:
 
 def _signs_alike(records: Records, arrival: Arrival, witness: Node) -> bool:
     dialect, profile = arrival.request.dialect, arrival.profile
+    if witness.chain is None and witness.client == "":
+        return False  # It came from an export, and encrypted reasoning belongs to the organisation that made it.
     if not dialect.binds_thinking:
         return True
     stored, live = records.frames.whole_request(witness.id), arrival.request.body
