@@ -66,7 +66,6 @@ _KEY_VARIABLES: dict[str, tuple[str, ...]] = {
     r"[a-z]{2}\.inference\.heroku\.com": ("HEROKU_INFERENCE_KEY",),
     r"models\.github\.ai": ("GITHUB_API_KEY",),
     r"gateway(-[a-z]{2})?\.pydantic\.dev": ("PYDANTIC_AI_GATEWAY_API_KEY",),
-    rf"{_LABEL}\.snowflakecomputing\.com": ("SNOWFLAKE_TOKEN",),
     # These take a sign-in, never a key.
     r"chatgpt\.com": (),
     r"(daily-)?cloudcode-pa\.googleapis\.com": (),

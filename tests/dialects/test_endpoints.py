@@ -64,7 +64,6 @@ def test_other_calls_are_not_ours(call):
         ("bedrock-runtime.us-east-1.amazonaws.com", "AWS_BEARER_TOKEN_BEDROCK"),
         ("mine.openai.azure.com", "AZURE_OPENAI_API_KEY"),
         ("us.inference.heroku.com", "HEROKU_INFERENCE_KEY"),
-        ("org-account.snowflakecomputing.com", "SNOWFLAKE_TOKEN"),
     ],
 )
 def test_a_provider_has_its_own_key(host, variable):
