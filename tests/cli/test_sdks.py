@@ -1,0 +1,123 @@
+"""The story with each provider's official Python SDK, streaming, in a script that knows nothing of ctxproxy."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from ctxproxy.demo.model import Say, read, shell
+from tests.support.project import BIG_LOG, CTXPROXY, eventually
+
+COMMON = """
+import json, subprocess, sys
+SCHEMAS = {
+    "bash": {"type": "object", "properties": {"command": {"type": "string"}}},
+    "read": {"type": "object", "properties": {"path": {"type": "string"}}},
+}
+history = []
+def use(name, given):
+    if name == "read":
+        return open(given["path"]).read()
+    return subprocess.run(given["command"], shell=True, capture_output=True, text=True).stdout or "ok"
+{}
+for line in sys.stdin:
+    print(json.dumps(say(line.strip())), flush=True)
+"""
+SCRIPTS = {
+    "anthropic": """
+import anthropic
+client = anthropic.Anthropic(api_key="made-up")
+def say(content):
+    while content:
+        history.append({"role": "user", "content": content})
+        tools = [{"name": name, "input_schema": schema} for name, schema in SCHEMAS.items()]
+        options = {"model": "claude-sonnet-5-6", "max_tokens": 999, "thinking": {"type": "adaptive"}}
+        with client.messages.stream(messages=history, tools=tools, **options) as stream:
+            blocks = stream.get_final_message().content
+        history.append({"role": "assistant", "content": blocks})
+        calls = [each for each in blocks if each.type == "tool_use"]
+        content = [{"type": "tool_result", "tool_use_id": c.id, "content": use(c.name, c.input)} for c in calls]
+    return blocks[-1].text
+""",
+    "openai-chat": """
+import openai
+client = openai.OpenAI(api_key="made-up")
+def say(prompt):
+    history.append({"role": "user", "content": prompt})
+    tools = [{"type": "function", "function": {"name": n, "parameters": s}} for n, s in SCHEMAS.items()]
+    while True:
+        message = client.chat.completions.create(model="gpt-5.5", messages=history, tools=tools).choices[0].message
+        history.append(message)
+        if not message.tool_calls:
+            return message.content
+        for call in message.tool_calls:
+            output = use(call.function.name, json.loads(call.function.arguments))
+            history.append({"role": "tool", "tool_call_id": call.id, "content": output})
+""",
+    "openai-responses": """
+import openai
+client = openai.OpenAI(api_key="made-up")
+def say(new):
+    tools = [{"type": "function", "name": name, "parameters": schema} for name, schema in SCHEMAS.items()]
+    while new:
+        chained = {"previous_response_id": history[-1]} if history else {}
+        with client.responses.stream(model="gpt-5.5", input=new, tools=tools, **chained) as stream:
+            response = stream.get_final_response()
+        history.append(response.id)
+        calls = [each for each in response.output if each.type == "function_call"]
+        outputs = [use(call.name, json.loads(call.arguments)) for call in calls]
+        new = [{"type": "function_call_output", "call_id": c.call_id, "output": o} for c, o in zip(calls, outputs)]
+    return response.output_text
+""",
+    "gemini": """
+from google import genai
+client = genai.Client(api_key="made-up")
+tools = [{"function_declarations": [{"name": n, "parameters_json_schema": s} for n, s in SCHEMAS.items()]}]
+chat = client.chats.create(model="gemini-3.8-flash", config={"tools": tools})
+def say(message):
+    while message:
+        chunks = list(chat.send_message_stream(message))
+        calls = [call for chunk in chunks for call in chunk.function_calls or ()]
+        part = genai.types.Part.from_function_response
+        message = [part(name=call.name, response={"output": use(call.name, call.args)}) for call in calls]
+    return "".join(chunk.text or "" for chunk in chunks)
+""",
+}
+
+
+@pytest.mark.parametrize("dialect", SCRIPTS)
+def test_the_story(live, model, dialect):
+    live.write("build.log", BIG_LOG)
+    model.on("One.")
+    model.on("Two.", Say(calls=[shell("echo plan > plan.md")]), Say("Planned."))
+    model.on("Three.", Say(calls=[read("build.log")]), Say(calls=[shell("rm -r src")]), Say("Gone."))
+    model.on("Four.")
+    model.on("Five.")
+    argv = [*CTXPROXY, "run", "--", sys.executable, "-c", COMMON.replace("\n{}\n", SCRIPTS[dialect])]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(argv, cwd=live.dir, env=live.env, **pipes) as script:
+
+        def say(prompt):
+            print(prompt, file=script.stdin, flush=True)
+            return json.loads(script.stdout.readline())
+
+        say("One.")
+        say("Two.")
+        before = live.tree()
+        assert say("Three.") == "Gone."
+        after = live.tree()
+        assert "step 3.1: read build.log added" in eventually(lambda: live.json("alerts"))[0]["message"]
+        op = live.json("rewind", "3", "--yes")["op"]
+        assert live.tree() == before
+        assert "Two." in say("ctx log")
+        say("Four.")
+        assert model.last.prompts == ["One.", "Two.", "Four."]
+        live.ctx("undo", op, "--yes")
+        assert live.tree() == after
+        say("Five.")
+        assert model.last.prompts == ["One.", "Two.", "Three.", "Five."]
+        assert len(live.json("replay", "2", "--prompt", "Four.", "-n", "3")) == 3
+        assert model.last.prompts == ["One.", "Four."]
+    assert script.returncode == 0
+    assert [(each["agent"], each["dialect"]) for each in live.json("sessions")] == [("generic", dialect)]
