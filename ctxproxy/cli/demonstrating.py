@@ -1,16 +1,31 @@
 """demo."""
 
 from contextlib import ExitStack
+from typing import Annotated
+
+import typer
 
 from ctxproxy.cli import build, output
+from ctxproxy.cli.browsing import NoOpen, Port, serve_page
 
 
-def demo_command() -> None:
+def demo_command(
+    ui: Annotated[bool, typer.Option("--ui", help="Then open its session in the web page, until stopped.")] = False,
+    port: Port = None,
+    no_open: NoOpen = False,
+) -> None:
     """Play the whole story in a scratch folder, with no key and no network."""
     from ctxproxy.demo.story import Story
 
+    if not ui and (port is not None or no_open):
+        raise typer.BadParameter("--port and --no-open go with --ui")
     with ExitStack() as stack:
-        Story(lambda tone, text: output.say(text, tone), _run, stack).play()
+        story = Story(lambda tone, text: output.say(text, tone), _run, stack)
+        story.play()
+        if ui:
+            output.say("\nThe session is yours to rewind, fork and replay, in the scratch folder:", "title")
+            # The agent's proxy is still running, and sends the replays: no key of the user's is needed or used.
+            serve_page(story.app, str(story.folder), port, [], no_open=no_open)
 
 
 def _run(words: list[str]) -> None:

@@ -48,7 +48,7 @@ class Story:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_text(content)
         self.model = stack.enter_context(ScriptedModel())
-        self.app = stack.enter_context(closing(App(Settings(root / "state"))))
+        self.app = stack.enter_context(closing(App(Settings(root / "state", terminal_notify=False))))
         stack.enter_context(_only_setting("CTXPROXY_HOME", str(self.app.settings.home)))
         stack.enter_context(chdir(self.folder))
         _script(self.model)

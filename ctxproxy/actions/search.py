@@ -1,0 +1,73 @@
+"""Search across prompts, answers, calls and results. Each search first brings the index up to date."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+
+from ctxproxy.actions.app import App
+from ctxproxy.actions.passages import ResultFinder, said_in
+from ctxproxy.actions.views import iso
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.model import STEP_KINDS, Session
+from ctxproxy.jsonio import Json
+from ctxproxy.store.activity import session_stamp
+from ctxproxy.store.search_index import Hit, SearchIndex, delete_index
+
+_SEARCHED_KINDS = (*STEP_KINDS, "subagent", "replay")
+_ATTEMPTS = 3
+
+
+def search(app: App, query: str, sessions: list[Session], limit: int) -> list[Json]:
+    """Newest first."""
+    path = app.settings.home / "search.db"
+    for _ in range(_ATTEMPTS):
+        try:
+            # Opened before the store is read: `rm` deletes it last, so no removed text can be left in a new one.
+            with closing(SearchIndex(path)) as index:
+                for session in sessions:
+                    _catch_up(app, index, session)
+                return list(_described(app, index.find(query, [session.id for session in sessions], limit)))
+        except sqlite3.Error as error:
+            failure = error
+            if error.sqlite_errorname != "SQLITE_BUSY":
+                delete_index(path)
+    raise CtxproxyError(f"The search index {path} cannot be built: {failure}. Check for a full disk, and search again.")
+
+
+def _catch_up(app: App, index: SearchIndex, session: Session) -> None:
+    stamp = session_stamp(app.store.database, session.id)
+    if index.is_current(session.id, stamp):
+        return
+    with index.updating(session.id, stamp) as covered:
+        finder = ResultFinder(app)
+        for node in reversed(app.store.nodes.of_session(session.id)):
+            if node.kind not in _SEARCHED_KINDS or node.outcome == "pending":
+                continue
+            if (node.id, "said") not in covered:
+                index.add(node, "said", said_in(app, node))
+            if (node.id, "results") not in covered and (results := finder.results_of(node)) is not None:
+                index.add(node, "results", results)
+
+
+def _described(app: App, hits: list[Hit]) -> Iterator[Json]:
+    branches: dict[str, set[str]] = defaultdict(set)
+    for hit in hits:
+        node = app.store.nodes.find(hit.frame)
+        session = app.store.sessions.find(node.session) if node else None
+        if node is None or session is None:
+            continue
+        if session.id not in branches:
+            branches[session.id].update(each.id for each in app.store.nodes.path(session.head))
+        yield {
+            "session": session.id,
+            "session_name": session.name,
+            "frame": node.id,
+            "frame_kind": node.kind,
+            "ref": node.ref if node.id in branches[session.id] else None,
+            "time": iso(node.time),
+            "kind": hit.kind,
+            "tool": hit.tool or None,
+            "snippet": hit.snippet,
+            "highlights": hit.highlights,
+        }

@@ -1,0 +1,37 @@
+"""ui."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from ctxproxy.actions.app import App
+from ctxproxy.cli import output
+from ctxproxy.cli.common import Routes, opened, workspace_here
+
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one. Default: 8484, if it is free.")
+]
+NoOpen = Annotated[bool, typer.Option("--no-open", help="Only print the URL, and start no browser.")]
+
+
+def ui_command(port: Port = None, no_open: NoOpen = False, route: Routes = None) -> None:
+    """Serve the web page on loopback until stopped, and print its URL.
+
+    It opens on the latest session in this folder.
+    """
+    with opened() as app:
+        serve_page(app, workspace_here(app), port, route or [], no_open=no_open)
+
+
+def serve_page(app: App, workspace: str, port: int | None, routes: list[str], *, no_open: bool) -> None:
+    from ctxproxy.web.server import Server
+
+    has_screen = sys.platform == "darwin" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    with Server(app, workspace, port, routes) as server:
+        print(server.url, flush=True)
+        output.say("Whoever has this URL can read and rewind your sessions. Ctrl-C stops.", "quiet", stream=sys.stderr)
+        if has_screen and sys.stdout.isatty() and not no_open:
+            server.open_in_browser()
+        server.run()

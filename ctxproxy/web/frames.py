@@ -1,0 +1,66 @@
+"""Routes that read one frame. Whatever may be long comes in pages."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from ctxproxy import jsonio
+from ctxproxy.actions import views
+from ctxproxy.actions.exchanges import parts_of
+from ctxproxy.jsonio import Json
+from ctxproxy.web.asking import Asked, NotFound
+from ctxproxy.web.splices import Request, compared
+
+_BODIES = {"request": "upstream", "sent": "sent", "response": "response"}
+
+
+def frame(asked: Asked) -> Json:
+    """With `clip`, each part is a first page of that many characters."""
+    app, node = asked.app, asked.node
+    session = app.store.sessions.find(node.session)
+    on_branch = session is not None and any(each.id == node.id for each in app.store.nodes.path(session.head))
+    described = views.frame_json(app, node, app.store.frames.get(node.id), on_branch)
+    parts = [asdict(each) for each in parts_of(app, node)]
+    if "clip" in asked.values:
+        first_page = replace(asked, values={"limit": asked.number("clip", 0, least=1)})
+        parts = [each | first_page.text_page(each["text"]) for each in parts]
+    return described | {"parts": parts}
+
+
+def part(asked: Asked) -> Json:
+    return asked.text_page(_numbered(asked, parts_of(asked.app, asked.node)).text)
+
+
+def body(asked: Asked) -> Any:
+    """With `offset`, a page of its indented text."""
+    name, recorded = asked.required("body"), asked.app.store.frames.get(asked.node.id)
+    if name not in _BODIES:
+        raise NotFound(f"A frame has no {name}. Ask for one of {', '.join(_BODIES)}.")
+    if (content := getattr(recorded, _BODIES[name])) is None:
+        raise NotFound(f"{recorded.id} has no {name}: {recorded.error or 'none has crossed the wire.'} Try `sent`.")
+    value = asked.app.store.frames.body(content)
+    return asked.text_page(_indented(value)) if "offset" in asked.values else value
+
+
+def items(asked: Asked) -> list[Json]:
+    return compared(_request(asked, "sent"), _request(asked, "upstream"))
+
+
+def item(asked: Asked) -> Json:
+    return asked.text_page(_indented(_numbered(asked, _request(asked, asked.required("side")).entries).value))
+
+
+def _request(asked: Asked, side: str) -> Request:
+    if side not in ("sent", "upstream"):
+        raise NotFound(f"A request has no side {side}. Ask for sent or upstream.")
+    recorded = asked.app.store.frames.get(asked.node.id)
+    return Request.of(side, recorded.dialect, asked.app.store.frames.body(getattr(recorded, f"{side}_whole")))
+
+
+def _numbered(asked: Asked, entries: list[Any]) -> Any:
+    if (number := asked.number("number", 0)) >= len(entries):
+        raise NotFound(f"There are {len(entries)} of these, counted from 0, so there is no number {number}.")
+    return entries[number]
+
+
+def _indented(value: Any) -> str:
+    return jsonio.decode(jsonio.dumps(value, indent=True))

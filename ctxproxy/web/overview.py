@@ -1,0 +1,56 @@
+"""What the page asks for again and again: whether anything has changed, and the list of sessions."""
+
+from ctxproxy.actions import views
+from ctxproxy.actions.sessions import is_working
+from ctxproxy.actions.sizes import size_after, total_cost
+from ctxproxy.actions.timeline import title_of
+from ctxproxy.history.model import Session
+from ctxproxy.jsonio import Json
+from ctxproxy.store.activity import session_stamp, store_stamp
+from ctxproxy.web.asking import Asked, Site
+
+_WATCHED_SESSIONS = 20
+
+
+def pulse(asked: Asked) -> Json:
+    app, site, store = asked.app, asked.site, asked.app.store
+    stamp = store_stamp(store.database)
+    if stamp != site.stamp:
+        # Another process may have deleted nodes that this one remembers.
+        store.nodes.forget()
+        site.stamp = stamp
+    # A proxy that is killed writes nothing, and yet its session stops working.
+    working = [each.id for each in store.sessions.recent(None, _WATCHED_SESSIONS) if is_working(app, each)]
+    newest = store.alerts.newest_seq()
+    seen = asked.number("alerts_after", newest)
+    folders = {each.workspace for each in store.sessions.recent(None)} | {site.workspace} if seen < newest else set()
+    alerts = [each for folder in folders for each in store.alerts.of(folder, seen) if each.seq <= newest]
+    return {
+        "stamp": "-".join([stamp, *working]),
+        "latest": next((each.id for each in store.sessions.recent(site.workspace, 1)), None),
+        "alerts_after": newest,
+        "alerts": [views.alert_json(app, each) for each in sorted(alerts, key=lambda each: each.seq)],
+    }
+
+
+def overview(asked: Asked) -> Json:
+    """This folder's sessions come first."""
+    site = asked.site
+    sessions = sorted(site.app.store.sessions.recent(None), key=lambda each: each.workspace != site.workspace)
+    rows = [_row(site, session) for session in asked.page(sessions)]
+    return {"dir": site.workspace, "total": len(sessions), "sessions": rows}
+
+
+def _row(site: Site, session: Session) -> Json:
+    app, store = site.app, site.app.store
+    source = (session, session_stamp(store.database, session.id), store.rules.operations(session.id))
+    known = site.overviews.get(session.id)
+    if known is None or known[0] != source:
+        own = store.nodes.of_session(session.id)
+        row = views.session_json(app, session) | {
+            "title": title_of(own),
+            "cost_usd": total_cost(app, list(store.frames.many([node.id for node in own]).values())),
+            "next_context_tokens": size_after(app, session, session.head),
+        }
+        known = site.overviews[session.id] = source, row
+    return known[1] | {"state": "working" if is_working(app, session) else "idle"}

@@ -1,0 +1,26 @@
+// The JSON routes. The token moves from the address bar to this origin's storage, where other tabs find it.
+
+import { remember, remembered } from "./storage.js";
+
+const given = new URLSearchParams(location.search).get("token");
+if (given) {
+  remember("token", given);
+  history.replaceState(null, "", location.pathname + location.hash);
+}
+
+export function get(path, query = {}) {
+  const pairs = Object.entries(query).filter(([, value]) => value != null);
+  return call(`${path}?${new URLSearchParams(pairs)}`, {});
+}
+
+export const post = (path, body) => call(path, { method: "POST", body: JSON.stringify(body) });
+
+async function call(path, options) {
+  const headers = { authorization: `Bearer ${remembered("token") ?? given}`, "content-type": "application/json" };
+  const response = await fetch(`/api/${path}`, { ...options, headers }).catch(() => {
+    throw new Error("ctxproxy is not answering. Start `ctxproxy ui` again, and open the URL that it prints.");
+  });
+  const value = await response.json();
+  if (!response.ok) throw new Error(value.error);
+  return value;
+}

@@ -1,0 +1,32 @@
+// Building elements. Strings only ever become text nodes, so nothing that was recorded can act as markup.
+
+const SVG = "http://www.w3.org/2000/svg";
+
+/** h("a.row.quiet", { href, onclick }, ...children). The properties may be left out. */
+export const h = (name, ...rest) => build((tag) => document.createElement(tag), name, rest);
+export const svg = (name, ...rest) => build((tag) => document.createElementNS(SVG, tag), name, rest);
+
+/** Replaces the children, and keeps the focus on the one with the same `data-key`. */
+export function fill(parent, ...children) {
+  const key = parent.contains(document.activeElement) && document.activeElement.dataset.key;
+  parent.replaceChildren(...present(children));
+  if (key) parent.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+  return parent;
+}
+
+function build(create, name, rest) {
+  const [tag, ...classes] = name.split(".");
+  const element = create(tag);
+  const properties = rest[0]?.constructor === Object ? rest.shift() : {};
+  element.classList.add(...present([classes, properties.class]).filter(Boolean));
+  for (const [key, value] of Object.entries(properties)) {
+    if (key === "class" || value == null || value === false) continue;
+    if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
+    else if (key === "style") Object.assign(element.style, value);
+    else element.setAttribute(key, value === true && !key.startsWith("aria-") ? "" : value);
+  }
+  element.append(...present(rest));
+  return element;
+}
+
+const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false);

@@ -1,0 +1,44 @@
+// Shows the view that the URL names, and keeps it current.
+
+import { fill } from "./dom.js";
+import { onKey } from "./keys.js";
+import { latestSession, watch } from "./live.js";
+import { Sidebar } from "./parts/sidebar.js";
+import { empty } from "./parts/states.js";
+import { showContact, toastAlert } from "./parts/toasts.js";
+import { currentRoute, go, sessionUrl } from "./router.js";
+import { SearchView } from "./views/search.js";
+import { SessionView } from "./views/session.js";
+import { SessionsView } from "./views/sessions.js";
+
+const main = document.getElementById("main");
+const sidebar = new Sidebar(document.getElementById("sidebar"));
+const VIEWS = new Map([["", SessionsView], ["sessions", SessionsView], ["search", SearchView], ["s", SessionView]]);
+let view = null;
+let viewKey = null;
+
+function show() {
+  const route = currentRoute();
+  if (!route.view && latestSession()) return go(sessionUrl(latestSession()), { replace: true });
+  const key = `${route.view}/${route.session}`;
+  if (key !== viewKey) {
+    const View = VIEWS.get(route.view);
+    view?.leave?.();
+    [view, viewKey] = [View && new View(route), key];
+    fill(main, view?.element ?? empty("There is no such view", "Check the address, or choose a session."));
+  }
+  sidebar.show(route);
+  return view?.show(route);
+}
+
+async function refresh() {
+  await (!currentRoute().view && latestSession() ? show() : view?.refresh?.());
+  await sidebar.refresh();
+}
+
+document.getElementById("skip").addEventListener("click", () => main.focus());
+addEventListener("hashchange", show);
+addEventListener("keydown", (event) => onKey(event, { "/": () => sidebar.focusSearch(), ...view?.keys?.() }));
+await watch({ onChange: refresh, onAlert: toastAlert, onContact: showContact });
+await show();
+await sidebar.refresh();

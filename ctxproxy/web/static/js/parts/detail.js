@@ -1,0 +1,90 @@
+// One step in full: its conversation beside its diffs, its request, its context and its replays.
+
+import { evict, fork, replay, rewind } from "../actions.js";
+import { fill, h } from "../dom.js";
+import { capital, dollars, percent, refOf, tokens } from "../format.js";
+import { stepUrl } from "../router.js";
+import { contextPane } from "./context.js";
+import { button, tabs } from "./controls.js";
+import { conversation, fetchFrame } from "./conversation.js";
+import { diffs } from "./diff.js";
+import { findingCard } from "./finding.js";
+import { replayColumns } from "./replays.js";
+import { requestPane } from "./request.js";
+import { empty, load } from "./states.js";
+
+export class Detail {
+  constructor(playerControls) {
+    [this.title, this.actions, this.panes, this.facts] = [h("h2"), h("div.actions"), h("div"), h("p.facts")];
+    [this.finding, this.body] = [h("div.stack"), h("div")];
+    this.scroller = h("div.detail-body", this.finding, this.body);
+    this.element = h("section.card.detail", { "aria-label": "Step" },
+      h("header", playerControls, this.title, this.actions),
+      h("div.detail-tabs", this.panes, this.facts),
+      this.scroller);
+  }
+
+  /** `id` may also be a subagent's call or a replay, which is no step. */
+  show(steps, findings, id, pane) {
+    const [session, step] = [steps.session.id, steps.byId.get(id)];
+    const tab = (label, name, count) => ({ label, href: stepUrl(session, id, name), chosen: pane === name, count });
+    fill(this.title, step ? `Step ${refOf(step)}` : `Frame ${id}`, step?.current === false && h("span.tag", "dropped"));
+    fill(this.actions, step && actionButtons(session, step));
+    fill(this.panes, tabs("Step", [
+      tab("Conversation", "conversation"),
+      tab("Request", "request"),
+      tab("Context", "context"),
+      step?.replays.length && tab("Replays", "replays", step.replays.length),
+    ]));
+    const own = findings.filter((each) => each.frame === id && pane === "conversation");
+    fill(this.finding, own.map((each) => findingCard(steps, each)));
+    // A live session refreshes often, and must not close what the person has opened.
+    const signature = JSON.stringify([id, pane, step?.outcome, step?.children.length, step?.subagent_calls, step?.replays, step?.changed_files]);
+    if (signature === this.signature) return;
+    if (id !== this.id) this.scroller.scrollTop = 0;
+    [this.signature, this.id] = [signature, id];
+    this.loaded = load(this.body, () => this.draw(steps, id, pane));
+  }
+
+  async draw(steps, id, pane) {
+    const [session, step] = [steps.session.id, steps.byId.get(id)];
+    if (step?.outcome === "unseen") {
+      fill(this.facts);
+      return empty("This turn was not recorded", "It happened before ctxproxy saw the conversation. It can still be rewound, without its files.");
+    }
+    const frame = await fetchFrame(id);
+    if (id === this.id) fill(this.facts, factsOf(frame));
+    if (pane === "request") return requestPane(frame);
+    if (pane === "context") return contextPane(session, frame);
+    if (pane === "replays" && step) return replayColumns(step);
+    return h("div.stack",
+      !step && asideNotice(steps, frame),
+      frame.no_snapshot && h("p.notice.warning", `This step has no snapshot of the files: ${frame.no_snapshot}`),
+      h("div.together", conversation(frame), frame.files.length > 0 && diffs(frame.files, `sessions/${session}/diff`, { ref: id })));
+  }
+}
+
+export const canEvict = (step) => step.current && step.calls.length > 0;
+
+const actionButtons = (session, step) => [
+  button("Rewind", () => rewind(session, step), { symbol: "rewind", title: "Go back to this step (r)" }),
+  button("Fork", () => fork(session, step), { symbol: "fork", title: "Fork from this step (f)" }),
+  button("Replay", () => replay(session, step), { symbol: "replay", title: "Send this request again (R)", disabled: step.outcome === "unseen" }),
+  button("Evict", () => evict(session, step), { symbol: "evict", title: "Swap this step's output for a stub (e)", disabled: !canEvict(step) }),
+];
+
+function factsOf(frame) {
+  const facts = frame.input_tokens == null ? [] : [
+    `${tokens(frame.input_tokens)} in`,
+    frame.cache_read_tokens != null && `${percent(frame.cache_read_tokens / (frame.input_tokens || 1))} cached`,
+    `${tokens(frame.output_tokens)} out`,
+    frame.cost_usd != null && dollars(frame.cost_usd),
+  ];
+  return [[...facts, frame.id].filter(Boolean).join(" · "), frame.spliced && h("span.tag.accent", { title: "ctxproxy changed this request" }, "spliced")];
+}
+
+function asideNotice(steps, frame) {
+  const origin = steps.byId.get(frame.origin) ?? steps.all.find((step) => step.replays.includes(frame.id));
+  const link = origin && [" of ", h("a", { href: stepUrl(steps.session.id, origin.id) }, `step ${refOf(origin)}`)];
+  return h("div.notice", h("p", `${capital(frame.kind)} call`, link, "."));
+}

@@ -1,0 +1,37 @@
+// Changed files, each with its patch, which is fetched when the file is opened.
+
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { lineCounts } from "./controls.js";
+import { inBatches, onDemand } from "./states.js";
+import { paged } from "./text.js";
+
+const OPEN_FILES = 5;
+const PAGE = 20_000;
+const TONES = { "+": "add", "-": "remove" };
+
+/** `route` and `query` name the changes, as for the list of files. */
+export function diffs(files, route, query = {}) {
+  return h("div.diffs", inBatches(files, (file, at) => {
+    const fetchPage = (offset) => get(route, { ...query, path: file.path, offset, limit: PAGE });
+    const summary = [h("code.clip", file.path), file.status !== "modified" && h("span.tag", { class: file.status }, file.status), lineCounts([file])];
+    const draw = async () => paged(await fetchPage(0), fetchPage, { name: "div.patch", draw: numberedLines() });
+    return onDemand("details.file", summary, draw, at < OPEN_FILES);
+  }));
+}
+
+/** The line numbers carry over from one page to the next. */
+function numberedLines() {
+  let before = null;
+  let after = null;
+  const row = (tone, old, now, text) => h("div.line", { class: tone }, h("span.number", old), h("span.number", now), h("span.code", text));
+  const draw = (line) => {
+    const hunk = line.match(/^@@ -(\d+)\S* \+(\d+)/);
+    if (hunk) [before, after] = [+hunk[1], +hunk[2]];
+    if (line.startsWith("diff --git")) before = null;
+    if (before === null) return /^(Binary|old mode|new mode)/.test(line) ? row("hunk", "", "", line) : [];
+    if (hunk || line[0] === "\\") return row("hunk", "", "", line);
+    return row(TONES[line[0]], line[0] === "+" ? "" : before++, line[0] === "-" ? "" : after++, line);
+  };
+  return (text) => text.replace(/\n$/, "").split("\n").flatMap(draw);
+}

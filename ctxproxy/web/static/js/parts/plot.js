@@ -1,0 +1,104 @@
+// Drawing the stack over time: one bar for each step, or for the largest of those that share a few pixels.
+
+import { svg } from "../dom.js";
+import { tokens } from "../format.js";
+import { turnsOf } from "../steps.js";
+import { icon } from "./icons.js";
+
+const MARGIN = { left: 44, right: 8, top: 26, bottom: 38 };
+const NARROWEST_BAR = 2;
+const WIDEST_BAR = 56;
+const SHOWS_WINDOW_FROM = 0.4;
+
+/** Where things go, for the steps from `from` up to `to`. */
+export class Scale {
+  constructor(steps, [from, to], width, height) {
+    Object.assign(this, { from, to, width, height, left: MARGIN.left, right: width - MARGIN.right, top: MARGIN.top, base: height - MARGIN.bottom });
+    this.shown = steps.all.slice(from, to);
+    this.slot = Math.min((this.right - this.left) / (to - from), WIDEST_BAR);
+    this.perBar = Math.ceil(NARROWEST_BAR / this.slot);
+    const peak = this.shown.reduce((most, step) => Math.max(most, step.context_tokens ?? 0), 100);
+    // A window far above the bars would leave them too flat to read.
+    this.most = peak >= steps.session.window * SHOWS_WINDOW_FROM ? Math.max(steps.session.window, peak) : peak * 1.15;
+  }
+
+  x = (index) => this.left + (index - this.from) * this.slot;
+  y = (size) => this.base - (size / this.most) * (this.base - this.top);
+  indexAt = (x) => this.from + Math.floor((x - this.left) / this.slot);
+  holds = (index) => index >= this.from && index < this.to;
+}
+
+export function plot(steps, scale) {
+  const label = `Context size at each of ${steps.all.length} steps. The list of turns has the same steps.`;
+  return svg("svg.plot", { width: scale.width, height: scale.height, role: "img", "aria-label": label },
+    grid(scale), bars(steps, scale), windowLine(steps.session.window, scale), turnLabels(scale), events(steps, scale));
+}
+
+function grid(scale) {
+  const magnitude = 10 ** Math.floor(Math.log10(scale.most / 4));
+  const gap = [1, 2, 2.5, 5, 10].map((each) => each * magnitude).find((each) => scale.most / each <= 4.2);
+  return Array.from({ length: Math.floor(scale.most / gap) + 1 }, (_, at) => [
+    svg("path.grid", { d: `M${scale.left} ${Math.round(scale.y(at * gap)) + 0.5}H${scale.right}` }),
+    svg("text.end", { x: scale.left - 8, y: scale.y(at * gap) + 4 }, tokens(at * gap)),
+  ]);
+}
+
+function bars(steps, scale) {
+  const paths = new Map();
+  const span = scale.slot * scale.perBar;
+  const gap = span >= 14 ? 2 : span >= 5 ? 1 : 0;
+  const add = (name, x, top, bottom) => {
+    const [start, end] = [Math.round(x), Math.round(Math.min(x + span, scale.right)) - gap];
+    paths.set(name, `${paths.get(name) ?? ""}M${start} ${top.toFixed(1)}H${end}V${bottom.toFixed(1)}H${start}z`);
+  };
+  for (let at = 0; at < scale.shown.length; at += scale.perBar) {
+    const group = scale.shown.slice(at, at + scale.perBar).filter((step) => step.stack);
+    if (!group.length) continue;
+    const step = group.reduce((largest, each) => (each.context_tokens > largest.context_tokens ? each : largest));
+    const [x, fading] = [scale.x(scale.from + at), step.current ? "" : ".dropped"];
+    let below = 0;
+    step.stack.forEach((size, layer) => size && add(`layer.${steps.layers[layer]}${fading}`, x, scale.y(below + size), scale.y((below += size) - size)));
+    const shares = group.filter((each) => each.cache_read_tokens != null).map((each) => each.cache_read_tokens / each.context_tokens);
+    if (shares.length) add(`${Math.min(...shares) >= 0.5 ? "hit" : "miss"}${fading}`, x, scale.base + 7, scale.base + 13);
+  }
+  return [[...paths].map(([name, d]) => svg(`path.${name}`, { d })), svg("text.end", { x: scale.left - 8, y: scale.base + 14 }, "cache")];
+}
+
+function windowLine(size, scale) {
+  if (!size) return null;
+  const isInView = size <= scale.most;
+  return [
+    isInView && svg("path.window", { d: `M${scale.left} ${Math.round(scale.y(size)) + 0.5}H${scale.right}` }),
+    svg("text.window-label", { x: scale.left + 2, y: isInView ? scale.y(size) + 15 : scale.top - 9 }, `${isInView ? "" : "↑ "}window ${tokens(size)}`),
+  ];
+}
+
+function turnLabels(scale) {
+  let free = 0;
+  const labels = turnsOf(scale.shown).map(([first]) => {
+    const x = scale.x(first.index);
+    if (first.step !== 1 || x < free || x > scale.right - 16) return null;
+    free = x + 12 + 9 * `${first.turn}`.length;
+    return svg("g", { class: !first.current && "dropped" },
+      svg("path.tick", { d: `M${Math.round(x) + 0.5} ${scale.base + 19}v12` }),
+      svg("text", { x: x + 4, y: scale.base + 30 }, first.turn));
+  });
+  return [labels, svg("text.end", { x: scale.left - 8, y: scale.base + 30 }, "turn")];
+}
+
+/** Of several at one place, the last stands for all. */
+function events(steps, scale) {
+  const places = [...new Map(steps.events.filter((each) => each.at >= scale.from && each.at <= scale.to).map((each) => [each.at, each])).values()];
+  return places.map((event, at) => {
+    const x = Math.round(scale.x(event.at)) - 0.5;
+    const room = (places[at + 1] ? scale.x(places[at + 1].at) : scale.right) - x;
+    const symbol = icon(event.kind);
+    for (const [name, value] of Object.entries({ x: x - 6, y: 5, width: 12, height: 12 })) symbol.setAttribute(name, value);
+    return svg("g.event", { class: event.kind },
+      svg("title", steps.events.filter((each) => each.at === event.at).map((each) => each.description).join("\n")),
+      svg("path.stem", { d: `M${x} 20V${scale.base}` }),
+      svg("circle", { cx: x, cy: 11, r: 9 }),
+      symbol,
+      room > 28 + 7 * event.kind.length && svg("text", { x: x + 13, y: 15 }, event.kind));
+  });
+}

@@ -1,0 +1,44 @@
+// A session's timeline as a tree of steps.
+
+export class Steps {
+  constructor(timeline) {
+    Object.assign(this, timeline);
+    this.all = timeline.steps.map((step, index) => ({ ...step, index, children: [] }));
+    this.byId = new Map(this.all.map((step) => [step.id, step]));
+    this.roots = [];
+    for (const step of this.all) (this.byId.get(step.parent)?.children ?? this.roots).push(step);
+    this.current = this.all.filter((step) => step.current);
+    this.newest = this.current.at(-1) ?? this.all.at(-1);
+    this.operations = this.events.filter((event) => event.kind !== "compaction" && event.kind !== "fork");
+  }
+
+  /** The step and what followed it: the current branch if it is on that, else its latest continuation. */
+  lineFrom(first) {
+    const line = [];
+    for (let step = first; step; ) {
+      line.push(step);
+      step = step.current ? step.children.find((child) => child.current) : step.children.at(-1);
+    }
+    return line;
+  }
+
+  lineThrough(step) {
+    const before = [];
+    for (let each = this.byId.get(step.parent); each; each = this.byId.get(each.parent)) before.push(each);
+    return [...before.reverse(), ...this.lineFrom(step)];
+  }
+
+  /** The newest operation that `undo` can take back. */
+  get undoable() {
+    return this.operations.findLast((each) => !each.undone && each.kind !== "undo" && each.kind !== "redo");
+  }
+}
+
+export function turnsOf(line) {
+  const turns = [];
+  for (const step of line) {
+    if (step.step === 1 || !turns.length) turns.push([]);
+    turns.at(-1).push(step);
+  }
+  return turns;
+}

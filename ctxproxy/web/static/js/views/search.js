@@ -1,0 +1,55 @@
+// Matches in prompts, answers, calls and results.
+
+import { get } from "../api.js";
+import { fill, h } from "../dom.js";
+import { ago, capital } from "../format.js";
+import { button, checkbox } from "../parts/controls.js";
+import { empty, load, loading } from "../parts/states.js";
+import { go, searchUrl, stepUrl } from "../router.js";
+
+const BATCH = 50;
+const PLACES = { subagent: "Subagent", replay: "Replay" };
+
+export class SearchView {
+  heading = h("div.page-heading");
+  results = h("div.stack");
+  element = h("div.page", this.heading, this.results);
+
+  show(route) {
+    const [text, everywhere] = [(route.query.get("q") ?? "").trim(), route.query.has("all")];
+    document.title = "Search · ctxproxy";
+    const scope = { checked: everywhere, "data-key": "all", onchange: () => go(searchUrl(text, !everywhere)) };
+    fill(this.heading, h("h1.clip", text ? `Matches for “${text}”` : "Search"), checkbox("all", "Every folder", scope));
+    fill(this.results, loading("Searching. The first search builds the index, and takes longer."));
+    return this.find(text, everywhere, BATCH);
+  }
+
+  find(text, everywhere, limit) {
+    return load(this.results, async () => {
+      if (!text) return empty("Find a prompt, a call or a result", 'Type words, or a "phrase" in quotes, in the search box.');
+      const hits = await get("search", { q: text, all: everywhere, limit: limit + 1 });
+      if (!hits.length) return empty("Nothing matches", `Try fewer words, or the start of one${everywhere ? "" : ", or every folder"}.`);
+      return [
+        h("div.card.rows", hits.slice(0, limit).map(row)),
+        hits.length > limit && button("Show more", () => this.find(text, everywhere, limit + BATCH), { class: "more" }),
+      ];
+    });
+  }
+}
+
+function row(hit) {
+  const place = hit.ref ? `Step ${hit.ref}` : (PLACES[hit.frame_kind] ?? "Dropped step");
+  const facts = [capital(`${hit.tool ?? ""} ${hit.kind}`.trim()), hit.session_name ?? hit.session, ago(hit.time)];
+  return h("a.row.match", { href: stepUrl(hit.session, hit.frame) },
+    h("p", h("span.facts", h("strong", place), facts.join(" · ")), h("span.snippet", { class: hit.tool && "mono" }, marked(hit))));
+}
+
+function marked({ snippet, highlights }) {
+  // The offsets count characters, and JavaScript's strings count UTF-16 units.
+  const characters = [...snippet];
+  const edges = [0, ...highlights.flat(), characters.length];
+  return edges.slice(1).map((end, at) => {
+    const run = characters.slice(edges[at], end).join("");
+    return at % 2 ? h("mark", run) : run;
+  });
+}

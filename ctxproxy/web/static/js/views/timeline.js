@@ -1,0 +1,54 @@
+// The main tab: the chart, the tree and one step, which all follow the step that the URL names.
+
+import { evict, fork, replay, rewind } from "../actions.js";
+import { fill, h } from "../dom.js";
+import { Chart } from "../parts/chart.js";
+import { canEvict, Detail } from "../parts/detail.js";
+import { Player } from "../parts/player.js";
+import { empty } from "../parts/states.js";
+import { Tree } from "../parts/tree.js";
+import { go, sessionUrl, stepUrl } from "../router.js";
+
+export class TimelineTab {
+  constructor() {
+    this.player = new Player((id) => this.select(id));
+    [this.chart, this.tree, this.detail] = [new Chart(), new Tree(), new Detail(this.player.element)];
+    this.element = h("div.timeline");
+  }
+
+  /** A URL that names no step follows the newest. */
+  show(steps, findings, route) {
+    if (!steps.newest) return fill(this.element, empty("No steps yet", "Type a prompt in the agent, and its calls appear here as they happen."));
+    if (!this.element.contains(this.chart.element)) fill(this.element, this.chart.element, this.tree.element, this.detail.element);
+    const id = route.frame ?? steps.newest.id;
+    Object.assign(this, { steps, findings, pane: route.pane, step: steps.byId.get(id) });
+    this.player.show(steps, this.step);
+    this.chart.show(steps, findings, this.step);
+    this.tree.show(steps, findings, this.step, route.pane);
+    this.detail.show(steps, findings, id, route.pane);
+  }
+
+  select(id) {
+    const session = this.steps.session.id;
+    go(id ? stepUrl(session, id, this.pane === "replays" ? null : this.pane) : sessionUrl(session), { replace: true });
+    return this.detail.loaded;
+  }
+
+  leave() {
+    this.player.pause();
+  }
+
+  keys() {
+    if (!this.steps) return {};
+    const { step, findings } = this;
+    const session = this.steps.session.id;
+    const nextBloat = findings[(findings.findIndex((each) => each.frame === step?.id) + 1) % findings.length];
+    return {
+      ...this.player.keys(),
+      ...this.chart.keys(),
+      ...(nextBloat && { b: () => go(stepUrl(session, nextBloat.frame)) }),
+      ...(step && { r: () => rewind(session, step), f: () => fork(session, step), R: () => replay(session, step) }),
+      ...(step && canEvict(step) && { e: () => evict(session, step) }),
+    };
+  }
+}
