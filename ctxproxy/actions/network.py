@@ -18,16 +18,16 @@ CA_BUNDLE_VARIABLES = (
     "SSL_CERT_FILE",
     "REQUESTS_CA_BUNDLE",
     "CURL_CA_BUNDLE",
-    "GIT_SSL_CAINFO",
-    "PIP_CERT",
     "AWS_CA_BUNDLE",
     "CODEX_CA_CERTIFICATE",
     "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
     "DENO_CERT",
 )
+_OTHER_CA_VARIABLES = ("NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT")
+_SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem")
 OUTER = "CTXPROXY_OUTER_"
 """Before a proxy variable's name, holds what that variable was before ctxproxy replaced it."""
-_LOOPBACK = re.compile(r"localhost|.+\.localhost|127\.[\d.]+|::1|0\.0\.0\.0")
+_LOOPBACK = re.compile(r"localhost|.+\.localhost|127\.[\d.]+|::1|0\.0\.0\.0", re.IGNORECASE)
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----.+?-----END CERTIFICATE-----", re.DOTALL)
 
 
@@ -64,7 +64,8 @@ class Network:
         """A proxy variable as the user had it, even inside another `run`."""
         if OUTER + name in self._environ:
             return self._environ[OUTER + name]
-        return self._environ.get(name) or self._environ.get(name.lower(), "")
+        values = list(dict.fromkeys(filter(None, (self._environ.get(name), self._environ.get(name.lower())))))
+        return ",".join(values if name == "NO_PROXY" else values[:1])
 
     def outer_proxy(self, host: str, port: int, *, tls: bool) -> SplitResult | None:
         url = self.outer("HTTPS_PROXY" if tls else "HTTP_PROXY") or self.outer("ALL_PROXY")
@@ -74,17 +75,27 @@ class Network:
             or any(bypasses(entry, host, port) for entry in self.outer("NO_PROXY").split(","))
         ):
             return None
-        proxy = urlsplit(url if "://" in url else f"http://{url}")
-        return proxy if proxy.scheme in ("http", "https") and proxy.hostname else None
+        return _proxy(url)
 
-    def trusted_certificates(self, variables: Iterable[str] = (*CA_BUNDLE_VARIABLES, "NODE_EXTRA_CA_CERTS")) -> bytes:
+    def unusable_proxy(self) -> str | None:
+        """A warning, if the user has an outer proxy that cannot be chained to. It quotes no password."""
+        name = "HTTPS_PROXY" if self.outer("HTTPS_PROXY") else "ALL_PROXY"
+        if not self.outer(name) or _proxy(self.outer(name)):
+            return None
+        return (
+            f"{name} is not an http:// or https:// proxy URL, so ctxproxy connects directly."
+            " Set HTTPS_PROXY to your proxy's HTTP port."
+        )
+
+    def trusted_certificates(self) -> bytes:
         """The public roots, the system's, and those of the user's CA variables, as PEM."""
         import certifi
 
-        defaults = ssl.get_default_verify_paths()
-        return certificates_in(
-            [certifi.where(), defaults.openssl_cafile, *(self._environ.get(name) for name in variables)]
-        )
+        system = [ssl.get_default_verify_paths().openssl_cafile, *_SYSTEM_BUNDLES]
+        named = [self._environ.get(name) for name in (*CA_BUNDLE_VARIABLES, *_OTHER_CA_VARIABLES)]
+        folders = filter(None, self._environ.get("SSL_CERT_DIR", "").split(os.pathsep))
+        hashed = sorted(file for folder in folders for file in Path(folder).glob("*.[0-9]"))
+        return certificates_in([certifi.where(), *system, *named, *hashed])
 
     def http_client(self, url: str, timeout: "httpx.Timeout | float") -> "httpx.Client":
         import httpx
@@ -107,16 +118,16 @@ def named_hosts(environ: Mapping[str, str]) -> set[str]:
             try:
                 parts = urlsplit(value if "://" in value else f"http://{value}")
                 port = parts.port or (11434 if "://" not in value and name == "OLLAMA_HOST" else port_of(parts))
-            except ValueError:
+                if parts.hostname and not parts.path.startswith("/ctxproxy-"):
+                    hosts.add(_host(_name(parts.hostname, port)))
+            except (ValueError, CtxproxyError):
                 continue
-            if parts.hostname and not parts.path.startswith("/ctxproxy-"):
-                hosts.add(f"{parts.hostname}:{port}")
     return hosts
 
 
 def certificates_in(files: Iterable[str | Path | None]) -> bytes:
     found: list[bytes] = []
-    for file in dict.fromkeys(filter(None, files)):
+    for file in dict.fromkeys(map(os.path.realpath, filter(None, files))):
         try:
             found += _CERTIFICATE.findall(Path(file).read_bytes())
         except OSError:
@@ -126,6 +137,7 @@ def certificates_in(files: Iterable[str | Path | None]) -> bytes:
 
 def bypasses(entry: str, host: str, port: int) -> bool:
     """Whether one entry of NO_PROXY covers a host."""
+    host = host.lower().removesuffix(".")
     entry = entry.strip().lower().removeprefix("*.").removeprefix(".").removesuffix(f":{port}").strip("[]")
     if "/" in entry:
         import ipaddress
@@ -150,14 +162,27 @@ def routed_path(route: SplitResult, path: str) -> str:
 def _names(host: str, port: int) -> list[str]:
     host = host.lower().removesuffix(".")
     aliases = ("localhost", "127.0.0.1", "::1", "0.0.0.0") if is_loopback(host) else ()
-    return [f"{host}:{port}", host, *(f"{alias}:{port}" for alias in aliases)]
+    return [_name(host, port), _name(host, None), *(_name(alias, port) for alias in aliases)]
+
+
+def _name(host: str, port: int | None) -> str:
+    host = f"[{host}]" if ":" in host else host
+    return f"{host}:{port}" if port else host
+
+
+def _proxy(url: str) -> SplitResult | None:
+    try:
+        proxy = urlsplit(url.strip() if "://" in url else f"http://{url.strip()}")
+        return proxy if proxy.scheme in ("http", "https") and proxy.hostname and port_of(proxy) else None
+    except ValueError:
+        return None
 
 
 def _host(text: str) -> str:
     try:
         parts = urlsplit(text.strip() if "://" in text else f"//{text.strip()}")
-        if parts.hostname and re.fullmatch(r"[\w.:-]+", parts.hostname):
-            return f"{parts.hostname}:{parts.port}" if parts.port else parts.hostname
+        if parts.hostname and re.fullmatch(r"[\w-][\w.-]*|[\da-f:.]*:[\da-f:.]*", parts.hostname):
+            return _name(parts.hostname.rstrip("."), parts.port)
     except ValueError:
         pass
     raise CtxproxyError(f"{text!r} is not a host. Write it as llm.example.com or localhost:11434.")

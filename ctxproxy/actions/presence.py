@@ -3,9 +3,14 @@
 import fcntl
 import os
 import secrets
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from ctxproxy.config import private_folder
+
+_PROXY_FILES = "[0-9a-f]" * 12 + "*"
+_DAY = 86_400
 
 
 class Presence:
@@ -17,6 +22,7 @@ class Presence:
         """Returns the id of a new proxy."""
         proxy = secrets.token_hex(6)
         self.claim(proxy)
+        self._sweep()
         return proxy
 
     def claim(self, name: str) -> bool:
@@ -49,3 +55,10 @@ class Presence:
         except OSError:
             return False
         return False
+
+    def _sweep(self) -> None:
+        """A proxy that was killed leaves its files behind."""
+        for file in self._folder.glob(_PROXY_FILES):
+            with suppress(OSError):
+                if file.stat().st_mtime < time.time() - _DAY and not self.is_held(file.stem):
+                    file.unlink()

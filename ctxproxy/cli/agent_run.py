@@ -1,10 +1,12 @@
 """An agent under a proxy of its own: what is printed before it starts and after it ends, and nothing in between."""
 
 import os
+import sqlite3
 import sys
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ctxproxy.actions import views, wording
@@ -13,6 +15,7 @@ from ctxproxy.actions.network import Network
 from ctxproxy.actions.recording import Client
 from ctxproxy.agents import profile_of_command
 from ctxproxy.cli import output
+from ctxproxy.errors import CtxproxyError
 from ctxproxy.proxy import child
 from ctxproxy.proxy.running import proxy_for, why_nothing_was_recorded
 from ctxproxy.store import Alert
@@ -39,16 +42,21 @@ class AgentRun:
     ) -> int:
         # Only the program is kept: its arguments may hold a key.
         client = Client(os.urandom(6).hex(), workspace, fork, name, [command[0]], cwd or str(Path.cwd()))
+        if warning := self.network.unusable_proxy():
+            self._tell(warning)
         child.hold_signals()
         with proxy_for(self.app, self.network, client, auth=self.auth, progress=self._count) as run:
             self._await_first_snapshot(run.service.first_snapshots[client.id])
             environ = {**os.environ, **run.variables, **({"PWD": cwd} if cwd else {})}
             status = child.run_child(profile_of_command(command[0]).launch(command), environ, cwd)
             had_inner_run = run.had_inner_run()
+        child.discard_signals()
         child.release_signals()
-        if not run.service.traffic.model_calls and not had_inner_run:
-            self._tell(f"no model traffic was seen. {why_nothing_was_recorded(run.service.traffic)}")
-        self._sum_up(client)
+        # The exit status is the agent's, even if the terminal is gone or the store cannot be read.
+        with suppress(CtxproxyError, sqlite3.Error, OSError):
+            if not run.service.traffic.model_calls and not had_inner_run:
+                self._tell(f"no model traffic was seen. {why_nothing_was_recorded(run.service.traffic)}")
+            self._sum_up(client)
         return status
 
     def _count(self, files: int) -> None:
@@ -71,7 +79,8 @@ class AgentRun:
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
     def _sum_up(self, client: Client) -> None:
-        for alert in self.alerts[-_MOST_ALERTS:]:
+        # A failure to record may be in no store, so it is never among those left out.
+        for alert in sorted(self.alerts, key=lambda alert: alert.kind == "recording")[-_MOST_ALERTS:]:
             self._tell(alert.message)
         if len(self.alerts) > _MOST_ALERTS:
             self._tell(f"`ctxproxy alerts` lists {len(self.alerts) - _MOST_ALERTS} more.")

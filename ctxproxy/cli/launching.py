@@ -163,6 +163,8 @@ def serve_command(
     with opened(guard=guard) as app:
         app.listeners.append(lambda alert: output.say(alert.message, "warning", stream=sys.stderr, hang=2))
         network = Network([*app.settings.route, *(route or ())], [*app.settings.host, *(host or ())])
+        if warning := network.unusable_proxy():
+            output.say(warning, "warning", stream=sys.stderr, hang=2)
         serve(app, network, port, str(find_root(Path.cwd().resolve())) if no_auth else None, announce)
 
 

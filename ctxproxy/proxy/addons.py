@@ -2,17 +2,34 @@
 
 from collections.abc import Callable
 
+from mitmproxy.options import Options
+from mitmproxy.proxy import server
+
 from ctxproxy.actions.recording import Client
+from ctxproxy.proxy import limits
 from ctxproxy.proxy.chores import Chores
 from ctxproxy.proxy.gate import Gate
 from ctxproxy.proxy.http_calls import HttpCalls
+from ctxproxy.proxy.oversize import Oversize
 from ctxproxy.proxy.routing import Routing
 from ctxproxy.proxy.service import Service
 from ctxproxy.proxy.socket_calls import SocketCalls
 from ctxproxy.proxy.tunnels import Tunnels
+from ctxproxy.proxy.upstreams import Upstreams
 
-LAZY_UPSTREAM = {"connection_strategy": "lazy", "upstream_cert": False}
-"""Without these options mitmproxy dials upstream before it has a request, and so before a route is known."""
+_IDLE_SECONDS = 24 * 3600
+"""mitmproxy's ten minutes would cut off a model that thinks in silence, and an idle WebSocket."""
+
+
+def tune(options: Options) -> None:
+    """Sets what the addons depend on."""
+    # Otherwise mitmproxy dials upstream before it has a request, and so before a route is known.
+    options.update(connection_strategy="lazy", upstream_cert=False)
+    options.update(stream_large_bodies=str(limits.LARGEST_BODY))
+    if "tcp_timeout" in options:
+        options.update(tcp_timeout=_IDLE_SECONDS)
+    else:
+        vars(server)["TCP_TIMEOUT"] = _IDLE_SECONDS
 
 
 def addons_for(service: Service, admit: Callable[[str], Client | None]) -> list[object]:
@@ -20,6 +37,8 @@ def addons_for(service: Service, admit: Callable[[str], Client | None]) -> list[
         Gate(service, admit),
         Tunnels(service),
         Routing(service),
+        Oversize(service),
+        Upstreams(service),
         HttpCalls(service),
         SocketCalls(service),
         Chores(service),

@@ -11,12 +11,12 @@ _BASENAME = "mitmproxy"
 
 def ensure_authority(home: Path) -> Path:
     folder = private_folder(home / "ca")
-    if not authority_file(home).exists():
+    if not _is_whole(home):
         from filelock import FileLock
         from mitmproxy.certs import CertStore
 
         with FileLock(folder / "lock", mode=0o600):
-            if not authority_file(home).exists():
+            if not _is_whole(home):
                 CertStore.create_store(folder, _BASENAME, 2048, organization="ctxproxy", cn="ctxproxy local CA")
                 for file in folder.iterdir():
                     file.chmod(0o600)
@@ -24,8 +24,17 @@ def ensure_authority(home: Path) -> Path:
     return folder
 
 
+def _is_whole(home: Path) -> bool:
+    """Given no key, mitmproxy would make one that no agent trusts."""
+    return authority_file(home).exists() and key_file(home).exists()
+
+
 def authority_file(home: Path) -> Path:
     return home / "ca" / "ctxproxy-ca.pem"
+
+
+def key_file(home: Path) -> Path:
+    return home / "ca" / f"{_BASENAME}-ca.pem"
 
 
 def bundle(home: Path, certificates: bytes) -> Path:

@@ -3,12 +3,13 @@
 import os
 import signal
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from ctxproxy.errors import CtxproxyError
 
-_FROM_KEYBOARD = {signal.SIGINT, signal.SIGQUIT}
+_FROM_KEYBOARD = {signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP}
 _PASSED_ON = {*_FROM_KEYBOARD, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2}
 _AWAITED = {*_PASSED_ON, signal.SIGCHLD}
 
@@ -29,6 +30,12 @@ def release_signals() -> None:
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _AWAITED)
 
 
+def discard_signals() -> None:
+    """Those that came as the child ended were meant for it, and must not change the exit status."""
+    while pending := signal.sigpending() & _AWAITED:
+        signal.sigwait(pending)
+
+
 def take_interrupt() -> bool:
     """Whether Ctrl-C was pressed. It is then not passed on."""
     return signal.SIGINT in signal.sigpending() and signal.sigwait({signal.SIGINT}) == signal.SIGINT
@@ -47,7 +54,7 @@ def run_child(argv: Sequence[str], environ: Mapping[str, str], cwd: str | None =
     while True:
         pid, status = os.waitpid(child.pid, os.WNOHANG | os.WUNTRACED)
         if pid and os.WIFSTOPPED(status):
-            _stop_with(child.pid)
+            _stop_with(child.pid, os.WSTOPSIG(status))
         elif pid:
             child.returncode = os.waitstatus_to_exitcode(status)
             return child.returncode if child.returncode >= 0 else 128 - child.returncode
@@ -58,19 +65,23 @@ def run_child(argv: Sequence[str], environ: Mapping[str, str], cwd: str | None =
 
 def _next_signal() -> int | None:
     """One to pass on. The terminal sends its own to the child as well, and a second Ctrl-C makes agents quit."""
-    if hasattr(signal, "sigwaitinfo"):
+    if sys.platform == "linux":
         info = signal.sigwaitinfo(_AWAITED)
-        number, reached_child = info.si_signo, info.si_pid == 0 and info.si_signo in _FROM_KEYBOARD and _in_foreground()
+        # The code is positive for a signal from the kernel.
+        number, reached_child = info.si_signo, info.si_code > 0 and info.si_signo in _FROM_KEYBOARD
     else:
         number = signal.sigwait(_AWAITED)
         reached_child = number in _FROM_KEYBOARD and _in_foreground()
     return None if reached_child or number == signal.SIGCHLD else number
 
 
-def _stop_with(child: int) -> None:
+def _stop_with(child: int, cause: int) -> None:
     """The shell takes the terminal back only once we have stopped too."""
-    if _in_foreground():
+    if cause == signal.SIGTSTP or _in_foreground():
+        # Raised while held, it merges with one from the keyboard that is still pending.
         os.kill(os.getpid(), signal.SIGTSTP)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTSTP})
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTSTP})
         os.kill(child, signal.SIGCONT)
 
 

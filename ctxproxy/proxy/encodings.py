@@ -5,44 +5,62 @@ from collections.abc import Callable
 
 import zstandard
 
-LARGEST_BODY = 128 * 2**20
-"""Past this many bytes, decompressed, a body is not recorded. Anthropic accepts 32 MB."""
+from ctxproxy.proxy import limits
+from ctxproxy.proxy.limits import Unreadable
+
 _INPUT_STEP = 1024
-"""No format swells a piece this small to more than a few tens of megabytes."""
-
-
-class Undecodable(Exception):
-    pass
+"""A piece this small swells to a few tens of megabytes at most."""
+_BROTLI_STEP = 16
+"""Brotli packs a gigabyte into a kilobyte."""
 
 
 class Decoder:
     def __init__(self, encoding: str) -> None:
-        self._decode = _decompressor(encoding.strip().lower())
+        encoding = encoding.strip().lower()
+        self._decode = _decompressor(encoding)
+        self._step = _BROTLI_STEP if encoding == "br" else _INPUT_STEP
         self._size = 0
 
     def feed(self, data: bytes) -> bytes:
         if self._decode is None:
             return self._counted(data)
         try:
-            steps = range(0, len(data), _INPUT_STEP)
-            return b"".join(self._counted(self._decode(data[start : start + _INPUT_STEP])) for start in steps)
-        except Undecodable:
+            steps = range(0, len(data), self._step)
+            return b"".join(self._counted(self._decode(data[start : start + self._step])) for start in steps)
+        except Unreadable:
             raise
         except Exception as error:  # Each library has its own.
-            raise Undecodable(f"its compression is broken ({error})") from error
+            raise Unreadable(f"its compression is broken ({error})") from error
 
     def _counted(self, data: bytes) -> bytes:
         self._size += len(data)
-        if self._size > LARGEST_BODY:
-            raise Undecodable(f"it is larger than {LARGEST_BODY // 2**20} MB")
+        if self._size > limits.LARGEST_BODY:
+            raise limits.too_large()
         return data
+
+
+class _Inflater:
+    """gzip, of any number of members, and deflate with or without its zlib wrapper."""
+
+    def __init__(self) -> None:
+        self._member: zlib._Decompress | None = None
+
+    def __call__(self, data: bytes) -> bytes:
+        content = b""
+        while data:
+            if self._member is None or self._member.eof:
+                is_wrapped = data[0] == 0x1F or data[0] & 0x0F == zlib.DEFLATED
+                self._member = zlib.decompressobj(zlib.MAX_WBITS | 32 if is_wrapped else -zlib.MAX_WBITS)
+            content += self._member.decompress(data)
+            data = self._member.unused_data
+        return content
 
 
 def _decompressor(encoding: str) -> Callable[[bytes], bytes] | None:
     if encoding in ("", "identity"):
         return None
     if encoding in ("gzip", "x-gzip", "deflate"):
-        return zlib.decompressobj(zlib.MAX_WBITS | 32).decompress
+        return _Inflater()
     if encoding == "zstd":
         return zstandard.ZstdDecompressor().decompressobj(read_across_frames=True).decompress
     if encoding == "br":
@@ -52,6 +70,6 @@ def _decompressor(encoding: str) -> Callable[[bytes], bytes] | None:
         return process
 
     def unknown(_: bytes) -> bytes:
-        raise Undecodable(f"its encoding, {encoding}, is not known")
+        raise Unreadable(f"its encoding, {encoding[:40]}, is not known")
 
     return unknown

@@ -1,7 +1,10 @@
 """The variables that send an agent through the proxy."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from ctxproxy.actions.network import CA_BUNDLE_VARIABLES, OUTER, Network, bypasses, certificates_in, is_loopback
 from ctxproxy.proxy import certificates
@@ -16,14 +19,16 @@ def agent_variables(
     url = f"http://ctxproxy:{token}@127.0.0.1:{port}" if token else f"http://127.0.0.1:{port}"
     proxies = {"HTTPS_PROXY": url, "HTTP_PROXY": url, "NO_PROXY": _no_proxy(network)}
     ours = certificates.authority_file(home)
-    everything = certificates.bundle(home, network.trusted_certificates() + certificates_in([ours]))
+    everything = network.trusted_certificates() + certificates_in([ours])
     extra = certificates.bundle(home, certificates_in([environ.get("NODE_EXTRA_CA_CERTS"), ours]))
     return {
         **proxies,
         **{name.lower(): value for name, value in proxies.items()},
         # A `run` inside this one goes straight out, so that each call is recorded once.
         **{OUTER + name: network.outer(name) for name in proxies},
-        **dict.fromkeys(CA_BUNDLE_VARIABLES, str(everything)),
+        **dict.fromkeys(CA_BUNDLE_VARIABLES, str(certificates.bundle(home, everything))),
+        # pip lets this variable override the `cert` in its own settings.
+        "REQUESTS_CA_BUNDLE": str(certificates.bundle(home, everything + certificates_in(_pip_certificates(environ)))),
         "NODE_EXTRA_CA_CERTS": str(extra),
         # Node's own fetch ignores the proxy variables without it.
         "NODE_USE_ENV_PROXY": "1",
@@ -36,7 +41,8 @@ def base_url(port: int, token: str | None) -> str:
 
 def _no_proxy(network: Network) -> str:
     """Local servers are reached directly, as without ctxproxy, unless one of them is a model."""
-    recorded = [(host, int(port or 443)) for host, port in map(_split, (*network.hosts, *network.routes))]
+    names = (*network.hosts, *network.routes)
+    recorded = [(url.hostname or "", url.port or 443) for url in (urlsplit(f"//{name}") for name in names)]
     has_local_model = any(is_loopback(host) for host, _ in recorded)
     recorded += [(alias, port) for host, port in recorded if is_loopback(host) for alias in _LOCAL]
     entries = [entry.strip() for entry in network.outer("NO_PROXY").split(",") if entry.strip()]
@@ -62,6 +68,13 @@ _WELL_KNOWN = [
 ]
 
 
-def _split(name: str) -> tuple[str, str]:
-    host, _, port = name.rpartition(":")
-    return (host, port) if host and port.isdecimal() and not host.endswith(":") else (name, "")
+def _pip_certificates(environ: Mapping[str, str]) -> Iterator[Path]:
+    home = environ.get("HOME", "")
+    folders = [
+        *("/etc", "/etc/xdg/pip", "/Library/Application Support/pip", f"{home}/Library/Application Support/pip"),
+        *(f"{home}/.pip", f"{environ.get('XDG_CONFIG_HOME') or f'{home}/.config'}/pip", environ.get("VIRTUAL_ENV")),
+    ]
+    for file in filter(None, [*(f"{each}/pip.conf" for each in folders if each), environ.get("PIP_CONFIG_FILE")]):
+        with suppress(OSError, ValueError, RuntimeError):
+            for value in re.findall(r"(?m)^cert[ \t]*[=:][ \t]*(.+)", Path(file).read_text()):
+                yield Path(value.strip()).expanduser()

@@ -10,18 +10,20 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
+from ctxproxy.actions.mending import RewindsLost
 from ctxproxy.actions.observing import observe
-from ctxproxy.actions.recording import Call, HistoryUnknown, Recording, Verdict
+from ctxproxy.actions.recording import Call, HistoryUnknown, Recording, Verdict, redaction
 from ctxproxy.dialects import CallRewriter
-from ctxproxy.errors import CtxproxyError
-from ctxproxy.proxy.encodings import Decoder, Undecodable
-from ctxproxy.proxy.service import Service, cause_of
+from ctxproxy.proxy import limits
+from ctxproxy.proxy.encodings import Decoder
+from ctxproxy.proxy.service import UNRECORDED, Service, cause_of
 
 _HEAD_START_SECONDS = 0.02
 """Recording competes for the interpreter, so it lets the request leave first."""
 _USAGE_WAIT_SECONDS = 0.7
 """A bloat alert waits this long for the provider's own figures, and then goes out with an estimate."""
 _LAST_CHUNK_WAIT_SECONDS = 1.0
+_QUEUED_SHARE = 0.05
 _CHAT_WORD = re.compile(rb"log|bloat|help|yes|rewind|undo|redo|evict|fork")
 OVERTAKEN = "ctxproxy: a rewind came into force while this call was on its way. Send it again."
 
@@ -36,6 +38,8 @@ class Exchange:
         self._recording: Recording | None = None
         self._went_unspliced = False
         self._is_ready = False
+        self._too_late: str | None = None
+        """Set once the response has gone on without the snapshot."""
         self._responded = asyncio.Event()
         self._ended = asyncio.Event()
         self._preparation: asyncio.Task[None] | None = None
@@ -47,8 +51,9 @@ class Exchange:
         has_rules = app.store.markers.is_set(client.workspace)
         try:
             content = Decoder(encoding).feed(content)
-        except Undecodable as error:
-            return await self._failed(CtxproxyError(f"ctxproxy cannot read its body, since {error}."), has_rules)
+            limits.check_values(content)
+        except limits.Unreadable as error:
+            return self.failed(error, has_rules)
         # A conversation with rules may have been resumed here from another folder.
         may_have_rules = has_rules or client.session or (not client.sessions and app.store.markers.any_set())
         if not (may_have_rules or app.settings.guard or (app.settings.chat_commands and _may_hold_command(content))):
@@ -60,7 +65,7 @@ class Exchange:
             return Verdict(reply=self.call.dialect.resend_request(self.call.endpoint))
         except Exception as error:
             self._recording = None
-            return await self._failed(error, has_rules or app.store.markers.is_set(client.workspace))
+            return self.failed(error, has_rules or app.store.markers.is_set(client.workspace))
         self.rewriter = verdict.rewriter
         if verdict.reply is None:
             self._preparation = self.service.spawn(self._record_behind(None))
@@ -72,12 +77,17 @@ class Exchange:
         self._responded.set()
         if self._preparation is None:
             return True
-        seconds = self.service.app.settings.snapshot_wait_seconds
-        await asyncio.wait([self._preparation], timeout=seconds)
-        recording = self._recording
-        if recording and recording.snapshot and not self._went_unspliced:
-            late = None if self._is_ready else f"The snapshot was not ready after {seconds:g} seconds."
-            await self._attempt(recording.snapshot.response_starts, late, status < 400)
+        service, workspace = self.service, self.call.client.workspace
+        seconds = service.app.settings.snapshot_wait_seconds
+        # Snapshots of one folder take turns, so this one cannot be ready before an overdue one.
+        is_queued = workspace in service.overdue and not service.overdue[workspace].done()
+        await asyncio.wait([self._preparation], timeout=seconds * (_QUEUED_SHARE if is_queued else 1))
+        if not self._is_ready and not self._preparation.done():
+            self._too_late = f"The snapshot was not ready after {seconds:g} seconds."
+            service.overdue[workspace] = self._preparation
+        if (recording := self._recording) and recording.snapshot and not self._went_unspliced:
+            starts = self._attempt(recording.snapshot.response_starts, self._too_late, status < 400)
+            await asyncio.wait([service.spawn(starts)], timeout=max(seconds, _LAST_CHUNK_WAIT_SECONDS))
         return not self._went_unspliced
 
     def store_now(self, *, if_complete: bool) -> None:
@@ -87,6 +97,9 @@ class Exchange:
             self._stored = len(self.received) - if_complete, stored
             with suppress(TimeoutError):
                 stored.result(_LAST_CHUNK_WAIT_SECONDS)
+
+    def give_up_response(self, error: limits.Unreadable) -> None:
+        self.service.report_later(self.call.client.workspace, error, "A response went through unrecorded")
 
     def close(self, error: str | None = None) -> "asyncio.Task[None]":
         self._responded.set()
@@ -112,16 +125,16 @@ class Exchange:
         app, workspace = self.service.app, self.call.client.workspace
         if recording.ends_turn and app.folder(workspace).watching:
             # A watcher can miss a change. Nobody waits now, so the whole folder is checked.
-            await self._attempt(lambda: observe(app, workspace, full=True))
+            await self._attempt(lambda: observe(app, workspace, full=True), on_files=True)
 
     async def _record_behind(self, content: bytes | None) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._responded.wait(), _HEAD_START_SECONDS)
         if content is not None:
-            await self._attempt(self._begin, content)
-            self._went_unspliced = bool(self._recording and self._recording.intervenes)
+            await self._attempt(self._begin_behind, content)
         if self._recording and not self._went_unspliced:
-            await self._attempt(self._prepare, self._recording)
+            await self._attempt(self._weigh, self._recording)
+            await self._attempt(self._take_snapshot, self._recording, on_files=True)
             self.service.spawn(self._alert_in_time(self._recording))
 
     async def _alert_in_time(self, recording: Recording) -> None:
@@ -130,17 +143,36 @@ class Exchange:
         except TimeoutError:
             await self._attempt(recording.raise_bloat_alerts)
 
-    def _begin(self, content: bytes) -> None:
-        self._recording = Recording.begin(self.service.app, self.call, content)
+    def _begin_behind(self, content: bytes) -> None:
+        limits.check_nesting(content)
+        try:
+            self._recording = Recording.begin(self.service.app, self.call, content)
+        except HistoryUnknown:
+            self._went_unspliced = True
+        else:
+            self._went_unspliced = bool(self._recording and self._recording.intervenes)
 
     def _decide(self, content: bytes) -> Verdict:
-        self._begin(content)
+        store = self.service.app.store
+        store.database.connection  # noqa: B018 - opening a new store marks the rewinds that went with the old one
+        if store.markers.is_lost(self.call.client.workspace):
+            raise RewindsLost
+        try:
+            self._recording = Recording.begin(self.service.app, self.call, content)
+        finally:
+            # The call is waiting, so the nesting is measured only to explain a failure.
+            if self._recording is None:
+                limits.check_nesting(content)
         return self._recording.verdict() if self._recording else Verdict()
 
-    def _prepare(self, recording: Recording) -> None:
+    def _weigh(self, recording: Recording) -> None:
         recording.weigh_request()
         if recording.node.session and recording.node.kind == "main":
             self.service.hold_key(recording.node.session, self.call)
+
+    def _take_snapshot(self, recording: Recording) -> None:
+        if self._too_late and recording.snapshot:
+            recording.snapshot.give_up(self._too_late)
         recording.take_snapshot()
         self._is_ready = True
 
@@ -148,16 +180,21 @@ class Exchange:
         self, content: bytes, error: str | None, if_complete: bool, after: tuple[int, Future[None]] | None
     ) -> None:
         assert self._recording
+        call = self.call
         if after:
             after[1].result()
         try:
+            limits.check_values(content)
+            error = (
+                error and redaction.without_credentials(error.encode(errors="replace"), call.url, call.headers).decode()
+            )
             answer = self._recording.fold(self.status, self.content_type, content) if self.status else None
             if not if_complete or (answer and answer.complete):
                 self._recording.finish(self.status, answer, error)
         except Exception as failure:
-            self.service.report(self.call.client.workspace, failure)
+            self.service.report(call.client.workspace, failure)
 
-    async def _attempt(self, stage: Callable[..., Any], *arguments: Any) -> None:
+    async def _attempt(self, stage: Callable[..., Any], *arguments: Any, on_files: bool = False) -> None:
         """Recording never breaks the agent."""
 
         def guarded() -> None:
@@ -166,12 +203,12 @@ class Exchange:
             except Exception as error:
                 self.service.report(self.call.client.workspace, error)
 
-        await self.service.blocking(guarded)
+        threads = self.service.snapshot_threads if on_files else self.service.threads
+        await asyncio.get_running_loop().run_in_executor(threads, guarded)
 
-    async def _failed(self, error: Exception, has_rules: bool) -> Verdict:
+    def failed(self, error: Exception, has_rules: bool) -> Verdict:
         """A rewind never fails silently, even at the price of the call."""
-        consequence = "A call was refused" if has_rules else "A call went through unrecorded"
-        self.service.spawn(self.service.blocking(self.service.report, self.call.client.workspace, error, consequence))
+        self.service.report_later(self.call.client.workspace, error, "A call was refused" if has_rules else UNRECORDED)
         if not has_rules:
             return Verdict()
         message = (

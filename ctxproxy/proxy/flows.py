@@ -7,6 +7,7 @@ from mitmproxy import http
 
 from ctxproxy.actions.recording import Call, Client
 from ctxproxy.dialects import recognise
+from ctxproxy.proxy import limits
 from ctxproxy.proxy.service import Service
 
 
@@ -18,6 +19,13 @@ class Facts:
 
 
 facts: WeakKeyDictionary[http.HTTPFlow, Facts] = WeakKeyDictionary()
+
+
+def may_be_oversize(request: http.Request) -> bool:
+    length = request.headers.get("content-length", "")
+    if length.isdecimal():
+        return len(length) > 20 or int(length) > limits.LARGEST_BODY
+    return "transfer-encoding" in request.headers or (request.is_http2 and request.method != "GET")
 
 
 def model_call(service: Service, client: Client, request: http.Request) -> Call | None:

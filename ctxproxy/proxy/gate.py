@@ -1,7 +1,7 @@
 """Who may use the proxy, and whose workspace a connection belongs to."""
 
 import base64
-import binascii
+import re
 from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
@@ -10,12 +10,13 @@ from mitmproxy import connection, http
 from ctxproxy.actions.network import is_loopback
 from ctxproxy.actions.recording import Client
 from ctxproxy.proxy.environment import BASE_URL_PREFIX
-from ctxproxy.proxy.flows import Facts, facts
-from ctxproxy.proxy.service import Service
+from ctxproxy.proxy.flows import Facts, facts, may_be_oversize
+from ctxproxy.proxy.service import Service, log
 
 _NO_TOKEN = (
     b"This proxy needs its token. Use the URL that `ctxproxy env` prints, or start the agent with `ctxproxy run`.\n"
 )
+_AUTHORITY = re.compile(r"([\w.-]+)(?::([0-9]{1,5}))?", re.ASCII)
 
 
 class Gate:
@@ -39,9 +40,18 @@ class Gate:
             client = self._by_header(flow)
         if client:
             facts[flow] = Facts(client)
+        elif may_be_oversize(flow.request) and flow.killable:
+            # mitmproxy would read the whole body before it sent the refusal.
+            flow.kill()
 
     def _by_header(self, flow: http.HTTPFlow) -> Client | None:
-        client = self._admit(_token_in(flow.request.headers.pop("proxy-authorization", "")))
+        token = _token_in(flow.request.headers.pop("proxy-authorization", ""))
+        try:
+            client = self._admit(token)
+        except Exception:
+            # mitmproxy lets a request pass when a hook fails.
+            log.exception("Could not check a token")
+            client = None
         if client is None:
             self._service.traffic.unauthorised += 1
             # git sends its credentials only once it has been challenged.
@@ -54,16 +64,17 @@ class Gate:
         request.headers.pop("proxy-authorization", None)
         _, token, authority, path = [*request.path.split("/", 3), "", ""][:4]
         client = self._admit(token.removeprefix(BASE_URL_PREFIX)) if token.startswith(BASE_URL_PREFIX) else None
-        host, _, port = authority.partition(":")
+        host, port = named.groups() if (named := _AUTHORITY.fullmatch(authority)) else ("", None)
+        port = int(port or (80 if is_loopback(host) else 443))
         if client is None:
             self._service.traffic.unauthorised += 1
             flow.response = http.Response.make(403, _NO_TOKEN)
-        elif not (port or "0").isdecimal() or not self._service.network.records(host, int(port or 443)):
-            message = f"{authority!r} is not a model host. Put one after the token, or add it with --host.\n"
+        elif not 0 < port < 2**16 or not self._service.network.records(host, port):
+            message = f"{authority.partition('?')[0]!r} is not a model host. Add it with --host.\n"
             flow.response = http.Response.make(404, message.encode(errors="replace"))
         else:
             request.scheme = "http" if is_loopback(host) else "https"
-            request.host, request.port, request.path = host, int(port or 443), f"/{path}"
+            request.host, request.port, request.path = host, port, f"/{path}"
             return client
         return None
 
@@ -71,6 +82,6 @@ class Gate:
 def _token_in(header: str) -> str:
     try:
         user, _, password = base64.b64decode(header.partition(" ")[2]).decode().partition(":")
-    except (binascii.Error, ValueError):
+    except ValueError:
         return ""
     return password or user

@@ -1,27 +1,20 @@
 """Runs mitmproxy with our addons, on loopback, in a thread of its own."""
 
 import asyncio
-import logging
-import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from logging.handlers import RotatingFileHandler
-from pathlib import Path
 from typing import Self
 
 from mitmproxy import master, options
 from mitmproxy.addons import core, disable_h2c, next_layer, proxyserver, tlsconfig
-from mitmproxy.proxy import server
 
 from ctxproxy.actions.recording import Client
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.proxy import certificates
-from ctxproxy.proxy.addons import LAZY_UPSTREAM, addons_for
+from ctxproxy.proxy.addons import addons_for, tune
+from ctxproxy.proxy.logs import log_to
 from ctxproxy.proxy.service import Service
-
-_IDLE_SECONDS = 24 * 3600
-"""mitmproxy's ten minutes would cut off a model that thinks in silence, and an idle WebSocket."""
 
 
 class Host:
@@ -77,11 +70,8 @@ class Host:
             tlsconfig.TlsConfig(),
         )
         trusted = certificates.bundle(home, self._service.network.trusted_certificates())
-        settings.update(**LAZY_UPSTREAM, ssl_verify_upstream_trusted_ca=str(trusted))
-        if "tcp_timeout" in settings:
-            settings.update(tcp_timeout=_IDLE_SECONDS)
-        else:
-            vars(server)["TCP_TIMEOUT"] = _IDLE_SECONDS
+        settings.update(ssl_verify_upstream_trusted_ca=str(trusted))
+        tune(settings)
         return proxy
 
 
@@ -96,23 +86,3 @@ async def _hang_up(listener: proxyserver.Proxyserver) -> None:
         if not listener.connections:
             break
         await asyncio.sleep(0.005)
-
-
-def log_to(path: Path) -> None:
-    """The terminal is the agent's, so nothing may be logged there."""
-    path.touch(0o600)
-    handler = RotatingFileHandler(path, maxBytes=1_000_000, backupCount=1, delay=True)
-    handler.setFormatter(_WithoutQueries("%(asctime)s %(levelname)s %(message)s"))
-    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    logging.captureWarnings(True)
-    logging.raiseExceptions = False
-
-
-class _WithoutQueries(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        # mitmproxy quotes the requests that it cannot parse.
-        return re.sub(
-            r"(?i)((?:key|token|authorization|ctxproxy-)['\"]?[=:,]?\s*b?['\"]?(?:Bearer |Basic )?)[\w.~+/=-]{12,}",
-            r"\1…",
-            super().format(record),
-        )

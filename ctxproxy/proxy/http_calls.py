@@ -4,10 +4,10 @@ from weakref import WeakKeyDictionary
 
 from mitmproxy import http
 
-from ctxproxy.errors import CtxproxyError
-from ctxproxy.proxy.encodings import Decoder, Undecodable
+from ctxproxy.proxy.encodings import Decoder
 from ctxproxy.proxy.exchange import Exchange
 from ctxproxy.proxy.flows import facts
+from ctxproxy.proxy.limits import Unreadable
 from ctxproxy.proxy.service import Service
 
 _LAST_EVENTS = (b"message_stop", b"[DONE]", b"response.completed", b"finishReason")
@@ -21,7 +21,7 @@ class HttpCalls:
 
     async def request(self, flow: http.HTTPFlow) -> None:
         call = known.call if (known := facts.get(flow)) else None
-        if call is None or call.method == "WS" or flow.response:
+        if call is None or call.method == "WS" or flow.response or flow.request.stream:
             return
         exchange, request = Exchange(self._service, call), flow.request
         verdict = await exchange.open(request.raw_content or b"", request.headers.get("content-encoding", ""))
@@ -78,12 +78,9 @@ class _Tap:
             return b"" if self._rewriter else chunk
         try:
             content = self._decoder.feed(chunk)
-        except Undecodable as error:
+        except Unreadable as error:
             self._decoder = None
-            failure = CtxproxyError(f"ctxproxy cannot read it, since {error}.")
-            exchange.service.threads.submit(
-                exchange.service.report, exchange.call.client.workspace, failure, "A response went through unrecorded"
-            )
+            exchange.give_up_response(error)
             return b"" if self._rewriter else chunk
         self._remaining -= len(chunk)
         is_last = not chunk or self._remaining == 0

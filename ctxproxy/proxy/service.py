@@ -8,24 +8,30 @@ import time
 from collections import Counter
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from ctxproxy import notify, telemetry
+from ctxproxy.actions import mending
 from ctxproxy.actions.app import App
 from ctxproxy.actions.network import Network
 from ctxproxy.actions.observing import end_tools, observe
 from ctxproxy.actions.recording import Call, Client
 from ctxproxy.actions.replay_keys import reusable_credentials
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.proxy.limits import Unreadable
 from ctxproxy.store import Alert
+from ctxproxy.store.damage import is_corruption
 
 T = TypeVar("T")
 log = logging.getLogger("ctxproxy")
-_STORE_PATIENCE_SECONDS = 3.0
+_EXPECTED = (CtxproxyError, Unreadable, RecursionError, sqlite3.Error, OSError)
+_STORE_PATIENCE_SECONDS = 5.0
 _THREADS = 64
+_RETELL_SECONDS = 3600
+UNRECORDED = "A call went through unrecorded"
 
 
 @dataclass
@@ -45,13 +51,17 @@ class Service:
         app.store.database.patience = _STORE_PATIENCE_SECONDS
         self.id = app.presence.announce()
         self.threads = ThreadPoolExecutor(_THREADS, "ctxproxy")
+        self.snapshot_threads = ThreadPoolExecutor(_THREADS, "ctxproxy-snapshot")
+        """Apart, so that snapshots queued behind a stuck one hold up no frame."""
+        self.overdue: dict[str, asyncio.Future[Any]] = {}
+        """By workspace, the last snapshot that a response waited for in vain."""
         self.traffic = Traffic()
         self.clients: dict[str, Client] = {}
         self.first_snapshots: dict[str, threading.Event] = {}
         self.keys: dict[tuple[str, str], dict[str, str]] = {}
         """API keys by session and host, for replays. They are never written anywhere."""
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._told: set[str] = set()
+        self._told: dict[tuple[str, str], float] = {}
         self._companions = ExitStack()
         for companion in (notify, telemetry):
             self._companions.enter_context(companion.attached(app, network))
@@ -70,7 +80,7 @@ class Service:
         if client.id not in self.clients:
             self.clients[client.id] = client
             done = self.first_snapshots[client.id] = threading.Event()
-            self.threads.submit(self._first_snapshot, client.workspace, progress).add_done_callback(
+            self.snapshot_threads.submit(self._first_snapshot, client.workspace, progress).add_done_callback(
                 lambda _: done.set()
             )
         return self.clients[client.id]
@@ -83,18 +93,35 @@ class Service:
                 self.app.store.jobs.hold_key(*place, self.id)
             self.keys[place] = credentials
 
-    def report(self, workspace: str, error: BaseException, consequence: str = "A call went through unrecorded") -> None:
-        """Tells of a failure to record, once for each cause, and even if the store cannot take the alert."""
-        if not isinstance(error, CtxproxyError | sqlite3.Error | OSError):
+    def report(self, workspace: str, error: BaseException, consequence: str = UNRECORDED) -> None:
+        """Tells of a failure to record, and sets a corrupt store aside."""
+        if not isinstance(error, _EXPECTED):
             log.error(consequence, exc_info=error)
-        message = f"{consequence}: {cause_of(error)}"
-        if message in self._told:
+        self._set_aside_if_corrupt(workspace, error)
+        self._tell(workspace, f"{consequence}: {cause_of(error)}")
+
+    def report_later(self, workspace: str, error: BaseException, consequence: str) -> None:
+        self.spawn(self.blocking(self.report, workspace, error, consequence))
+
+    def _tell(self, workspace: str, message: str) -> None:
+        """Once an hour for each cause, and even if the store cannot take the alert."""
+        now = time.time()
+        if self._told.get((workspace, message), 0) > now - _RETELL_SECONDS:
             return
-        self._told.add(message)
+        self._told[workspace, message] = now
         try:
-            self.app.alert("recording", f"{self.id}:{message}", workspace, message)
-        except (CtxproxyError, sqlite3.Error, OSError):
-            self.app.announce(Alert("", time.time(), "recording", workspace, message))
+            self.app.alert("recording", f"{self.id}:{now}:{message}", workspace, message)
+        except _EXPECTED:
+            self.app.announce(Alert("", now, "recording", workspace, message))
+
+    def _set_aside_if_corrupt(self, workspace: str, error: BaseException) -> bool:
+        # The snapshots' database wraps its errors, and the store does not.
+        mend = mending.set_aside_store if isinstance(error, sqlite3.Error) else mending.set_aside_snapshots
+        with suppress(*_EXPECTED):
+            if is_corruption(error) and (message := mend(self.app)):
+                self._tell(workspace, message)
+                return True
+        return False
 
     async def drain(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -110,20 +137,31 @@ class Service:
             log.warning("Could not tidy up: %s", error)
         self._companions.close()
         self.app.presence.withdraw(self.id)
-        self.threads.shutdown(wait=False, cancel_futures=True)
+        for threads in (self.threads, self.snapshot_threads):
+            threads.shutdown(wait=False, cancel_futures=True)
 
     def _first_snapshot(self, workspace: str, progress: Callable[[int], None] | None) -> None:
         try:
             self.app.folder(workspace).watch()
             observe(self.app, workspace, progress=progress)
-        except (CtxproxyError, sqlite3.Error, OSError) as error:
-            # The first frame meets the same obstacle, and raises the alert.
-            log.warning("No first snapshot: %s", error)
+        except _EXPECTED as error:
+            # Otherwise the first frame meets the same obstacle, and raises the alert.
+            if self._set_aside_if_corrupt(workspace, error):
+                self._first_snapshot(workspace, progress)
+            else:
+                log.warning("No first snapshot: %s", error)
 
 
 def cause_of(error: BaseException) -> str:
     if isinstance(error, CtxproxyError):
         return str(error)
+    if isinstance(error, Unreadable | RecursionError):
+        why = error if isinstance(error, Unreadable) else "it is nested too deeply"
+        return f"ctxproxy cannot read the body, since {why}."
+    if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
+        return "another program holds the store locked. Close whatever has store.db open for writing."
+    if is_corruption(error):
+        return f"the store is damaged ({error}). Run `ctxproxy doctor --store`."
     if isinstance(error, sqlite3.Error | OSError):
         return f"the store cannot be used ({error}). Check for a full disk, then run `ctxproxy doctor --store`."
     return f"ctxproxy hit a bug ({type(error).__name__}). Please report it, with proxy.log from its state folder."

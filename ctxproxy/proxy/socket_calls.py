@@ -9,6 +9,9 @@ from mitmproxy import ctx, http
 from mitmproxy.websocket import WebSocketMessage
 
 from ctxproxy.actions.recording import Call
+from ctxproxy.dialects.framing import parse
+from ctxproxy.dialects.shapes import as_dict
+from ctxproxy.proxy import limits
 from ctxproxy.proxy.exchange import OVERTAKEN, Exchange
 from ctxproxy.proxy.flows import facts
 from ctxproxy.proxy.service import Service
@@ -65,7 +68,8 @@ class SocketCalls:
         if exchange in self._muted:
             message.drop()
         passed = exchange.rewriter.message(message.content) if exchange.rewriter else [message.content]
-        exchange.received += b"".join(each.replace(b"\n", b" ") + b"\n" for each in passed if not message.dropped)
+        if len(exchange.received) <= limits.LARGEST_BODY and not message.dropped:
+            exchange.received += b"".join(each.replace(b"\n", b" ") + b"\n" for each in passed)
         if is_final:
             self._muted.discard(waiting.popleft())
             await exchange.close()
@@ -82,10 +86,11 @@ def _inject(flow: http.HTTPFlow, messages: Sequence[bytes]) -> None:
 
 def _ascii(message: bytes) -> bytes:
     """mitmproxy cuts a message that it did not receive into frames at any byte, which would break a character."""
-    return message if message.isascii() else json.dumps(json.loads(message), separators=(",", ":")).encode()
+    event = None if message.isascii() else parse(message)
+    return message if event is None else json.dumps(event, separators=(",", ":")).encode()
 
 
 def _status(message: bytes) -> int:
-    event = json.loads(message)
+    event = as_dict(parse(message))
     status = event.get("status") if event.get("type") == "error" else 200
-    return status if isinstance(status, int) else 400
+    return status if isinstance(status, int) and 100 <= status < 600 else 400

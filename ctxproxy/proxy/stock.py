@@ -9,7 +9,7 @@ from ctxproxy.actions.app import App
 from ctxproxy.actions.network import Network
 from ctxproxy.actions.recording import Client
 from ctxproxy.config import load_settings
-from ctxproxy.proxy.addons import LAZY_UPSTREAM, addons_for
+from ctxproxy.proxy.addons import addons_for, tune
 from ctxproxy.proxy.service import Service
 from ctxproxy.workspace import find_root
 
@@ -26,7 +26,7 @@ class Ctxproxy:
         self.addons = [*addons_for(self._service, lambda _: client), _Closer(self._service)]
 
     def running(self) -> None:
-        ctx.options.update(**LAZY_UPSTREAM)
+        tune(ctx.options)
 
 
 class _Closer:

@@ -3,6 +3,7 @@
 These are files, so that a `serve` knows its workspaces even while the store cannot be read.
 """
 
+import fcntl
 import hashlib
 import hmac
 import os
@@ -11,7 +12,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ctxproxy import jsonio
-from ctxproxy.config import write_private
+from ctxproxy.config import private_folder, write_private
 
 
 @dataclass
@@ -46,9 +47,15 @@ class Tickets:
 
     def issue(self, workspace: str, hosts: set[str]) -> Ticket:
         name = hashlib.sha256(os.fsencode(workspace)).hexdigest()[:12]
-        ticket = self._read(name) or Ticket(name + secrets.token_hex(16), workspace)
-        ticket.hosts = sorted(hosts.union(ticket.hosts))
-        write_private(self._folder / f"{name}.json", jsonio.dumps(asdict(ticket)))
+        folder = os.open(private_folder(self._folder), os.O_RDONLY)
+        try:
+            # Two commands at once in a new workspace must get the same token.
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            ticket = self._read(name) or Ticket(name + secrets.token_hex(16), workspace)
+            ticket.hosts = sorted(hosts.union(ticket.hosts))
+            write_private(self._folder / f"{name}.json", jsonio.dumps(asdict(ticket)))
+        finally:
+            os.close(folder)
         return ticket
 
     def redeem(self, token: str) -> Ticket | None:

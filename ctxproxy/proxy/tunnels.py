@@ -1,7 +1,7 @@
 """Hosts that are not model APIs are tunnelled, never decrypted."""
 
 import base64
-from urllib.parse import SplitResult, unquote
+from urllib.parse import SplitResult, unquote_to_bytes
 from weakref import WeakKeyDictionary
 
 from mitmproxy import connection, http, tls
@@ -41,13 +41,17 @@ class Tunnels:
         network, request = self._service.network, flow.request
         for is_tls in (True, False):
             outer = network.outer_proxy(request.host, request.port, tls=is_tls)
-            if outer and outer.username and via(outer)[1] == flow.server_conn.address:
-                pair = f"{unquote(outer.username)}:{unquote(outer.password or '')}"
-                request.headers["Proxy-Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
+            if outer and via(outer)[1] == flow.server_conn.address:
+                request.headers.update(outer_credentials(outer))
                 return
 
     def tls_failed_client(self, data: tls.TlsData) -> None:
         self._service.traffic.distrusting.add(data.conn.sni or "a model host")
+
+
+def outer_credentials(proxy: SplitResult) -> dict[str, str]:
+    pair = unquote_to_bytes(proxy.username or "") + b":" + unquote_to_bytes(proxy.password or "")
+    return {"Proxy-Authorization": f"Basic {base64.b64encode(pair).decode()}"} if proxy.username else {}
 
 
 def via(proxy: SplitResult) -> ServerSpec:

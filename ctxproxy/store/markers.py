@@ -6,6 +6,8 @@ from pathlib import Path
 
 from ctxproxy.config import write_private
 
+_LOST = ".lost"
+
 
 class Markers:
     def __init__(self, folder: Path) -> None:
@@ -16,7 +18,8 @@ class Markers:
             write_private(self._path(workspace), os.fsencode(workspace))
 
     def clear(self, workspace: str) -> None:
-        self._path(workspace).unlink(missing_ok=True)
+        if not self.is_lost(workspace):
+            self._path(workspace).unlink(missing_ok=True)
 
     def is_set(self, workspace: str) -> bool:
         try:
@@ -29,6 +32,21 @@ class Markers:
 
     def any_set(self) -> bool:
         return os.path.isdir(self._folder)
+
+    def lose_all(self) -> None:
+        """The store that held the rules is gone. Until `forget`, nothing may pass as if there had been none."""
+        for marker in list(self._folder.glob("[0-9a-f]" * 24)):
+            write_private(marker.with_suffix(_LOST), marker.read_bytes())
+
+    def is_lost(self, workspace: str) -> bool:
+        return self._path(workspace).with_suffix(_LOST).exists()
+
+    def lost(self) -> list[str]:
+        return sorted(os.fsdecode(note.read_bytes()) for note in self._folder.glob(f"*{_LOST}"))
+
+    def forget(self, workspace: str) -> None:
+        """The marker stays, since the new store may have rules of its own by now."""
+        self._path(workspace).with_suffix(_LOST).unlink(missing_ok=True)
 
     def _path(self, workspace: str) -> Path:
         return self._folder / hashlib.sha256(os.fsencode(workspace)).hexdigest()[:24]

@@ -1,0 +1,40 @@
+"""Connections to a model's host that could not be made."""
+
+from weakref import WeakKeyDictionary
+
+from mitmproxy import connection, http, tls
+from mitmproxy.proxy import server_hooks
+
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.proxy.flows import facts
+from ctxproxy.proxy.service import Service
+
+# By a piece of mitmproxy's message. The agent sees these only as a 502.
+_ADVICE = {
+    "Certificate verify failed": "If your network has a CA of its own, name its file in SSL_CERT_FILE.",
+    "refused HTTP CONNECT": "Check the user and password in HTTPS_PROXY, and NO_PROXY.",
+}
+
+
+class Upstreams:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._failed: WeakKeyDictionary[connection.Client, list[connection.Connection]] = WeakKeyDictionary()
+
+    def server_connect_error(self, data: server_hooks.ServerConnectionHookData) -> None:
+        self._failed.setdefault(data.client, []).append(data.server)
+
+    def tls_failed_server(self, data: tls.TlsData) -> None:
+        self._failed.setdefault(data.context.client, []).append(data.conn)
+
+    def request(self, flow: http.HTTPFlow) -> None:
+        # mitmproxy would give the old error to every later call on an HTTP/2 connection, and never dial again.
+        for server in self._failed.pop(flow.client_conn, ()):
+            server.error = None
+
+    def error(self, flow: http.HTTPFlow) -> None:
+        known, message = facts.get(flow), flow.error.msg if flow.error else ""
+        advice = next((text for sign, text in _ADVICE.items() if sign in message), None)
+        if known and known.call and advice and flow.response is None:
+            failure = CtxproxyError(f"{message.rstrip('.')}. {advice}")
+            self._service.report_later(known.client.workspace, failure, f"A call did not reach {flow.request.host}")

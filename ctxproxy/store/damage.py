@@ -1,0 +1,58 @@
+"""Telling a corrupt database file, and moving it out of the way. It is never deleted."""
+
+import fcntl
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from ctxproxy.config import private_folder
+
+SET_ASIDE = "damaged"
+"""The folder, beside the databases, that holds those set aside."""
+_MOST_FAULTS = 5
+
+
+def is_corruption(error: BaseException | None) -> bool:
+    if isinstance(error, sqlite3.Error):
+        return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+    return error is not None and is_corruption(error.__cause__)
+
+
+def corruption_in(path: Path) -> list[str]:
+    """What SQLite finds wrong with the file. Raises if it cannot tell."""
+    if not path.exists():
+        return []
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
+            return [row[0] for row in connection.execute(f"PRAGMA integrity_check({_MOST_FAULTS})") if row[0] != "ok"]
+    except sqlite3.Error as error:
+        if is_corruption(error):
+            return [str(error)]
+        raise
+
+
+def set_aside(path: Path, *, only_if_corrupt: bool = True) -> Path | None:
+    """Where the file went. None if it is sound, as when another process has replaced it already."""
+    with replacing(path):
+        if not path.exists() or (only_if_corrupt and not corruption_in(path)):
+            return None
+        folder = private_folder(path.parent / SET_ASIDE / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
+        # The file itself goes last, so that its successor never meets its log.
+        for name in (f"{path.name}-wal", f"{path.name}-shm", path.name):
+            with suppress(FileNotFoundError):
+                path.with_name(name).rename(folder / name)
+        return folder / path.name
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[None]:
+    """Held while a database file is made or moved."""
+    descriptor = os.open(f"{path}.replacing", os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
