@@ -1,0 +1,81 @@
+"""Checks of the two databases."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from ctxproxy.actions import mending, store_check, wording
+from ctxproxy.actions.app import App
+from ctxproxy.demo.doctor.finding import Finding
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.store.damage import SET_ASIDE, is_corruption
+
+_WAY_OUT = "`ctxproxy doctor --set-aside` moves it out of the way, and recording starts afresh."
+
+
+def opening(app: App) -> Iterator[Finding]:
+    """Quick, however large the databases are."""
+    try:
+        with app.store.transaction():
+            size = app.store.database.size() + app.files.size()
+        yield Finding("store", "ok", f"{wording.size(size)}; `ctxproxy doctor --store` reads it all")
+    except (CtxproxyError, sqlite3.Error, OSError) as error:
+        yield _unusable("store", error)
+    yield from _aftermath(app)
+
+
+def thorough(app: App, *, set_aside: bool) -> Iterator[Finding]:
+    store = _examined(
+        "store", lambda: store_check.store_faults(app), app, mending.set_aside_store if set_aside else None
+    )
+    yield store
+    yield _examined(
+        "snapshots",
+        lambda: store_check.snapshot_faults(app, store_is_sound=store.state != "failed"),
+        app,
+        mending.set_aside_snapshots if set_aside else None,
+    )
+    yield from _aftermath(app)
+
+
+def forget_rewinds(app: App, workspace: str) -> Finding:
+    markers = app.store.markers
+    # With its sessions gone, the store no longer knows which folder above this one was the workspace.
+    lost = [folder for folder in markers.lost() if Path.cwd().resolve().is_relative_to(folder) or folder == workspace]
+    for folder in lost:
+        markers.forget(folder)
+    if lost:
+        return Finding("rewinds", "ok", "Forgotten. A conversation that is resumed here has its dropped turns back.")
+    return Finding("rewinds", "ok", f"None of {workspace} were lost, so there is nothing to forget.")
+
+
+def _examined(name: str, faults: Callable[[], list[str]], app: App, mend: Callable[..., str | None] | None) -> Finding:
+    try:
+        found = faults()
+        if found and mend and (told := mend(app, only_if_corrupt=False)):
+            return Finding(name, "warning", told)
+    except (CtxproxyError, sqlite3.Error, OSError) as error:
+        return _unusable(name, error)
+    if found:
+        return Finding(
+            name, "failed", f"Damaged: {'; '.join(wording.one_line(each, 120) for each in found)}. {_WAY_OUT}"
+        )
+    return Finding(name, "ok", "whole, and so is all that it refers to")
+
+
+def _unusable(name: str, error: Exception) -> Finding:
+    if is_corruption(error):
+        return Finding(name, "failed", f"Damaged: {error.__cause__ or error}. {_WAY_OUT}")
+    if isinstance(error, CtxproxyError):
+        return Finding(name, "failed", str(error))
+    return Finding(name, "failed", f"Cannot be used: {error}. Check for a full disk, or a program that has it locked.")
+
+
+def _aftermath(app: App) -> Iterator[Finding]:
+    for workspace in app.store.markers.lost():
+        message = f"Those of {workspace} were lost, so its calls are refused. Run `{mending.FORGET}` there."
+        yield Finding("rewinds", "warning", message)
+    folder = app.settings.home / SET_ASIDE
+    if count := len(list(folder.glob("*/*.db"))):
+        message = f"{folder} holds {wording.counted(count, 'damaged database')}. Delete the folder when you like."
+        yield Finding("set aside", "warning", message)
