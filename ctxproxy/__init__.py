@@ -1,1 +1,18 @@
-"""Time travel for any coding agent."""
+"""Time travel for any coding agent. `ctxproxy.open()` is the way in for scripts."""
+
+import os
+from typing import TYPE_CHECKING
+
+from ctxproxy.errors import CtxproxyError
+
+if TYPE_CHECKING:
+    from ctxproxy.api import Workspace
+
+__all__ = ["CtxproxyError", "open"]
+
+
+def open(folder: str | os.PathLike[str] = ".", *, home: str | os.PathLike[str] | None = None) -> "Workspace":
+    """What ctxproxy has recorded in a folder. `home` stands in for `CTXPROXY_HOME`."""
+    from ctxproxy.api import Workspace
+
+    return Workspace(folder, home)

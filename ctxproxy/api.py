@@ -1,0 +1,127 @@
+"""The Python API. Each method does what the command of its name does, and returns what that prints with `--json`."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from ctxproxy.actions import views
+from ctxproxy.actions.app import App
+from ctxproxy.actions.diffs import changes_named
+from ctxproxy.actions.fork import ForkWish, make_forks
+from ctxproxy.actions.plans import Planner, carry_out
+from ctxproxy.actions.points import named_nodes
+from ctxproxy.actions.rewind import Rewind, plan_rewind
+from ctxproxy.actions.sessions import choose_session, current_workspace, label, session_of_ref, side_by_side
+from ctxproxy.actions.undo import plan_undo
+from ctxproxy.config import load_settings
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.model import Session
+from ctxproxy.jsonio import Json
+from ctxproxy.store import Frame
+from ctxproxy.workspace import unified_diff
+
+Ref = str | int
+Folder = str | os.PathLike[str]
+
+
+class Workspace:
+    """`session` is an id, its start or a name, and by default the latest here. A refusal raises `CtxproxyError`."""
+
+    def __init__(self, folder: Folder, home: Folder | None) -> None:
+        self._app = App(load_settings({**os.environ, **({"CTXPROXY_HOME": os.fspath(home)} if home else {})}))
+        self.dir = current_workspace(self._app, Path(folder))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._app.close()
+
+    def sessions(self, *, all: bool = False) -> list[Json]:
+        """Newest first. With `all`, those of every workspace."""
+        found = self._app.store.sessions.recent(None if all else self.dir)
+        return [views.session_json(self._app, each) for each in found]
+
+    def log(self, *, session: str | None = None) -> list[Json]:
+        """The turns of the current branch, newest first."""
+        return views.log_json(self._app, self._to_read(session))
+
+    def frames(self, *, session: str | None = None, all: bool = False) -> list[Json]:
+        """The steps of the current branch, oldest first. With `all`, every call in the workspace."""
+        if all:
+            return views.workspace_frames_json(self._app, self.dir)
+        return views.branch_frames_json(self._app, self._to_read(session))
+
+    def request(self, ref: Ref, *, session: str | None = None) -> Any:
+        """The body that went upstream. None if ctxproxy answered the call itself."""
+        return self._app.store.frames.body(self._frame(ref, session).upstream)
+
+    def response(self, ref: Ref, *, session: str | None = None) -> Any:
+        """The response as it would be unstreamed. None if there was none."""
+        return self._app.store.frames.body(self._frame(ref, session).response)
+
+    def diff(self, ref: Ref, other: Ref | None = None, *, session: str | None = None) -> str:
+        """A unified diff of what a turn or step changed, or between two points."""
+        chosen = self._to_read(session, str(ref))
+        changes = changes_named(self._app, chosen, str(ref), None if other is None else str(other))
+        return unified_diff(self._app.files, changes)
+
+    def rewind(
+        self,
+        ref: Ref,
+        *,
+        only: Literal["files", "conversation"] | None = None,
+        note: str | None = None,
+        exact: bool = False,
+        paths: Sequence[str] = (),
+        dry_run: bool = False,
+        session: str | None = None,
+    ) -> Json:
+        """Acts without asking, and returns the plan. `paths` are relative to the workspace."""
+        if only not in (None, "files", "conversation") or (only == "conversation" and exact):
+            raise ValueError('only must be "files" or "conversation", and exact needs the files')
+        if isinstance(paths, str) or (paths and only != "files"):
+            raise ValueError('paths must be a list, and goes with only="files"')
+        planner = partial(plan_rewind, self._app, wish=Rewind(str(ref), only, note, exact, paths))
+        return self._apply(self._to_change(session, str(ref)), planner, dry_run)
+
+    def undo(self, op: str | None = None, *, dry_run: bool = False, session: str | None = None) -> Json:
+        return self._apply(self._to_change(session), partial(plan_undo, self._app, name=op), dry_run)
+
+    def fork(
+        self,
+        ref: Ref | None = None,
+        *,
+        n: int = 1,
+        name: str | None = None,
+        dir: Folder | None = None,
+        here: bool = False,
+        session: str | None = None,
+    ) -> list[Json]:
+        if n < 1 or (here and dir):
+            raise ValueError("n must be 1 or more, and here does not go with dir")
+        wish = ForkWish(None if ref is None else str(ref), n, name, Path(dir).resolve() if dir else None, here)
+        return [fork.to_json() for fork in make_forks(self._app, self._to_change(session, wish.ref), wish)]
+
+    def _apply(self, session: Session, planner: Planner, dry_run: bool) -> Json:
+        return (planner(session) if dry_run else carry_out(self._app, session, planner)).to_json()
+
+    def _frame(self, ref: Ref, session: str | None) -> Frame:
+        node = self._app.store.nodes.find(str(ref))
+        node = node or named_nodes(self._app, self._to_read(session, str(ref)), str(ref))[0]
+        return self._app.store.frames.get(node.id)
+
+    def _to_read(self, session: str | None, ref: str | None = None) -> Session:
+        return choose_session(self._app, self.dir, session, ref)
+
+    def _to_change(self, session: str | None, ref: str | None = None) -> Session:
+        rivals = [] if session or session_of_ref(self._app, self.dir, ref) else side_by_side(self._app, self.dir)
+        if len(rivals) > 1:
+            names = ", ".join(map(label, rivals))
+            raise CtxproxyError(f"Several sessions have worked here side by side. Pass one as session=: {names}.")
+        return self._to_read(session, ref)
