@@ -71,7 +71,7 @@ def test_nothing_is_sent_to_a_url_from_the_file(live, lines):
             node["call"]["url"] = f"{live.model.url}/v1/messages"
     take(live, lines)
     refusal = live.ctx("replay", "1", env={"ANTHROPIC_API_KEY": "made-up"}, status=1).stderr
-    assert "imported.invalid" in refusal and not live.model.calls
+    assert "not trusted" in refusal and not live.model.calls
 
 
 def test_no_command_comes_from_the_file(live, lines):
@@ -79,6 +79,12 @@ def test_no_command_comes_from_the_file(live, lines):
     take(live, lines)
     assert live.json("fork", "last+")[0]["command"].endswith("-- YOUR_AGENT")
     assert "made by a script" in live.ctx("resume", "story", status=1).stderr
+
+
+def test_a_fork_has_the_senders_files_and_runs_no_set_up_over_them(live, lines):
+    take(live, lines)
+    folder = Path(live.json("fork", env={"CTXPROXY_FORK_SETUP": "touch ran.txt"})[0]["dir"])
+    assert live.written(folder) == ["a", "b", "d"]
 
 
 def test_a_small_file_cannot_swell(live, lines):

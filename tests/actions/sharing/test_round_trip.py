@@ -34,6 +34,8 @@ def test_a_colleague_reads_and_forks_it_on_every_api(every_api, colleague):
     assert colleague.seen() == colleague.written(folder) == ["a", "b", "x"]
     assert (folder / "settings.env").read_text().startswith("DB_PASSWORD=MASKED-SECRET-")
     assert colleague.tree() == before
+    sent = colleague.ctx("show", "last", "--request", cwd=folder).stdout
+    assert '"signature"' not in sent and '"encrypted_content"' not in sent
 
 
 def test_every_step_can_be_forked_in_a_store_that_has_the_same_ids(live):

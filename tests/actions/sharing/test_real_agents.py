@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import pytest
+
+from ctxproxy.demo.model import Say, read, write
+from tests.actions.sharing.kit import ENV_FILE, PASSWORD
+from tests.support.agents import AGENTS
+from tests.support.project import Project
+
+pytestmark = pytest.mark.agents
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_colleagues_agent_goes_on_from_an_imported_step(project, model, name):
+    project.write("settings.txt", ENV_FILE)
+    model.on("First: look.", Say(calls=[read("settings.txt")]), Say(calls=[write("a.txt", "a\n")]), Say("Done."))
+    model.on("Second: more.", Say(calls=[write("b.txt", "b\n")]), Say("Done."))
+    model.on("Other: go on.", Say("Gone on."))
+    with project.agent(AGENTS[name]) as agent:
+        agent.say("First: look.")
+        agent.say("Second: more.")
+    assert project.json("export", project.root / "story.ctx")["secrets_masked"] == 1
+
+    (project.root / "colleague").mkdir()
+    colleague = Project(project.root / "colleague", model)
+    colleague.ctx("import", project.root / "story.ctx")
+    folder, calls = Path(colleague.json("fork", "2")[0]["dir"]), len(model.calls)
+    with colleague.agent(AGENTS[name], cwd=folder) as agent:
+        assert agent.say("Other: go on.") == "Gone on."
+    first = next(call for call in model.calls[calls:] if not call.side)
+    assert first.prompts == ["First: look.", "Other: go on."]
+    assert "MASKED-SECRET-1" in first.text and PASSWORD not in first.text
+    assert (folder / "a.txt").exists() and not (folder / "b.txt").exists()
+    colleague.check_health()

@@ -1,0 +1,55 @@
+import os
+import pty
+import select
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.project import eventually
+
+pytestmark = pytest.mark.install
+
+
+def after_tab(shell, env, typed, expected):
+    """Types into an interactive shell, until its screen has what is expected."""
+    ours, theirs = pty.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    with subprocess.Popen([shell, "-i"], env=env, start_new_session=True, **streams) as process:
+        screen = bytearray()
+
+        def shows(text):
+            while select.select([ours], [], [], 0)[0]:
+                screen.extend(os.read(ours, 4096))
+            return text.encode() in screen
+
+        try:
+            os.write(ours, b"echo $((40 + 2))ready\n")
+            eventually(lambda: shows("42ready"))
+            # In zsh the first Tab of a shell's life only loads the completion.
+            os.write(ours, typed.encode() + b"\t" * (2 if shell == "zsh" else 1))
+            return eventually(lambda: shows(expected))
+        finally:
+            process.kill()
+            os.close(ours)
+            os.close(theirs)
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
+def test_commands_and_options_complete(shell, project):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed")
+    env = project.env | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "TERM": "xterm"}
+
+    def run(line):
+        return subprocess.run([shell, "-c", line], env=env, check=True, capture_output=True, text=True).stdout
+
+    # With a second command the shell stays the parent, which is how it is recognised.
+    assert f"{shell} completion installed" in run("ctxproxy --install-completion; true")
+    for typed, whole in [("ctxproxy rew", "rewind"), ("ctxproxy rewind --dry", "--dry-run")]:
+        if shell == "fish":
+            assert run(f"complete -C '{typed}'").split()[0] == whole
+        else:
+            assert after_tab(shell, env, typed, whole[-3:])

@@ -1,0 +1,21 @@
+import json
+import subprocess
+
+import pytest
+
+from ctxproxy.store.views import VIEWS
+from tests.support.installing import installed_apart
+
+pytestmark = [pytest.mark.install, pytest.mark.timeout(600)]
+
+
+def test_every_view_opens_in_datasette_while_the_proxy_runs(live):
+    datasette = installed_apart(live.root / "datasette", "datasette") / "datasette"
+    live.writing_turns(live.start(), "a", "b")
+
+    def page(path):
+        return subprocess.check_output([datasette, live.state / "store.db", "--get", path], text=True)
+
+    for name in VIEWS:
+        assert json.loads(page(f"/store/{name}.json?_shape=array"))
+    assert "Write b." in page("/store/v_turns")

@@ -1,0 +1,51 @@
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from tests.support.installing import fetch
+
+pytestmark = [pytest.mark.install, pytest.mark.timeout(1200)]
+END_OF_DEMO = "ctxproxy run -- claude"
+
+
+def check_demo(command, project):
+    done = subprocess.run([command, "demo"], cwd=project.dir, env=project.env, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert END_OF_DEMO in done.stdout
+
+
+@pytest.mark.parametrize("source", ["wheel", "git URL"])
+def test_with_pip(source, wheel, repository, project):
+    venv = project.root / "venv"
+    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    fetch(venv / "bin/pip", "install", wheel if source == "wheel" else f"git+{repository.as_uri()}")
+    check_demo(venv / "bin/ctxproxy", project)
+
+
+def test_with_pipx(repository, project):
+    folders = {f"PIPX_{name}": project.root / name for name in ("HOME", "BIN_DIR", "MAN_DIR")}
+    fetch(sys.executable, "-m", "pipx", "install", "--python", sys.executable, repository, **folders)
+    check_demo(folders["PIPX_BIN_DIR"] / "ctxproxy", project)
+
+
+def test_with_uv_tool(repository, project):
+    folders = {f"UV_TOOL_{name}": project.root / name for name in ("DIR", "BIN_DIR")}
+    fetch(sys.executable, "-m", "uv", "tool", "install", "--python", sys.executable, repository, **folders)
+    check_demo(folders["UV_TOOL_BIN_DIR"] / "ctxproxy", project)
+
+
+def test_the_wheel_holds_the_whole_package_and_nothing_else(wheel, repository):
+    tracked = subprocess.check_output(["git", "ls-files", "ctxproxy"], cwd=repository, text=True).splitlines()
+    with zipfile.ZipFile(wheel) as archive:
+        assert {name for name in archive.namelist() if ".dist-info/" not in name} == set(tracked)
+
+
+def test_the_scripts_set_up_a_fresh_clone(repository, project):
+    clone = project.root / "a clone"
+    project.git("clone", "-q", repository, clone)
+    fetch(clone / "scripts/ctxproxy", "--version", PYTHON=sys.executable)
+    check_demo(clone / "scripts/ctxproxy", project)
+    assert " passed" in fetch(clone / "scripts/test", "-n0", "tests/test_api.py", PYTHON=sys.executable)
+    assert project.git("status", "--porcelain", cwd=clone) == ""
