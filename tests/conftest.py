@@ -19,7 +19,7 @@ def pytest_configure(config):
 def _own_settings(monkeypatch):
     """No test may see the developer's settings, keys or proxy."""
     for name in list(os.environ):
-        if name.startswith("CTXPROXY_") or name.upper().endswith(("_PROXY", "_API_KEY", "_BASE_URL")):
+        if name.startswith(("CTXPROXY_", "OTEL_")) or name.upper().endswith(("_PROXY", "_API_KEY", "_BASE_URL")):
             monkeypatch.delenv(name)
 
 

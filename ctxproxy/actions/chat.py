@@ -49,7 +49,19 @@ def command_in(app: App, arrival: Arrival, placement: Placement) -> list[str]:
         for each, owner in zip(arrival.reading.anchors, placement.owners, strict=True)
         if owner == placement.node.id
     ]
-    typed = arrival.reading.typed(own)
+    return _words_of(arrival.reading.typed(own))
+
+
+def is_about_command(app: App, arrival: Arrival) -> bool:
+    """Whether this is a side call, such as a router's, that would show a model the command just typed."""
+    request = arrival.request
+    is_question = arrival.identity.kind == "side" and request.endpoint.action == "generate"
+    if not (app.settings.chat_commands and is_question and request.blocks and request.blocks[-1].role != "assistant"):
+        return False
+    return bool(_words_of(arrival.profile.quoted_prompt(request.last_text)))
+
+
+def _words_of(typed: str) -> list[str]:
     if not _COMMAND.fullmatch(typed):
         return []
     try:

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from ctxproxy.actions import rule_stamp
 from ctxproxy.actions.app import App
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node, Session
@@ -143,6 +144,7 @@ def _commit(app: App, plan: Plan, operation: Operation) -> None:
     if plan.also:
         plan.also(operation)
     store.rules.add(operation)
+    rule_stamp.renew(app.settings.home)
     store.sessions.update(session, head=head, ruled=True)
 
 

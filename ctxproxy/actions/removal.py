@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ctxproxy.actions import fork_folders, wording
+from ctxproxy.actions import fork_folders, rule_stamp, wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.fork import start_of
 from ctxproxy.actions.observing import observe
@@ -64,6 +64,7 @@ def delete_session(app: App, session: Session) -> None:
     store = app.store
     with store.transaction():
         store.pruning.delete_session(session.id, session.workspace, _heirs(app, session))
+        rule_stamp.renew(app.settings.home)
         if not any(other.ruled for other in store.sessions.recent(session.workspace)):
             store.markers.clear(session.workspace)
     store.nodes.forget()

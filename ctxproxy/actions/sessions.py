@@ -11,16 +11,17 @@ _SIDE_BY_SIDE_SECONDS = 1800
 
 
 def current_workspace(app: App, cwd: Path) -> str:
-    """The git top level or the folder itself, unless `--workspace` has named another that holds it."""
+    """The git top level or the folder itself, unless `--workspace` has named another: around it, or from it."""
     cwd = cwd.resolve()
     root = find_root(cwd)
+    sessions = app.store.sessions.started_in(str(cwd))
     for folder in (cwd, *cwd.parents):
         is_everything = folder in (Path.home(), Path(folder.anchor)) and folder != cwd
-        if not is_everything and app.store.sessions.recent(str(folder), 1):
-            return str(folder)
-        if folder == root and (root / ".git").exists():
+        found = [] if is_everything else app.store.sessions.recent(str(folder), 1)
+        sessions += found
+        if found or (folder == root and (root / ".git").exists()):
             break
-    return str(root)
+    return max(sessions, key=lambda session: session.updated).workspace if sessions else str(root)
 
 
 def choose_session(app: App, workspace: str, name: str | None = None, ref: str | None = None) -> Session:

@@ -79,6 +79,8 @@ class Profile:
     """False where a summary request holds only the older part of the conversation."""
     closing_tools: ClassVar[tuple[str, ...]] = ()
     """Calls that end a conversation, so that no result ever follows them."""
+    scrub_cues: ClassVar[tuple[bytes, ...]] = ()
+    """`scrub` changes nothing in a later step of a conversation that holds none of these."""
 
     def claims(self, request: Request) -> bool:
         return False
@@ -114,6 +116,14 @@ class Profile:
     def typed(self, text: str) -> str:
         """A prompt without what the agent wrapped around it."""
         return text.strip()
+
+    def quoted_prompt(self, text: str) -> str:
+        """The prompt that a side call's last text asks about, as a title or a routing call does."""
+        return self.typed(text)
+
+    def side_answer(self) -> str:
+        """What such a call gets when the prompt is a chat command, which is not for any model to see."""
+        return '{"title":"ctxproxy command"}'
 
     def was_interrupted(self, result: Block) -> bool:
         """False means that a prompt right behind this result was queued while the agent worked."""

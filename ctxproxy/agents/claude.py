@@ -39,6 +39,7 @@ _SLASH_COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:\s*<command-a
 class Claude(Profile):
     name = "claude"
     title = "Claude Code"
+    scrub_cues = claude_memory.CUES
 
     def claims(self, request: Request) -> bool:
         return request.user_agent.startswith("claude-cli/") or "x-claude-code-session-id" in request.headers
@@ -48,7 +49,8 @@ class Claude(Profile):
         agent = request.headers.get("x-claude-code-agent-id")
         turn = request.headers.get("x-claude-code-prompt-id")
         kind = request.headers.get("x-claude-code-request-class") or _guessed_class(request)
-        if request.endpoint.action != "generate" or kind not in ("main", "subagent", "compaction"):
+        is_known = kind in ("main", "subagent", "compaction") or (agent and kind != "auxiliary")
+        if request.endpoint.action != "generate" or not is_known:
             return Identity("side", session)
         if kind == "subagent" or agent:
             own = f"{session}/{agent}" if agent else None
@@ -77,6 +79,9 @@ class Claude(Profile):
         if text.startswith("<command-message>") and (command := _SLASH_COMMAND.search(text)):
             return f"{command[1]} {command[2] or ''}".strip()
         return text.strip()
+
+    def quoted_prompt(self, text: str) -> str:
+        return text.removeprefix("<session>\n").partition("\n</session>")[0].strip()
 
     def standing(self, block: Block, *, opening: bool) -> str | None:
         return claude_memory.standing(block, opening=opening)

@@ -55,6 +55,7 @@ _ATTACHED_FILE = re.compile(
     r'|Called the Read tool with the following input: \{"file_path":"([^"]+)")'
 )
 _UNCHANGED = re.compile(r"(?:Wasted call — file unchanged|File unchanged since last read)[^\n]*")
+CUES = (b"<task-notification>", b"existing tasks:", b"ile unchanged since")
 _LINES_PER_READ = 2000
 _LONGEST_LINE = 2000
 

@@ -67,6 +67,9 @@ class Codex(Profile):
             return "notice"
         return "context" if text.startswith(_CONTEXT) else "prompt"
 
+    def quoted_prompt(self, text: str) -> str:
+        return text.rpartition("User prompt:\n")[2].strip()
+
     def was_interrupted(self, result: Block) -> bool:
         return "aborted" in result.text[:100]
 

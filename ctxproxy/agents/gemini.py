@@ -53,6 +53,11 @@ class Gemini(Profile):
         is_snapshot = "<state_snapshot>" in text and text.rstrip().endswith(("</state_snapshot>", "```"))
         return "summary" if is_snapshot else "prompt"
 
+    def side_answer(self) -> str:
+        return (
+            '{"complexity_reasoning":"A command.","complexity_score":1,"reasoning":"A command.","model_choice":"flash"}'
+        )
+
     def was_interrupted(self, result: Block) -> bool:
         return "cancelled" in result.text[:200].lower()
 

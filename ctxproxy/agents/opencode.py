@@ -50,6 +50,9 @@ class OpenCode(Profile):
         quoted = re.fullmatch(r'"((?:[^"\\]|\\.)*)"', text.strip(), re.DOTALL)
         return quoted[1].replace('\\"', '"') if quoted and " " in quoted[1] else text.strip()
 
+    def side_answer(self) -> str:
+        return "ctxproxy command"
+
     def was_interrupted(self, result: Block) -> bool:
         return bool(re.search("aborted|interrupted|rejected", result.text[-200:]))
 

@@ -28,6 +28,10 @@ class Sessions:
             return self._table.select("ORDER BY updated DESC LIMIT ?", limit)
         return self._table.select("WHERE workspace = ? ORDER BY updated DESC LIMIT ?", workspace, limit)
 
+    def started_in(self, folder: str) -> list[Session]:
+        """The latest whose agent was started there, if there is one."""
+        return self._table.select("WHERE cwd = ? ORDER BY updated DESC LIMIT 1", folder)
+
     def matching(self, text: str) -> list[Session]:
         """By name, or by the start of the id."""
         return self._table.select("WHERE name = ?1 OR substr(id, 1, length(?1)) = ?1 ORDER BY updated DESC", text)

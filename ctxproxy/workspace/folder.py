@@ -46,6 +46,12 @@ class Folder:
     def watching(self) -> bool:
         return self._watcher is not None
 
+    @property
+    def has_news(self) -> bool:
+        """Whether the watcher has seen a change that no snapshot has yet. It takes no lock."""
+        watcher = self._watcher
+        return watcher is not None and watcher.has_events()
+
     def watch(self) -> None:
         """Where the system allows it. The next snapshot sets the watches, and those after it use them."""
         with self.locked():

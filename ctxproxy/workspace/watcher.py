@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import select
 import sys
 
 from ctxproxy.workspace.disk import read_or_empty
@@ -46,6 +47,14 @@ class Watcher:
             return
         self._folders[watch] = path
         self._renewed.add(watch)
+
+    def has_events(self) -> bool:
+        waiting = select.poll()
+        try:
+            waiting.register(self._inotify, select.POLLIN)
+        except ValueError:  # Another thread has closed it.
+            return False
+        return bool(waiting.poll(0))
 
     def drain(self) -> tuple[set[bytes], bool]:
         """The paths touched since the last call, and whether those are all of them."""

@@ -70,8 +70,11 @@ def test_a_recording_yields_its_turns(project, name):
         branches = [[turn["prompt"] for turn in reversed(views.log_json(app, session))] for session in sessions]
         assert branches == BRANCHES.get(name, lambda typed: [typed])(typed)
         assert {session.agent for session in sessions} == {name.split("-")[0]}
-        # A chat command is answered by the proxy.
-        assert [node.kind.replace("local", "main") for node in nodes] == kinds
+        # The proxy answers a chat command, and any side call about one.
+        answered = ["main" if node.chain else "side" for node in nodes]
+        assert [
+            kind if node.kind == "local" else node.kind for node, kind in zip(nodes, answered, strict=True)
+        ] == kinds
         for node, each in zip(nodes, exchanges, strict=True):
             assert app.store.frames.body(app.store.frames.get(node.id).sent) == each["request"]
             if node.kind == "subagent":

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 
 from ctxproxy import jsonio
-from ctxproxy.actions import chat
+from ctxproxy.actions import chat, rule_stamp
 from ctxproxy.actions.app import App
 from ctxproxy.actions.recording import redaction
 from ctxproxy.actions.recording.additions import Additions
@@ -32,6 +32,13 @@ class Admission:
     """None where the agent's own bytes go."""
     command: list[str] = field(default_factory=list)
     """The words of a chat command."""
+    is_chained: bool = False
+    """The request held only what was new."""
+    stamp: bytes = b""
+    """Of the rules that were applied."""
+    went_right: bool = False
+    """A shortcut has sent what the rules ask for."""
+    went_wrong: bool = False
 
     @property
     def node(self) -> Node:
@@ -42,7 +49,8 @@ class Admission:
         return self.placement.session
 
 
-def admit(app: App, call: Call, sent: Json) -> Admission:
+def admit(app: App, call: Call, sent: Json, guess: bytes | None = None) -> Admission:
+    """`guess` is a body that a shortcut has already sent upstream in place of the agent's."""
     store, dialect = app.store, call.dialect
     previous_id = dialect.previous_id(sent)
     continued = store.frames.by_response(previous_id) if previous_id else None
@@ -61,10 +69,15 @@ def admit(app: App, call: Call, sent: Json) -> Admission:
 
     with store.transaction():
         placement = place(store, arrival)
-        admission = Admission(arrival, placement, _frame(call, placement.node, whole))
+        admission = Admission(arrival, placement, _frame(call, placement.node, whole), is_chained=bool(previous_id))
         node, session = placement.node, placement.session
         upstream_whole: Json | None = whole
-        if session is not None:
+        admission.stamp = rule_stamp.read(app.settings.home)
+        if chat.is_about_command(app, arrival):
+            node.kind, node.outcome, upstream_whole = "local", "complete", None
+            # No later call continues it.
+            node.chain, node.conversation, node.sent_parent, node.tail = None, None, None, []
+        elif session is not None:
             if placement.is_new_session:
                 _open_session(app, session)
             admission.additions = Additions(app, arrival, placement, session)
@@ -81,6 +94,10 @@ def admit(app: App, call: Call, sent: Json) -> Admission:
                 store.markers.set(client.workspace)
         if admission.upstream is not None and admission.frame.sealed:
             raise CtxproxyError(f"This conversation cannot be changed: {admission.frame.sealed}")
+        if guess is not None and upstream_whole is not None and admission.upstream is not None:
+            upstream_whole = _settle_guess(admission, upstream_whole, jsonio.loads(guess))
+        elif guess is not None:
+            admission.went_wrong = True
         store.nodes.add(node)
         upstream = upstream_whole and (admission.upstream or sent)
         store.frames.add(admission.frame, sent=sent, sent_whole=whole, upstream=upstream, upstream_whole=upstream_whole)
@@ -130,6 +147,21 @@ def _passes_as_sent(app: App, admission: Admission, continued: Frame | None) -> 
         and not app.store.rules.changed_since(admission.session.id, earlier.seq)
         and not admission.additions.edited
     )
+
+
+def _settle_guess(admission: Admission, upstream: Json, guess: Json) -> Json:
+    """The guess stands if it shows the model the same conversation, wherever its cache markers are."""
+    dialect = admission.arrival.request.dialect
+
+    def said(body: Json) -> list[tuple[str, ...]]:
+        return [(each.role, each.kind, each.text, each.call_id) for each in dialect.blocks(dialect.items(body) or [])]
+
+    if guess == upstream:
+        admission.went_right = True
+        return upstream
+    admission.went_right = admission.node.kind == "side" or said(guess) == said(upstream)
+    admission.went_wrong, admission.upstream = not admission.went_right, guess
+    return guess
 
 
 def _open_session(app: App, session: Session) -> None:

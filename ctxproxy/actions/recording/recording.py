@@ -1,15 +1,17 @@
 """The stages of recording one call. Each blocks, so the proxy runs them in threads."""
 
+import secrets
 import time
 
 from ctxproxy import jsonio
 from ctxproxy.actions import chat
 from ctxproxy.actions.app import App
 from ctxproxy.actions.bloat import raise_bloat_alerts
-from ctxproxy.actions.recording import notices, redaction
+from ctxproxy.actions.recording import notices, redaction, shortcuts
 from ctxproxy.actions.recording.admission import Admission, admit, parse
 from ctxproxy.actions.recording.call import Call, Verdict
 from ctxproxy.actions.recording.relocation import relocation
+from ctxproxy.actions.recording.shortcuts import Shortcut
 from ctxproxy.actions.recording.snapshots import FrameSnapshot
 from ctxproxy.actions.sizes import size_after
 from ctxproxy.agents import ToolCall
@@ -31,14 +33,20 @@ class Recording:
         self._outputs: list[Output] = []
 
     @classmethod
-    def begin(cls, app: App, call: Call, content: bytes) -> "Recording | None":
+    def begin(cls, app: App, call: Call, content: bytes, guess: bytes | None = None) -> "Recording | None":
         """None for a body that is no request that we know."""
         body = parse(call, content)
-        return None if body is None else cls(app, call, admit(app, call, body))
+        return None if body is None else cls(app, call, admit(app, call, body, guess))
 
     @property
     def intervenes(self) -> bool:
-        return self.node.kind == "local" or self.admission.upstream is not None
+        """Whether it was wrong to send the call on before it was placed."""
+        admission = self.admission
+        return (
+            admission.went_wrong
+            or self.node.kind == "local"
+            or not (admission.upstream is None or admission.went_right)
+        )
 
     @property
     def ends_turn(self) -> bool:
@@ -63,6 +71,19 @@ class Recording:
             return changed
 
         return self.call.dialect.call_rewriter(self.call.endpoint, self.admission.arrival.request.body, rewrite)
+
+    def shortcut(self, content: bytes) -> Shortcut | None:
+        """For the next call of this conversation. Ask once the response is stored."""
+        admission, session = self.admission, self.admission.session
+        is_settled = self.node.kind in ("main", "subagent") and self.node.outcome == "complete"
+        if not (is_settled and session and self.app.store.markers.is_set(session.workspace)):
+            return None
+        if relocation(self.app, session, self.node):
+            return None
+        request, cues = admission.arrival.request, admission.arrival.profile.scrub_cues
+        if admission.is_chained and self.frame.response_id:
+            return shortcuts.for_chained(self.frame.response_id, admission.stamp, cues)
+        return shortcuts.for_whole(content, request.body, admission.upstream or request.body, admission.stamp, cues)
 
     def take_snapshot(self) -> None:
         if self.snapshot:
@@ -111,8 +132,10 @@ class Recording:
                 **usage_columns(answer.usage),
             )
             store.nodes.update(self.node, said=said_keys(said), outcome="complete" if answer.complete else "failed")
-            if all(call.name in self.admission.arrival.profile.closing_tools for call in calls):
-                store.spans.stop(self.node.id)
+            if self.snapshot:
+                self.snapshot.response_ends(
+                    any(call.name not in self.admission.arrival.profile.closing_tools for call in calls)
+                )
             for output in self._measured():
                 store.outputs.replace(output)
         if answer.complete and self.node.session == self.call.client.session and self.node.kind == "main":
@@ -141,14 +164,15 @@ class Recording:
 
     def _answer_locally(self) -> Reply:
         admission, dialect, session = self.admission, self.call.dialect, self.admission.session
-        assert session
-        self.take_snapshot()
-        text = chat.answer(self.app, session, self.node, admission.command) if admission.command else STOPPED
-        session = self.app.store.sessions.get(session.id)
-        size = size_after(self.app, session, session.head) or 0
+        text, size = admission.arrival.profile.side_answer(), 0
+        if session and not admission.arrival.is_aside:
+            self.take_snapshot()
+            text = chat.answer(self.app, session, self.node, admission.command) if admission.command else STOPPED
+            session = self.app.store.sessions.get(session.id)
+            size = size_after(self.app, session, session.head) or 0
         body = admission.arrival.request.body
         reply = dialect.reply(
-            self.call.endpoint, body, text, reply_id=f"ctxproxy{self.node.id}{session.id}", context_tokens=size
+            self.call.endpoint, body, text, reply_id=f"ctxproxy{secrets.token_hex(8)}", context_tokens=size
         )
         content = b"\n".join(reply.messages) or reply.content
         folded = dialect.fold(self.call.endpoint, reply.status, reply.headers.get("content-type", ""), content)

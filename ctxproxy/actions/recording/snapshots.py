@@ -23,6 +23,7 @@ class FrameSnapshot:
         self.missing: str | None = None
         """Why the frame has none."""
         self._is_attached = False
+        self._has_started = False
         self._lock = threading.Lock()
 
     def take(self) -> None:
@@ -57,20 +58,39 @@ class FrameSnapshot:
             self.admission.node,
         )
 
+    @property
+    def needs_second_look(self) -> bool:
+        """Whether the watcher has seen a change since the snapshot. It answers at once."""
+        return self._is_attached and self.app.folder(self.workspace).has_news
+
     def response_starts(self, late: str | None, may_call_tools: bool) -> None:
         """Agents run tools before a response ends. What has changed until now is the person's."""
-        node = self.admission.node
-        assert node.session
         if late:
             self.give_up(late)
-        if not may_call_tools:
-            return
-        if self._is_attached and self.app.folder(self.workspace).watching:
+        if may_call_tools and self.needs_second_look:
             with suppress(NotSnapshotted):
                 observe(self.app, self.workspace)
-        self.app.store.spans.start(
-            Running(node.id, node.origin or node.id, node.session, self.workspace, node.client, time.time())
-        )
+        if may_call_tools:
+            self.start_tools()
+
+    def start_tools(self) -> None:
+        node = self.admission.node
+        assert node.session
+        with self.app.store.transaction():
+            if not self._has_started:
+                self._has_started = True
+                running = Running(
+                    node.id, node.origin or node.id, node.session, self.workspace, node.client, time.time()
+                )
+                self.app.store.spans.start(running)
+
+    def response_ends(self, has_calls: bool) -> None:
+        """Call it in the transaction that stores the response."""
+        if has_calls:
+            self.start_tools()
+        else:
+            self._has_started = True
+            self.app.store.spans.stop(self.admission.node.id)
 
     def _end_earlier_tools(self) -> list[Running]:
         node, additions, spans = self.admission.node, self.admission.additions, self.app.store.spans
