@@ -1,5 +1,6 @@
 """Settings, and where state lives. Flags win over `CTXPROXY_*` variables, which win over `config.toml`."""
 
+import math
 import os
 import re
 from collections.abc import Mapping
@@ -10,13 +11,16 @@ from typing import Any
 from ctxproxy.errors import CtxproxyError
 
 _YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
+_MODEL_KEYS = ("input", "output", "cache_read", "cache_write", "window")
+_SHARES = ("window_alert_share",)
+_BETWEEN_URLS = re.compile(r"[,\s]+(?=[\w+-]+://)")
 _EXPECTED = {
     bool: "true or false",
     int: "a whole number, 0 or more",
     float: "a number, 0 or more",
     str: "text",
     tuple: "a list of strings",
-    dict: "a table",
+    dict: f"a table for each model, with numbers for any of {', '.join(_MODEL_KEYS)}",
 }
 
 
@@ -47,7 +51,7 @@ class Settings:
     fork_setup: str = ""
 
     terminal_notify: bool = True
-    notify: tuple[str, ...] = ()
+    notify: tuple[str, ...] = field(default=(), repr=False)
     telegram_token: str = field(default="", repr=False)
     telegram_chat: str = ""
     telegram_api: str = "https://api.telegram.org"
@@ -61,9 +65,11 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
         variable = f"CTXPROXY_{name.upper()}"
         if text := environ.get(variable, "").strip():
             try:
-                values[name] = _checked(_parsed(text, kind), kind)
+                # A URL may have commas of its own.
+                value = _BETWEEN_URLS.split(text.strip(",")) if name == "notify" else _parsed(text, kind)
+                values[name] = _setting(name, value, kind)
             except ValueError:
-                raise CtxproxyError(f"{variable} must be {_EXPECTED[kind]}, not {text!r}.") from None
+                raise CtxproxyError(f"{variable} must be {_expected(name, kind)}, not {text!r}.") from None
     return Settings(defaults.home, **values)
 
 
@@ -113,12 +119,23 @@ def _from_file(path: Path, kinds: Mapping[str, type]) -> dict[str, Any]:
     for name, value in table.items():
         where = f"{path}, line {_line_of(name, text)}"
         if name not in kinds:
-            raise CtxproxyError(f"{where}: there is no setting {name!r}. The settings are {', '.join(kinds)}.")
+            raise CtxproxyError(f"{where}: there is no setting {name!r}. {_alternatives(name, kinds)}")
         try:
-            values[name] = _checked(value, kinds[name])
+            values[name] = _setting(name, value, kinds[name])
         except ValueError:
-            raise CtxproxyError(f"{where}: {name} must be {_EXPECTED[kinds[name]]}.") from None
+            raise CtxproxyError(f"{where}: {name} must be {_expected(name, kinds[name])}.") from None
     return values
+
+
+def _alternatives(name: str, kinds: Mapping[str, type]) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(name, kinds, 1)
+    return f"Did you mean {close[0]!r}?" if close else f"The settings are {', '.join(kinds)}."
+
+
+def _expected(name: str, kind: type) -> str:
+    return "a number from 0 to 1, such as 0.8" if name in _SHARES else _EXPECTED[kind]
 
 
 def _line_of(name: str, text: str) -> int:
@@ -138,12 +155,23 @@ def _parsed(text: str, kind: type) -> Any:
     return kind(text)
 
 
+def _setting(name: str, value: Any, kind: type) -> Any:
+    checked = _checked(value, kind)
+    if name in _SHARES and checked > 1:
+        raise ValueError(value)
+    return checked
+
+
+def _is_model(entry: Any) -> bool:
+    return isinstance(entry, dict) and all(key in _MODEL_KEYS for key in entry)
+
+
 def _checked(value: Any, kind: type) -> Any:
     if kind is tuple and isinstance(value, list) and all(isinstance(part, str) for part in value):
         return tuple(value)
-    if kind is dict and isinstance(value, dict) and all(isinstance(entry, dict) for entry in value.values()):
+    if kind is dict and isinstance(value, dict) and all(map(_is_model, value.values())):
         return {name: {key: _checked(each, float) for key, each in entry.items()} for name, entry in value.items()}
-    if kind in (int, float) and type(value) in (int, kind) and value >= 0:
+    if kind in (int, float) and type(value) in (int, kind) and 0 <= value < math.inf:
         return kind(value)
     if (kind is bool and type(value) is bool) or (kind is str and type(value) in (str, int)):
         return kind(value)

@@ -1,19 +1,28 @@
 """Findings in a session: what each has cost, what would remove it, and the alerts."""
 
-from dataclasses import dataclass
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ctxproxy.actions import wording
+from ctxproxy.actions import bloat_text, wording
 from ctxproxy.actions.app import App
+from ctxproxy.actions.bloat_text import describe
+from ctxproxy.actions.cache_misses import still_cached
 from ctxproxy.actions.sizes import in_context, last_measured, size_after, window_of
+from ctxproxy.bloat.costs import Bill, carrying_cost, uses_cache
 from ctxproxy.bloat.findings import Finding, findings
 from ctxproxy.bloat.prices import Rates
-from ctxproxy.bloat.sizes import Output
+from ctxproxy.bloat.sizes import Output, estimate
 from ctxproxy.dialects import DIALECTS
+from ctxproxy.history.anchors import key_of
 from ctxproxy.history.model import Node, Session
 from ctxproxy.jsonio import Json
+from ctxproxy.store import Alert
 
-STUB_TOKENS = 70
+__all__ = ["STUB_TOKENS", "Bloat", "Remedy", "brought_up_to_date", "describe", "lesson_for", "raise_bloat_alerts"]
+
+STUB_TOKENS = 50
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,8 @@ class Remedy:
     cost_usd: float | None
     """Once, in cache misses."""
     pays_after_calls: int | None
+    tokens_missed: int | None = 0
+    """What the next call would have read from the cache, and no longer can."""
 
 
 class Bloat:
@@ -37,18 +48,19 @@ class Bloat:
         self.outputs = [
             each for each in app.store.outputs.of_steps(list(self.nodes)) if (each.step, each.key) not in evicted
         ]
-        self.findings = findings(self.outputs, app.settings.bloat_tokens)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        threshold = self.app.settings.bloat_tokens
+        # The second look reads a whole request, which most sessions never need.
+        return findings(self.outputs, threshold) and findings(self._still_sent(), threshold)
 
     def to_json(self, finding: Finding) -> Json:
-        rates = self.rates
-        carried = [self._calls_that_carried(output) for output in finding.outputs]
-        cost = None
-        if rates:
-            # Written to the cache by the first call, and read by each later one.
-            each = zip(finding.outputs, carried, strict=True)
-            cost = sum(
-                out.tokens * (rates.cache_write + (calls - 1) * rates.cache_read) for out, calls in each if calls
-            )
+        carried = [(output.tokens, self._carriers(output)) for output in finding.outputs]
+        costs = [
+            carrying_cost(tokens, [self._bills[step] for step in steps if step in self._bills])
+            for tokens, steps in carried
+        ]
         return {
             "ref": self.nodes[finding.first.step].ref,
             "frame": finding.first.step,
@@ -59,37 +71,35 @@ class Bloat:
             "tokens": finding.tokens,
             "estimated": not finding.measured,
             "window_share": round(finding.tokens / self.window, 4) if self.window else None,
-            "carried_tokens": sum(out.tokens * calls for out, calls in zip(finding.outputs, carried, strict=True)),
-            "carried_usd": _rounded(cost),
-            "usd_per_call": _rounded(finding.tokens * rates.cache_read if rates else None),
+            "carried_tokens": sum(tokens * len(steps) for tokens, steps in carried),
+            "carried_usd": None if None in costs or not self.rates else _rounded(sum(filter(None, costs))),
+            "usd_per_call": _rounded(self.cost_per_call(finding)),
             "remedies": [vars(remedy) for remedy in self.remedies(finding)],
         }
 
-    def remedies(self, finding: Finding) -> list[Remedy]:
-        """The better one first: a rewind keeps the cache, but not the work that followed."""
-        step = self.nodes[finding.first.step]
-        later = self.branch[self.branch.index(step) :]
-        now, before = (size_after(self.app, self.session, head) for head in (self.session.head, step.parent))
-        freed = None if now is None or before is None else now - before
-        rewind = Remedy(
-            f"ctxproxy rewind {step.id}", freed, sum(node.starts_turn for node in later), 0.0 if self.rates else None, 0
-        )
+    def cost_per_call(self, finding: Finding) -> float | None:
+        return finding.tokens * self.rates.cache_read if self.rates else None
+
+    def verbs(self, finding: Finding) -> list[str]:
+        """The remedies, the better one first: a rewind keeps the cache, but not the work that followed."""
         if finding.first.kind == "image":
-            return [rewind]
-        evict = self.eviction(finding.outputs)
-        work_followed = self.app.store.spans.of_steps([node.id for node in later[1:]])
-        return [evict, rewind] if work_followed else [rewind, evict]
+            return ["rewind"]
+        work_followed = self.app.store.spans.of_steps([node.id for node in self._from(finding.first)[1:]])
+        return ["evict", "rewind"] if work_followed else ["rewind", "evict"]
+
+    def remedies(self, finding: Finding) -> list[Remedy]:
+        verbs = self.verbs(finding)
+        return [self._rewind(finding.first) if verb == "rewind" else self.eviction(finding.outputs) for verb in verbs]
 
     def eviction(self, outputs: list[Output]) -> Remedy:
-        step = self.nodes[outputs[0].step]
         freed = sum(max(output.tokens - STUB_TOKENS, 0) for output in outputs)
-        now, intact = size_after(self.app, self.session, self.session.head), self._cached_despite_edit(step, outputs[0])
-        cost = pays_after = None
-        if self.rates and now is not None and intact is not None:
-            cost = max(now - freed - intact, 0) * (self.rates.cache_write - self.rates.cache_read)
-            saving = freed * self.rates.cache_read
-            pays_after = int(-(-cost // saving)) if saving else None
-        return Remedy(f"ctxproxy evict {step.id}", freed, 0, _rounded(cost), pays_after)
+        missed = cost = pays_after = None
+        if self._size is not None:
+            missed = max(self._size - freed - still_cached(self.app, self.session, self.branch, outputs[0]), 0)
+        if self.rates and missed is not None:
+            cost, saving = missed * (self.rates.cache_write - self.rates.cache_read), freed * self.rates.cache_read
+            pays_after = math.ceil(cost / saving) if saving else None
+        return Remedy(f"ctxproxy evict {outputs[0].step}", freed, 0, _rounded(cost), pays_after, missed)
 
     @cached_property
     def window(self) -> int | None:
@@ -98,42 +108,87 @@ class Bloat:
 
     @cached_property
     def rates(self) -> Rates | None:
-        frame = last_measured(self.app, self.session.head)
-        return self.app.prices.rates(self.session.model, (frame and frame.context_tokens) or 0)
+        """For the calls to come."""
+        bills = list(self._bills.values())
+        rates = self.app.prices.rates(self.session.model, bills[-1].prompt if bills else 0)
+        if rates and not uses_cache(bills):
+            return replace(rates, cache_read=rates.input, cache_write=rates.input)
+        return rates
 
-    def _cached_despite_edit(self, step: Node, first: Output) -> int | None:
-        """The prefix that an edit leaves as it was. Signed thinking has to go from the very start."""
-        dialect, frames = DIALECTS[self.session.dialect], self.app.store.frames
-        for node in self.branch[: self.branch.index(step)] if dialect.binds_thinking else []:
-            if node.kind == "main" and node.seq > self.session.unsigned_through:
-                answer = dialect.blocks(dialect.answer_items(frames.answer(node.id)))
-                if any(block.kind == "thinking" for block in answer):
-                    return frames.get(node.id).context_tokens
-        frame = frames.find(step.id) if first.kind == "result" else None
-        return frame.context_tokens if frame else size_after(self.app, self.session, step.parent)
+    def _rewind(self, first: Output) -> Remedy:
+        before = size_after(self.app, self.session, self.nodes[first.step].parent)
+        freed = None if self._size is None or before is None else self._size - before
+        lost = sum(node.starts_turn for node in self._from(first))
+        return Remedy(f"ctxproxy rewind {first.step}", freed, lost, 0.0 if self.rates else None, 0)
 
-    def _calls_that_carried(self, output: Output) -> int:
-        start = self.branch.index(self.nodes[output.step]) + (output.kind == "result")
-        return sum(node.kind == "main" for node in self.branch[start:])
+    @cached_property
+    def _size(self) -> int | None:
+        return size_after(self.app, self.session, self.session.head)
+
+    @cached_property
+    def _bills(self) -> dict[str, Bill]:
+        """By step, oldest first."""
+        frames = self.app.store.frames.many(list(self.nodes))
+        return {
+            frame.id: Bill(
+                frame.input_tokens,
+                frame.cache_read_tokens or 0,
+                frame.cache_write_tokens or 0,
+                self.app.prices.rates(frame.model, frame.input_tokens),
+            )
+            for frame in map(frames.get, self.nodes)
+            if frame and frame.input_tokens is not None
+        }
+
+    def _from(self, output: Output) -> list[Node]:
+        return self.branch[list(self.nodes).index(output.step) :]
+
+    def _carriers(self, output: Output) -> list[str]:
+        return [node.id for node in self._from(output)[output.from_tool :] if node.kind == "main"]
+
+    def _still_sent(self) -> list[Output]:
+        """Agents blank old results by themselves, and those take no room any more."""
+        newest = next((node for node in reversed(self.branch) if node.kind == "main"), None)
+        if newest is None:
+            return self.outputs
+        dialect = DIALECTS[self.app.store.frames.get(newest.id).dialect]
+        largest: dict[str, int] = defaultdict(int)
+        for block in dialect.blocks(dialect.items(self.app.store.frames.whole_request(newest.id)) or []):
+            if block.kind == "result":
+                largest[key_of(block)] = max(largest[key_of(block)], estimate(block))
+        return [
+            each for each in self.outputs if 2 * largest.get(each.key.partition("#")[0], each.estimate) >= each.estimate
+        ]
 
 
 def raise_bloat_alerts(app: App, session_id: str, added: set[tuple[str, str]]) -> None:
     """For the findings that these outputs, named by step and key, belong to."""
     bloat = Bloat(app, app.store.sessions.get(session_id))
-    for finding in bloat.findings:
-        cause = f"{session_id}:{finding.first.step}:{finding.first.key}"
-        if any((each.step, each.key) in added for each in finding.outputs) and not app.store.alerts.was_raised(
-            f"bloat:{cause}"
-        ):
-            step = bloat.nodes[finding.first.step]
-            app.alert("bloat", cause, bloat.session.workspace, _message(bloat, finding, step), step, session_id)
+
+    def is_news(finding: Finding) -> bool:
+        has_grown = any((each.step, each.key) in added for each in finding.outputs)
+        return has_grown and not app.store.alerts.was_raised(f"bloat:{_cause(bloat, finding)}")
+
+    if not any(map(is_news, findings(bloat.outputs, app.settings.bloat_tokens))):
+        return
+    for finding in filter(is_news, bloat.findings):
+        step = bloat.nodes[finding.first.step]
+        app.alert("bloat", _cause(bloat, finding), bloat.session.workspace, _message(bloat, finding), step, session_id)
+
+
+def brought_up_to_date(app: App, alerts: list[Alert]) -> list[Alert]:
+    """Since its alert, a finding may have grown, and later work may have made the other remedy the better one."""
+    messages: dict[str, str] = {}
+    for session in map(app.store.sessions.find, {alert.session for alert in alerts if alert.kind == "bloat"}):
+        if session:
+            bloat = Bloat(app, session)
+            messages |= {f"bloat:{_cause(bloat, each)}": _message(bloat, each) for each in bloat.findings}
+    return [replace(alert, message=messages.get(alert.key, alert.message)) for alert in alerts]
 
 
 def lesson_for(app: App, session: Session, step: Node) -> list[str]:
     """A note for the model, so that it does not bring the same bloat straight back."""
-    found = [
-        each for each in Bloat(app, session).findings if each.first.step == step.id and each.first.kind == "result"
-    ]
+    found = [each for each in Bloat(app, session).findings if each.first.step == step.id and each.first.from_tool]
     return [
         f"[A step was taken back here because `{each.first.tool} {wording.one_line(each.first.target, 200)}` added"
         f" {wording.tokens(each.tokens)} tokens to the context. Do not repeat it: search, or ask for a small part.]"
@@ -141,25 +196,13 @@ def lesson_for(app: App, session: Session, step: Node) -> list[str]:
     ]
 
 
-def describe(finding: Finding) -> str:
-    first = finding.first
-    if first.kind != "result":
-        return first.target
-    what = f"{first.tool} {wording.one_line(first.target)}".strip()
-    if len(finding.outputs) == 1:
-        return what
-    is_repeated = finding.repeats == len(finding.outputs) - 1
-    return f"{what}, {len(finding.outputs)} times," if is_repeated else f"{what} in {len(finding.outputs)} pieces"
+def _cause(bloat: Bloat, finding: Finding) -> str:
+    return f"{bloat.session.id}:{finding.first.step}:{finding.first.key}"
 
 
-def _message(bloat: Bloat, finding: Finding, step: Node) -> str:
-    size = f"{'' if finding.measured else 'about '}{wording.tokens(finding.tokens)} tokens"
-    share = f" ({max(finding.tokens / bloat.window, 0.01):.0%} of the window)" if bloat.window else ""
-    best, *others = (remedy.command for remedy in bloat.remedies(finding))
-    offer = (
-        f"Take it back: {best}" if " rewind " in best else f"Remove it and keep the later work: {best} (or {others[0]})"
-    )
-    return f"step {step.ref}: {describe(finding)} added {size}{share}. {offer}"
+def _message(bloat: Bloat, finding: Finding) -> str:
+    step = bloat.nodes[finding.first.step]
+    return bloat_text.alert_message(finding, step, bloat.window, bloat.cost_per_call(finding), bloat.verbs(finding))
 
 
 def _rounded(amount: float | None) -> float | None:

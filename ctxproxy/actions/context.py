@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from ctxproxy.actions.app import App
 from ctxproxy.actions.points import named_nodes
-from ctxproxy.actions.sizes import last_measured, size_after, window_of
+from ctxproxy.actions.sizes import in_context, last_measured, size_after, window_of
 from ctxproxy.agents import profile_named
 from ctxproxy.bloat.breakdown import KINDS, Piece, fitted, pieces_of, summed
 from ctxproxy.bloat.servers import servers_of
@@ -38,7 +38,7 @@ def context_json(app: App, session: Session, ref: str | None = None) -> Json:
         blocks = [each.block for each in Splicer(store, dialect, session).through(session.head)]
         total = size_after(app, session, session.head)
     branch = store.nodes.path(node.id if ref else session.head)
-    outputs = store.outputs.of_steps([each.id for each in branch])
+    outputs = store.outputs.of_steps([each.id for each in in_context(branch)])
     tools = dialect.tools(body)
     used = _called_tools(app, session, branch)
     # A deferred definition is in the request, but not in the window until the model asks for it.

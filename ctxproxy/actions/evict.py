@@ -2,7 +2,7 @@
 
 from ctxproxy.actions import cautions, moving, stubs, wording
 from ctxproxy.actions.app import App
-from ctxproxy.actions.bloat import Bloat
+from ctxproxy.actions.bloat import STUB_TOKENS, Bloat
 from ctxproxy.actions.plans import Plan
 from ctxproxy.actions.points import named_nodes
 from ctxproxy.actions.signatures import void_signatures
@@ -27,14 +27,9 @@ def plan_evict(app: App, session: Session, ref: str) -> Plan:
     plan = Plan("evict", session, f"evict {what}{more} at step {bloat.nodes[first.step].ref}", session.head)
     plan.tokens_freed, plan.details["saved"] = sum(tokens for _, _, tokens in saved), saved  # type: ignore[misc]
     plan.warnings += cautions.agent_working(app, session)
-    remedy = bloat.eviction(outputs)
-    if remedy.cost_usd is None:
-        plan.remarks.append("The next call misses the cache from that step on.")
-    else:
-        plan.remarks.append(
-            f"The next call misses the cache from that step on: {wording.dollars(remedy.cost_usd)} once at API prices,"
-            f" which pays after {wording.counted(remedy.pays_after_calls or 0, 'call')}."
-        )
+    plan.remarks += _price(bloat, outputs)
+    if DIALECTS[session.dialect].binds_thinking:
+        plan.remarks.append("Any thinking so far is left out too, since its signatures cover the evicted text.")
 
     def also(operation: Operation) -> None:
         for output, text, stub in stubbed:
@@ -46,16 +41,33 @@ def plan_evict(app: App, session: Session, ref: str) -> Plan:
     return plan
 
 
+def _price(bloat: Bloat, outputs: list[Output]) -> list[str]:
+    remedy = bloat.eviction(outputs)
+    missed = f"{wording.tokens(remedy.tokens_missed)} tokens" if remedy.tokens_missed is not None else "what follows"
+    if remedy.cost_usd is None:
+        return [f"The next call misses the cache for {missed}."]
+    if not remedy.cost_usd:
+        return []
+    return [
+        f"The next call misses the cache for {missed}: {wording.dollars(remedy.cost_usd)} once at API prices,"
+        f" which pays after {wording.counted(remedy.pays_after_calls or 0, 'call')}."
+    ]
+
+
 def _chosen(bloat: Bloat, steps: set[str], ref: str) -> list[Output]:
     """The whole of each finding that starts at these steps, or else their results."""
     found = [each for finding in bloat.findings if finding.first.step in steps for each in finding.outputs]
     outputs = [each for each in found if each.kind != "image"]
     outputs = outputs or [each for each in bloat.outputs if each.step in steps and each.kind == "result"]
+    if not outputs and any(each.step in steps and each.kind == "image" for each in bloat.outputs):
+        raise CtxproxyError(f"Only text can be evicted, and {ref} added images. `ctxproxy rewind {ref}` removes them.")
     if not outputs:
         raise CtxproxyError(
             f"{ref} has no tool output in the context to evict: it called no tool, or its output is already evicted or"
             " summarised. `ctxproxy bloat` lists the large ones."
         )
+    # A stub in place of a short output would only add to the context.
+    outputs = [each for each in outputs if each.tokens > STUB_TOKENS] or outputs
     return sorted(outputs, key=lambda each: list(bloat.nodes).index(each.step))
 
 
@@ -66,5 +78,6 @@ def _texts(app: App, session: Session, outputs: list[Output]) -> list[tuple[Outp
     if missing := [each for each in outputs if (each.step, each.key) not in texts]:
         raise CtxproxyError(
             f"The agent itself no longer sends the output of {missing[0].step}, so there is nothing to evict."
+            " `ctxproxy context` shows what it does send."
         )
     return [(each, texts[each.step, each.key]) for each in outputs]

@@ -33,9 +33,7 @@ def size_after(app: App, session: Session, head: str | None) -> int | None:
         return _size_before_first_step(app, session, head)
     later = ids[ids.index(frame.id) :]
     outputs = store.outputs.of_steps(ids)
-    added = sum(
-        each.tokens for each in outputs if each.step in later and (each.step != frame.id or each.kind == "result")
-    )
+    added = sum(each.tokens for each in outputs if each.step in later and (each.step != frame.id or each.from_tool))
     notes = sum(estimate_text(node.text or "") for node in branch if node.kind == "note" and node.id in later)
     size = (frame.context_tokens or 0) + (frame.output_tokens or 0) + added + notes
     return size - _evicted_since(app, session, store.nodes.get(frame.id), outputs)
@@ -69,7 +67,7 @@ def _size_before_first_step(app: App, session: Session, head: str | None) -> int
     for at, node_id in enumerate(later):
         if (frame := app.store.frames.find(node_id)) and frame.context_tokens is not None:
             outputs = app.store.outputs.of_steps(later[: at + 1])
-            added = sum(each.tokens for each in outputs if each.step != frame.id or each.kind != "result")
+            added = sum(each.tokens for each in outputs if each.step != frame.id or not each.from_tool)
             return max(frame.context_tokens - added, 0)
     return None
 

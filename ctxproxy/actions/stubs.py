@@ -24,8 +24,8 @@ def save(app: App, session: Session, text: str) -> Path:
 
 
 def evicted(output: Output, path: Path) -> str:
-    what = f"output of `{output.tool} {wording.one_line(output.target, 120)}`" if output.kind == "result" else "text"
-    return f"[The user removed this {what} ({wording.tokens(output.tokens)} tokens). It is saved in full at {path}]"
+    what = f"output of `{output.tool} {wording.one_line(output.target, 120)}`" if output.from_tool else "text"
+    return f"[The user removed this {what} ({wording.tokens(output.tokens)} tokens). It is saved in full at {path} ]"
 
 
 def guarded(app: App, session: Session, text: str, limit: int) -> str:

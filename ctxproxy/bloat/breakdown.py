@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ctxproxy.agents import ToolCall
-from ctxproxy.bloat.sizes import Output, digest_of, estimate
+from ctxproxy.bloat.sizes import Output, digest_of, estimate, is_visual
 from ctxproxy.bloat.subjects import file_read_by
 from ctxproxy.dialects import Block
 from ctxproxy.history.anchors import Reading
@@ -36,11 +36,14 @@ class Piece:
 
 
 def pieces_of(reading: Reading, outputs: Sequence[Output], workspace: str) -> Iterator[Piece]:
-    """A block takes the measured size of the output with the same text, if there is one."""
+    """A block takes the measured size of the output with the same text. Images go by their order."""
     known = {each.digest: each.tokens for each in outputs if each.measured and each.digest}
+    images = (each.tokens if each.measured else None for each in outputs if each.kind == "image")
     waiting: list[Block] = []
     for block, voice in zip(reading.blocks, reading.voices, strict=True):
-        size = known.get(digest_of(block.text)) if block.role != "assistant" else None
+        size = None
+        if block.role == "user":
+            size = next(images, None) if is_visual(block) else known.get(digest_of(block.text))
         kind = _OWN_KINDS.get(block.kind) or ("answers" if block.role == "assistant" else _VOICES.get(voice or ""))
         piece = Piece(kind or "agent", estimate(block) if size is None else size, measured=size is not None)
         if block.kind == "call":

@@ -34,7 +34,7 @@ class Finding:
 
 
 def findings(outputs: Iterable[Output], threshold: int) -> list[Finding]:
-    """Largest first. Reads of one file are one finding, as are equal outputs and the images of one prompt."""
+    """Largest first. One finding holds the reads of a file, equal outputs, or the images of a prompt or a tool."""
     groups: dict[tuple[str, ...], list[Output]] = {}
     by_content: dict[str, tuple[str, ...]] = {}
     for output in outputs:
@@ -42,10 +42,10 @@ def findings(outputs: Iterable[Output], threshold: int) -> list[Finding]:
         if output.subject:
             group = ("file", output.subject)
         elif output.kind == "image":
-            group = ("images", output.step)
+            group = ("images", output.tool if output.from_tool else output.step)
         if output.digest and output.tokens >= _SMALLEST_REPEAT:
-            group = by_content.setdefault(output.digest, group) if not output.subject else group
-            by_content.setdefault(output.digest, group)
+            first_seen = by_content.setdefault(output.digest, group)
+            group = group if output.subject else first_seen
         groups.setdefault(group, []).append(output)
     large = [finding for finding in map(Finding, groups.values()) if finding.tokens > threshold]
     return sorted(large, key=lambda finding: -finding.tokens)

@@ -13,6 +13,7 @@ from ctxproxy.history.splice import Owned
 
 IMAGE_TOKENS = 1500
 _BYTES_PER_TOKEN = 4
+_PERSON = "prompt"
 _IMAGE_TYPES = ("image", "image_url", "input_image", "computer_screenshot", "document", "input_file")
 _PLAUSIBLE = (0.4, 4.0)
 """Outside this ratio to the estimate, a growth in usage has some other cause, such as a change of tools."""
@@ -26,6 +27,7 @@ class Output:
     """Its owner: for a result, the step that made the call."""
     key: str
     kind: Literal["result", "prompt", "image"]
+    """`image` stands for any attachment, and for a result that is mostly attachments."""
     tool: str
     target: str
     subject: str
@@ -34,6 +36,10 @@ class Output:
     estimate: int
     tokens: int
     measured: bool = False
+
+    @property
+    def from_tool(self) -> bool:
+        return self.tool != _PERSON
 
 
 def estimate_text(text: str) -> int:
@@ -57,6 +63,10 @@ def estimate(block: Block) -> int:
     return estimate_text(block.text) + images * IMAGE_TOKENS
 
 
+def is_visual(block: Block) -> bool:
+    return block.kind == "media" or (block.kind == "result" and estimate(block) > 2 * estimate_text(block.text))
+
+
 def outputs_of(
     fresh: Sequence[Owned], keys: Mapping[Block, str], calls: Mapping[Block, Block], workspace: str
 ) -> list[Output]:
@@ -66,20 +76,28 @@ def outputs_of(
         block, size = each.block, estimate(each.block)
         digest = digest_of(block.text)
         if block.kind == "media" and block.role == "user":
-            outputs.append(Output(each.owner, f"m#{number}", "image", "prompt", "images", "", "", size, size))
+            outputs.append(Output(each.owner, f"m#{number}", "image", _PERSON, "images", "", "", size, size))
         elif block.kind == "result" and block in keys:
             call = calls.get(block)
             named = ToolCall.of(call) if call else ToolCall("", block.name or "tool", "")
             subject = (file_read_by(call, workspace) if call else None) or ""
             target = subject or named.target
-            outputs.append(Output(each.owner, keys[block], "result", named.name, target, subject, digest, size, size))
+            output = Output(each.owner, keys[block], "result", named.name, target, subject, digest, size, size)
+            outputs.append(replace(output, kind="image", digest="") if is_visual(block) else output)
         elif block in keys:
-            outputs.append(Output(each.owner, keys[block], "prompt", "prompt", "pasted text", "", digest, size, size))
+            outputs.append(Output(each.owner, keys[block], "prompt", _PERSON, "pasted text", "", digest, size, size))
     return outputs
 
 
 def measured(outputs: Sequence[Output], growth: int, estimated_growth: int) -> list[Output]:
-    """Shares the growth that the provider reported among the new blocks, in proportion to their estimates."""
+    """Shares the growth that the provider reported among the new blocks, in proportion to their estimates.
+
+    An attachment may be an icon or a book, so where there are any, they take all that the text does not explain.
+    """
+    if guessed := sum(each.estimate for each in outputs if each.kind == "image"):
+        rest = growth - (estimated_growth - guessed)
+        images = [each for each in outputs if each.kind == "image" and rest > 0]
+        return [replace(each, tokens=round(each.estimate * rest / guessed), measured=True) for each in images]
     if not estimated_growth or not _PLAUSIBLE[0] <= growth / estimated_growth <= _PLAUSIBLE[1]:
         return []
     return [replace(each, tokens=round(each.estimate * growth / estimated_growth), measured=True) for each in outputs]

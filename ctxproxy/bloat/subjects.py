@@ -8,9 +8,12 @@ from ctxproxy.agents import tools
 from ctxproxy.dialects import Block
 
 _READ_TOOL = re.compile(r"read|view|open|cat", re.IGNORECASE)
-_READERS = ("cat", "head", "tail", "sed", "nl", "awk", "bat", "less")
+_READERS = ("cat", "head", "tail", "sed", "nl", "awk", "bat", "less", "cut")
+_SAY_LITTLE = ("echo", "printf", "wc", "true")
 _SCRIPTED = ("sed", "awk")
-_TAKE_A_VALUE = {"head": ("-n", "-c"), "tail": ("-n", "-c"), "sed": ("-e",), "awk": ("-F", "-v")}
+_COUNTS = ("-n", "-c", "--lines", "--bytes")
+_TAKE_A_VALUE = {"head": _COUNTS, "tail": _COUNTS, "sed": ("-e",), "awk": ("-F", "-v"), "cut": ("-c", "-d", "-f")}
+_ERRORS_REDIRECTED = re.compile(r"\s2>\s*(?:&1|/dev/null)")
 _OPERATORS = ("|", "&&", ";", "||")
 
 
@@ -33,7 +36,9 @@ def relative(path: str, workspace: str) -> str:
 
 
 def _file_printed_by(command: str) -> str | None:
-    lexer = shlex.shlex(command[:2000], posix=True, punctuation_chars=True)
+    lexer = shlex.shlex(
+        _ERRORS_REDIRECTED.sub("", command[:2000]).replace("\n", " ; "), posix=True, punctuation_chars=True
+    )
     lexer.whitespace_split = True
     try:
         words = list(lexer)
@@ -47,13 +52,16 @@ def _file_printed_by(command: str) -> str | None:
             stages[-1].append(word)
     folder = ""
     files: set[str] = set()
-    for program, *arguments in filter(None, stages):
+    for path, *arguments in filter(None, stages):
+        program = os.path.basename(path)
+        if any(word.startswith((">", "-i", "--in-place", "<<")) for word in arguments):
+            return None
         if program == "cd" and arguments:
             folder = os.path.join(folder, arguments[0])
-        elif program not in _READERS or any(word.startswith((">", "-i", "<<")) for word in arguments):
+        elif program in _READERS:
+            files.update(os.path.normpath(os.path.join(folder, name)) for name in _operands(program, arguments))
+        elif program not in _SAY_LITTLE:
             return None
-        else:
-            files.update(os.path.join(folder, name) for name in _operands(program, arguments))
     return files.pop() if len(files) == 1 else None
 
 

@@ -1,12 +1,19 @@
 """bloat and context."""
 
+from typing import Annotated
 
+import typer
 
 from ctxproxy.actions import wording
-from ctxproxy.actions.bloat import Bloat, describe
+from ctxproxy.actions.bloat import Bloat
+from ctxproxy.actions.bloat_text import describe, share
+from ctxproxy.actions.context import context_json
 from ctxproxy.cli import output
-from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_read
+from ctxproxy.cli.common import REF_HELP, AsJson, SessionName, opened, session_to_read
 from ctxproxy.jsonio import Json
+
+_MOST_RESULTS = 10
+_BAR = 30
 
 
 def bloat_command(session: SessionName = None, as_json: AsJson = False) -> None:
@@ -19,36 +26,97 @@ def bloat_command(session: SessionName = None, as_json: AsJson = False) -> None:
         return
     if not rows:
         output.say(f"No bloat: nothing in the context is over {wording.tokens(app.settings.bloat_tokens)} tokens.")
+        output.say("`ctxproxy context` shows what fills it.", "quiet")
+        return
     for finding, row in zip(bloat.findings, rows, strict=True):
         _print_finding(describe(finding).removesuffix(","), row)
-    if any(row["carried_usd"] is not None for row in rows):
-        output.say("Money is at API prices.", "quiet")
+    unpriced = f"No price is known for {bloat.session.model}. The `models` setting can give one."
+    output.say("Money is at API prices." if bloat.rates else unpriced, "quiet")
+
+
+def context_command(
+    ref: Annotated[str | None, typer.Argument(metavar="[REF]", help=f"{REF_HELP} Default: now.")] = None,
+    session: SessionName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what fills the context window, and which tool definitions are never used."""
+    with opened() as app:
+        context = context_json(app, session_to_read(app, session, ref), ref)
+    if as_json:
+        output.print_json(context)
+        return
+    when = f"At step {context['ref']}" if context["ref"] else f"In frame {context['frame']}" if ref else "Now"
+    limit = f", {share(context['window_share'])} of {wording.tokens(context['window'])}" if context["window"] else ""
+    output.say(f"{when}: {_size(context)} tokens{limit} ({context['model']})\n", "title")
+    _print_parts(context["parts"])
+    _print_results(context["results"])
+    _print_unused(context["unused_tools"])
+    output.say("\n~ marks an estimate. The other sizes come from the provider's usage figures.", "quiet")
 
 
 def _print_finding(what: str, row: Json) -> None:
-    share = f", {max(row['window_share'], 0.01):.0%} of the window" if row["window_share"] is not None else ""
+    part = f", {share(row['window_share'])} of the window" if row["window_share"] is not None else ""
     output.say(f"step {row['ref']}  {what}", "title")
-    output.say(f"  {'about ' if row['estimated'] else ''}{wording.tokens(row['tokens'])} tokens{share}")
+    output.say(f"  {'about ' if row['estimated'] else ''}{wording.tokens(row['tokens'])} tokens{part}")
     spent = f" ({wording.dollars(row['carried_usd'])})" if row["carried_usd"] is not None else ""
-    further = (
-        f"; {wording.dollars(row['usd_per_call'])} on each further call" if row["usd_per_call"] is not None else ""
-    )
+    further = "" if row["usd_per_call"] is None else f"; {wording.dollars(row['usd_per_call'])} on each further call"
     output.say(f"  {wording.tokens(row['carried_tokens'])} tokens carried so far{spent}{further}")
     for remedy in row["remedies"]:
-        lost = (
-            f"loses {wording.counted(remedy['turns_lost'], 'turn')}"
-            if " rewind " in remedy["command"]
-            else "keeps every turn"
+        output.say(f"  {remedy['command']}", "ref")
+        output.say(f"    frees {wording.tokens(remedy['tokens_freed'])} tokens, {_terms(remedy)}")
+    output.say()
+
+
+def _terms(remedy: Json) -> str:
+    if " rewind " in remedy["command"]:
+        lost = wording.counted(remedy["turns_lost"], "turn") if remedy["turns_lost"] else "the rest of the turn"
+        return f"loses {lost}, keeps the cache"
+    if remedy["cost_usd"] is None:
+        return f"keeps every turn, misses the cache once for {wording.tokens(remedy['tokens_missed'])}"
+    if not remedy["cost_usd"]:
+        return "keeps every turn, costs nothing"
+    calls = wording.counted(remedy["pays_after_calls"] or 0, "call")
+    return f"keeps every turn, costs {wording.dollars(remedy['cost_usd'])} once, pays after {calls}"
+
+
+def _print_parts(parts: list[Json]) -> None:
+    total = sum(part["tokens"] for part in parts) or 1
+    rows = [
+        (part["label"], _size(part), share(part["tokens"] / total), "█" * round(_BAR * part["tokens"] / total))
+        for part in parts
+    ]
+    output.table(("PART", "TOKENS", "SHARE", ""), rows, right=(1, 2))
+
+
+def _print_results(results: list[Json]) -> None:
+    if not results:
+        return
+    output.say()
+    rows = [
+        (wording.one_line(each["tool"], 28), _size(each), str(each["count"]), each["target"])
+        for each in results[:_MOST_RESULTS]
+    ]
+    output.table(("RESULTS OF", "TOKENS", "CALLS", "TARGET"), rows, right=(1, 2), flexible=3)
+    if rest := results[_MOST_RESULTS:]:
+        tokens = wording.tokens(sum(each["tokens"] for each in rest))
+        output.say(f"and {len(rest)} smaller, with {tokens} tokens together", "quiet")
+
+
+def _print_unused(groups: list[Json]) -> None:
+    if not groups:
+        return
+    output.say()
+    rows = [
+        (
+            f"MCP server {wording.one_line(group['server'], 24)}" if group["server"] else "the agent's own",
+            _size(group),
+            f"{group['count']} of {group['defined']}",
+            ", ".join(name.rpartition("__")[2] for name in group["tools"]),
         )
-        if " rewind " in remedy["command"]:
-            lost, price = lost if remedy["turns_lost"] else "loses the steps from there on", "keeps the cache"
-        elif remedy["cost_usd"] is None:
-            price = "misses the cache once"
-        else:
-            price = (
-                f"costs {wording.dollars(remedy['cost_usd'])} once and pays after"
-                f" {wording.counted(remedy['pays_after_calls'] or 0, 'call')}"
-            )
-        print(f"  {output.styled('ref', remedy['command'])}")
-        output.say(f"      frees {wording.tokens(remedy['tokens_freed'])} tokens, {lost}, {price}")
-    print()
+        for group in groups
+    ]
+    output.table(("TOOLS NEVER USED", "TOKENS", "TOOLS", "LARGEST FIRST"), rows, right=(1, 2), flexible=3)
+
+
+def _size(row: Json) -> str:
+    return f"{'~' if row['estimated'] else ''}{wording.tokens(row['tokens'])}"

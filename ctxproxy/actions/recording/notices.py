@@ -37,6 +37,9 @@ def check_response(app: App, admission: Admission) -> None:
             " `ctxproxy undo` takes the last change back, and `ctxproxy ops` lists them all."
         )
         app.alert("refused", node.chain or node.id, node.workspace, message, node)
+    if node.kind == "main":
+        # The first look-up of a model is slow, and neither an alert nor `status` should be the one to wait for it.
+        app.prices.rates(frame.model)
     if node.kind == "main" and frame.context_tokens and app.settings.window_alert_share:
         window = window_of(app, frame)
         if window and frame.context_tokens >= window * app.settings.window_alert_share:

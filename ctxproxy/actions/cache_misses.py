@@ -1,0 +1,57 @@
+"""How much of the prompt cache outlives an edit in the middle of a conversation."""
+
+from collections.abc import Sequence
+
+from ctxproxy.actions.app import App
+from ctxproxy.actions.context import context_json
+from ctxproxy.actions.sizes import last_measured
+from ctxproxy.bloat.sizes import Output
+from ctxproxy.dialects import DIALECTS, Block
+from ctxproxy.history.model import Node, Session
+from ctxproxy.store import Frame
+
+_LOOKBACK = 20
+"""Anthropic looks for a cached prefix only this many blocks back from a marker."""
+
+
+def still_cached(app: App, session: Session, branch: Sequence[Node], edited: Output) -> int:
+    """In tokens. `branch` is the part that is in the context."""
+    steps = [node for node in branch if node.kind == "main"]
+    position = next((at for at, node in enumerate(steps) if node.id == edited.step), 0)
+    # A result follows its step's request, and a prompt is part of it.
+    position -= not edited.from_tool
+    if DIALECTS[session.dialect].binds_thinking:
+        # Signed thinking can only be left out from the very first block on.
+        signed = (at for at, node in enumerate(steps) if node.seq > session.unsigned_through and _thinks(app, node))
+        position = min(position, next(signed, position))
+    intact = last_measured(app, steps[position].id) if position >= 0 else None
+    if intact and (session.dialect != "anthropic" or _is_within_lookback(app, steps[position:])):
+        return intact.context_tokens or 0
+    newest = last_measured(app, session.head)
+    return _cached_opening(app, session, newest) if newest else 0
+
+
+def _answer(app: App, step: Node) -> list[Block]:
+    frame = app.store.frames.get(step.id)
+    dialect = DIALECTS[frame.dialect]
+    return dialect.blocks(dialect.answer_items(app.store.frames.body(frame.response)))
+
+
+def _thinks(app: App, step: Node) -> bool:
+    return any(block.kind == "thinking" for block in _answer(app, step))
+
+
+def _is_within_lookback(app: App, steps: Sequence[Node]) -> bool:
+    """A step adds its text, its calls as one block, and the results or the prompt that follow as one."""
+    blocks = sum(len({block.kind for block in _answer(app, step)} - {"thinking"}) + 1 for step in steps[:_LOOKBACK])
+    return blocks < _LOOKBACK
+
+
+def _cached_opening(app: App, session: Session, frame: Frame) -> int:
+    """The tool definitions and the system prompt. Anthropic keeps them only where the agent marks them."""
+    if frame.dialect == "anthropic":
+        system = app.store.frames.body(frame.upstream_whole).get("system")
+        if not isinstance(system, list) or not any("cache_control" in block for block in system):
+            return 0
+    parts = context_json(app, session, frame.id)["parts"]
+    return sum(part["tokens"] for part in parts if part["kind"] in ("system", "tools"))
