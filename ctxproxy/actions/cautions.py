@@ -11,7 +11,7 @@ from ctxproxy.actions.attribution import Attribution, calls_of
 from ctxproxy.actions.plans import Caution
 from ctxproxy.actions.points import Point
 from ctxproxy.actions.sessions import is_working
-from ctxproxy.agents import ToolCall, effects
+from ctxproxy.agents import effects
 from ctxproxy.bloat.subjects import relative
 from ctxproxy.dialects import Block
 from ctxproxy.history.model import Node, Session
@@ -57,12 +57,8 @@ def beyond_reach(
         for call in _calls_under(app, step):
             written = [relative(path, step.workspace) for path in effects.paths_written(call)]
             outside = [path for path in written if path.startswith(("/", "~")) and not effects.is_device(path)]
-            if effects.reaches_outside(call) or outside:
-                what = (
-                    f"wrote {wording.listed(outside)}"
-                    if outside
-                    else f"ran `{wording.one_line(ToolCall.of(call).target)}`"
-                )
+            done = [f"ran `{wording.one_line(command)}`" for command in effects.outside_commands(call)]
+            for what in done + ([f"wrote {wording.listed(outside)}"] if outside else []):
                 yield Caution("outside-effect", f"Step {step.ref} {what}, which a restore does not take back.")
             for path in written:
                 if reason := _why_skipped(app, now, path):

@@ -14,7 +14,7 @@ def log(app: App, session: Session) -> str:
     for turn in views.log_json(app, session)[:_MOST_TURNS]:
         files = f", {wording.counted(len(turn['files']), 'file')}" if turn["files"] else ""
         figures = f"{wording.counted(turn['steps'], 'step')}, {wording.tokens(turn['context_tokens'])} tokens{files}"
-        lines.append(f"{turn['ref']:>3}  {wording.one_line(turn['prompt'], 44):<44}  {figures}")
+        lines.append(f"{turn['ref']:>3}  {wording.one_line(turn['prompt'], 36):<36}  {figures}")
     return "\n".join(lines) or "There are no turns yet."
 
 

@@ -36,9 +36,12 @@ def plan_pick(app: App, session: Session, fork_id: str) -> Plan:
     if fork.workspace != session.workspace:
         _plan_files(app, plan, fork)
 
-    def also(_: Operation) -> None:
-        app.store.rules.inherit(session.id, fork.id)
-        app.store.sessions.update(session, unsigned_through=max(session.unsigned_through, fork.unsigned_through))
+    def also(operation: Operation) -> None:
+        rules = app.store.rules
+        # An evict on either side since the fork changes what the other's thinking was signed over.
+        if rules.evicted(session.id) != rules.evicted(fork.id) or session.unsigned_through != fork.unsigned_through:
+            app.store.sessions.update(session, unsigned_through=operation.after)
+        rules.inherit(session.id, fork.id)
 
     plan.also = also
     return plan

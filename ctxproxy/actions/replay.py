@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 import httpx
@@ -121,7 +121,9 @@ def _record(
     return {
         "frame": node.id,
         "text": "".join(block.text for block in said if block.kind == "text"),
-        "tool_calls": [{key: value for key, value in asdict(call).items() if key != "id"} for call in frame.tool_calls],
+        "tool_calls": [
+            {"name": call.name, "target": call.target.removeprefix(f"{node.workspace}/")} for call in frame.tool_calls
+        ],
         "input_tokens": usage.input,
         "cache_read_tokens": usage.cache_read,
         "output_tokens": usage.output,

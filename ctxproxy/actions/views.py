@@ -93,6 +93,7 @@ def frame_json(app: App, node: Node, frame: Frame, on_branch: bool) -> Json:
         "time": iso(node.time),
         "dialect": frame.dialect,
         "model": frame.model,
+        "url": frame.url,
         "status": frame.status,
         "complete": node.outcome == "complete",
         "error": frame.error,
@@ -104,7 +105,9 @@ def frame_json(app: App, node: Node, frame: Frame, on_branch: bool) -> Json:
         "cache_write_tokens": frame.cache_write_tokens,
         "output_tokens": frame.output_tokens,
         "cost_usd": None if cost is None else round(cost, 6),
-        "tool_calls": [{"name": call.name, "target": call.target} for call in frame.tool_calls],
+        "tool_calls": [
+            {"name": call.name, "target": call.target.removeprefix(f"{node.workspace}/")} for call in frame.tool_calls
+        ],
         "files": files_json(app, [node.id]) if is_step and frame.tool_calls else [],
     }
 

@@ -111,4 +111,6 @@ def _guessed_class(request: Request) -> str:
         return "auxiliary"
     if "cc_is_subagent=true" in request.system[:400]:
         return "subagent"
-    return "main" if request.body.get("tools") and request.body.get("max_tokens") != 1 else "auxiliary"
+    is_helper = "x-anthropic-billing-header" in request.system[:100] or "haiku" in str(request.body.get("model"))
+    is_side = request.body.get("max_tokens") == 1 or (is_helper and not request.body.get("tools"))
+    return "auxiliary" if is_side else "main"

@@ -30,8 +30,10 @@ _CHANGE_EVERY_OPERAND = ("rm", "rmdir", "mv", "touch", "mkdir", "tee", "truncate
 _CHANGE_LAST_OPERAND = ("cp", "ln", "install", "rsync", "chmod", "chown")
 
 
-def reaches_outside(call: Block) -> bool:
-    return any(_OUTSIDE.search(command) for command in tools.commands(call))
+def outside_commands(call: Block) -> list[str]:
+    """Those parts of its shell commands that change something elsewhere."""
+    found = (command[each.start() :] for command in tools.commands(call) for each in _OUTSIDE.finditer(command))
+    return [re.split(r"[;&|\n]", rest.lstrip(" \t\n;&|("))[0].strip() for rest in found]
 
 
 def paths_written(call: Block) -> list[str]:

@@ -104,7 +104,7 @@ def _root(
 
 
 def _fail(message: str, status: int = 1) -> None:
-    from ctxproxy.actions.wording import harmless
+    from ctxproxy.cli import output
 
-    print(f"ctxproxy: {harmless(message)}", file=sys.stderr)
+    output.say(f"ctxproxy: {message}", stream=sys.stderr, hang=2)
     sys.exit(status)

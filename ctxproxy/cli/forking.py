@@ -40,7 +40,7 @@ Check = Annotated[
 def fork_command(
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[REF] [-- ARG...]", help=f"{REF_HELP} Default: now. With --try, ARGs go to the agent."),
+        typer.Argument(metavar="REF -- ARG", help=f"{REF_HELP} Default: now. With --try, ARGs go to the agent."),
     ] = None,
     count: Annotated[int | None, typer.Option("-n", min=1, max=50, metavar="N", help="How many forks.")] = None,
     name: Annotated[str | None, typer.Option(help="Its name. Several get a number each.")] = None,
@@ -95,9 +95,7 @@ def fork_command(
 
 
 def compare_command(
-    names: Annotated[
-        list[str] | None, typer.Argument(metavar="[SESSION...]", help="Default: this session's forks.")
-    ] = None,
+    names: Annotated[list[str] | None, typer.Argument(metavar="SESSION", help="Default: this session's forks.")] = None,
     check: Check = None,
     diff: Annotated[bool, typer.Option("--diff", help="Show how the files of two differ.")] = False,
     session: SessionName = None,

@@ -31,7 +31,7 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import turns_of
 
-Operation = Annotated[str | None, typer.Argument(metavar="[OP]", help="An id from `ctxproxy ops`.")]
+Operation = Annotated[str | None, typer.Argument(metavar="OP", help="An id from `ctxproxy ops`.")]
 
 
 class Half(StrEnum):
@@ -41,10 +41,10 @@ class Half(StrEnum):
 
 def rewind_command(
     ref: Annotated[
-        str | None, typer.Argument(metavar="[REF]", help=f"{REF_HELP} Add + to keep it. Default: choose from a list.")
+        str | None, typer.Argument(metavar="REF", help=f"{REF_HELP} Add + to keep it. Default: choose from a list.")
     ] = None,
     paths: Annotated[
-        list[str] | None, typer.Argument(metavar="[-- PATH...]", help="With --only files: restore just these.")
+        list[str] | None, typer.Argument(metavar="-- PATH", help="With --only files: restore just these.")
     ] = None,
     only: Annotated[
         Half | None, typer.Option(help="Take back one half, and tell the model what no longer matches.")

@@ -137,6 +137,8 @@ def files_cell(files: list[Json]) -> str:
 
 def _frame_row(row: Json) -> list[str]:
     calls = "; ".join(f"{call['name']} {wording.one_line(call['target'], 200)}" for call in row["tool_calls"])
+    if row["complete"] and row["input_tokens"] is None and row["kind"] == "side":
+        calls = row["url"].partition("?")[0].rpartition("/")[2]
     if not row["complete"]:
         calls = f"[{row['status'] or 'no answer'}] {wording.one_line(row['error'] or 'in progress', 200)}"
     label = row["ref"] or {"main": "(dropped)", "subagent": " subagent"}.get(row["kind"]) or str(row["kind"])

@@ -57,7 +57,7 @@ def show_command(
 def diff_command(
     ref: Ref,
     other: Annotated[
-        str | None, typer.Argument(metavar="[REF]", help="With a second one: the difference between two points.")
+        str | None, typer.Argument(metavar="REF", help="With a second one: the difference between two points.")
     ] = None,
     session: SessionName = None,
     as_json: AsJson = False,

@@ -18,7 +18,10 @@ def draw(turns: list[Json]) -> None:
         turn, lead, indent = waiting.pop()
         print(_line(turn, lead))
         waiting += _branching(children[turn["frame"]], indent)
-    output.say("\n● current branch  ○ other branch  ◇ replay.  `ctxproxy rewind FRAME+` moves to one.", "quiet")
+    output.say(
+        "\n● current branch  ○ other branch  ◇ replay\n`ctxproxy rewind FRAME+` moves to the end of another branch.",
+        "quiet",
+    )
 
 
 def _branching(turns: list[Json], indent: str) -> list[tuple[Json, str, str]]:

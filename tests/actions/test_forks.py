@@ -127,6 +127,21 @@ def test_pick_merges_with_what_changed_since_and_refuses_a_conflict(live, model)
     assert live.seen() == ["a", "b", "c"]
 
 
+@pytest.mark.parametrize("evicting", ["original", "fork"])
+def test_a_pick_after_an_evict_on_one_side_sends_no_stale_signature(live, model, evicting):
+    original = live.start()
+    model.on("Count.", Say(calls=[shell("seq 3000")]), Say("Done."))
+    original.say("Count.")
+    name, folder = fork(live)
+    live.ctx("evict", "1.1", "--yes", cwd=folder if evicting == "fork" else live.dir)
+    live.writing_turns(original, "a")
+    live.writing_turns(live.start(folder), "b")
+    live.ctx("pick", name, "--yes")
+    live.writing_turns(live.start(resuming=original), "c")
+    assert live.seen() == ["Count", "b", "c"]
+    assert "2999" not in model.last.text
+
+
 def test_a_second_pick_replaces_the_first(live):
     live.writing_turns(live.start(), "a")
     forks = live.json("fork", "-n", "2")
