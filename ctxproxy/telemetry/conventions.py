@@ -16,6 +16,8 @@ from ctxproxy.jsonio import Json
 from ctxproxy.store import Frame
 
 _LONGEST_PART = 16_000
+_SEARCHED = 2 * _LONGEST_PART
+"""Enough to hold a secret that the cut goes through. Searching megabytes would hold up the proxy's other threads."""
 _PROVIDERS_BY_HOST = {
     "bedrock": "aws.bedrock",
     "aiplatform.": "gcp.vertex_ai",
@@ -76,7 +78,7 @@ class Content:
         asked = dialect.blocks(dialect.items(body(frame.upstream_whole)) or [])
         start = 1 + max((at for at, block in enumerate(asked) if block.role == "assistant"), default=-1)
         answer = dialect.blocks(dialect.answer_items(body(frame.response)))
-        self._masker.learn([[block.text, block.arguments] for block in (*asked[start:], *answer)])
+        self._masker.learn([[block.text[:_SEARCHED], block.arguments] for block in (*asked[start:], *answer)])
         reason = "error" if node.outcome == "failed" else "tool_call" if frame.tool_calls else "stop"
         sides = {
             "input": self._messages(asked[start:]),
@@ -95,7 +97,7 @@ class Content:
             text = jsonio.decode(jsonio.dumps(arguments))
             shown = arguments if len(text) <= _LONGEST_PART else text[:_LONGEST_PART]
             return {"type": "tool_call", "id": block.call_id, "name": block.name, "arguments": shown}
-        text = self._masker.text(block.text)[:_LONGEST_PART]
+        text = self._masker.text(block.text[:_SEARCHED])[:_LONGEST_PART]
         if block.kind == "result":
             return {"type": "tool_call_response", "id": block.call_id, "response": text}
         return {"type": "text", "content": text}

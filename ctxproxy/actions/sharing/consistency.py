@@ -51,7 +51,8 @@ def _check_links(nodes: list[records.Node], at: int, node: records.Node) -> None
     require(all(each is None or each < at for each in earlier), "a frame follows a later one")
     require(all(owner <= at for owner in node.owners), "a frame holds what a later one said")
     require((node.call is None) == (node.kind in _WITHOUT_CALL), "a frame's kind and content disagree")
-    require(node.parent is None or _is_on_branches(nodes, node.parent), "a frame follows a call that is no step")
+    if node.parent is not None and _is_on_branches(nodes, at):
+        require(_is_on_branches(nodes, node.parent), "a step follows a call that is no step")
     require(node.call or not (node.owners or node.sent_parent is not None), "a frame with no call has a request")
     require(node.kind != "replay" or node.sent_parent is None, "a replay goes on from a call")
     if node.kind in ("unseen", "summary"):

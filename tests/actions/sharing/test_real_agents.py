@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from ctxproxy.demo.model import Say, read, write
+from ctxproxy.demo.model import Say, read, subagent, write
 from tests.actions.sharing.kit import ENV_FILE, PASSWORD
 from tests.support.agents import AGENTS
-from tests.support.project import Project
+from tests.support.project import Project, eventually
 
 pytestmark = pytest.mark.agents
 
@@ -32,3 +32,17 @@ def test_a_colleagues_agent_goes_on_from_an_imported_step(project, model, name):
     assert "MASKED-SECRET-1" in first.text and PASSWORD not in first.text
     assert (folder / "a.txt").exists() and not (folder / "b.txt").exists()
     colleague.check_health()
+
+
+def test_a_subagents_calls_and_changes_move_with_its_step(project, model):
+    model.on("Delegate it.", Say(calls=[subagent("Task: write a file.")]), Say("Delegated."))
+    model.on("Task: write a file.", Say(calls=[write("a.txt", "a\n")]), Say("Written."))
+    with project.agent(AGENTS["claude"]) as agent:
+        agent.say("Delegate it.")
+        eventually(lambda: len(project.json("frames")[0]["subagent_frames"]) == 2)
+    before = project.json("frames")[0]
+    project.ctx("export", project.root / "story.ctx")
+    project.ctx("import", project.root / "story.ctx")
+    after = project.json("frames", "--session", "story")[0]
+    assert len(after["subagent_frames"]) == len(before["subagent_frames"]) == 2
+    assert [each["path"] for each in after["files"]] == ["a.txt"]
