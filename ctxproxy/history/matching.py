@@ -107,7 +107,9 @@ def continues_in_part(tree: Tree, tip_id: str, arrival: Arrival) -> bool:
     keys = [anchor.key for anchor in arrival.reading.anchors]
     pairs, ids = set(pairwise(keys)), {key for key in keys if key[0] == "i"}
     latest = [call for call in tree.lineage(tip_id)[-_LATEST_EXCHANGES:] if call.tail and call.said]
-    return any((call.tail[-1][0], call.said[0]) in pairs or ids.intersection(call.said) for call in latest)
+    return any(
+        ids.intersection(call.said) or any((key, call.said[0]) in pairs for key, _ in call.tail) for call in latest
+    )
 
 
 def _fits(node: Node, arrival: Arrival) -> bool:
@@ -115,16 +117,16 @@ def _fits(node: Node, arrival: Arrival) -> bool:
         return False
     anchors = arrival.reading.anchors
     has_shared_past = any(anchor.kind in ("said", "summary") for anchor in anchors[: node.count])
-    echo = _echo(node, arrival)
+    agreement = echo(node, arrival)
     if arrival.is_from(node):
         # Different call ids after the same opening are another conversation.
-        return has_shared_past or echo >= 0 or bool(node.conversation)
+        return has_shared_past or agreement >= 0 or bool(node.conversation)
     if arrival.identity.kind == "subagent" and node.kind == "subagent":
         return False
-    return has_shared_past or echo > 0
+    return has_shared_past or agreement > 0
 
 
-def _echo(node: Node, arrival: Arrival) -> int:
+def echo(node: Node, arrival: Arrival) -> int:
     """1 if the request repeats the call's answer, -1 if it holds another one's calls, else 0."""
     heard = []
     for anchor in arrival.reading.anchors[node.count : node.count + 200]:
@@ -146,6 +148,6 @@ def _best(tree: Tree, candidates: Sequence[Node], arrival: Arrival) -> Node:
 
     def rank(node: Node) -> tuple[bool | int, ...]:
         is_leaf = not any(follower.kind == node.kind for follower in tree.followers(node.id))
-        return _echo(node, arrival), node.workspace == arrival.workspace, is_leaf, node.seq
+        return echo(node, arrival), node.workspace == arrival.workspace, is_leaf, node.seq
 
     return max(level, key=rank)

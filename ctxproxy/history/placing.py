@@ -1,6 +1,7 @@
 """Giving a call its place in the tree, and each of its anchors an owner."""
 
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from ctxproxy.history import matching, moves, sessions
 from ctxproxy.history.anchors import Anchor
@@ -63,7 +64,7 @@ class _Placer:
         known: list[str | None] = [
             owner for _, owner in matching.known_anchors(self.tree, previous.id if previous else None)
         ]
-        known += self._aligned(start)
+        known += self._aligned(previous)
         seen = [self.tree.get(owner) for owner in known[start:] if owner]
         last = max([*seen, *([previous] if previous else [])], key=lambda node: node.seq, default=None)
         self.parent = moves.position(self.records, self.session, last) if self.session else None
@@ -118,12 +119,14 @@ class _Placer:
     def _counts_retries(self) -> bool:
         return self.arrival.request.headers.get("x-stainless-retry-count", "0") != "0"
 
-    def _aligned(self, start: int) -> list[str | None]:
+    def _aligned(self, previous: Node | None) -> list[str | None]:
         """Owners for what follows the matched prefix, where that is more than one answer and what it led to."""
+        start = previous.count if previous else 0
         rest = self.anchors[start:]
         settled = 1 + max((at for at, anchor in enumerate(rest) if anchor.kind not in ("prompt", "notice")), default=-1)
         owners: list[str | None] = [None] * len(rest)
-        is_plain = start and all(anchor.kind in ("said", "result") for anchor in rest[:settled])
+        kinds = [kind for kind, _ in groupby(anchor.kind for anchor in rest[:settled])]
+        is_plain = previous and kinds in (["said"], ["said", "result"]) and matching.echo(previous, self.arrival) >= 0
         conversation = self.arrival.identity.conversation
         has_own_past = self.node.kind == "subagent" and (not conversation or self.tree.latest_of(conversation))
         if self.session and self.session.tip and settled and not is_plain and not has_own_past:

@@ -293,3 +293,62 @@ def test_a_note_reaches_the_model_in_the_same_place_on_every_call(live_agent, mo
     assert model.last.text.startswith(before.text)
     assert model.last.text.count("c is the wrong letter") == 1
     assert before.text.index("Write b.") < before.text.index("wrong letter") < before.text.index("Write d.")
+
+
+def test_a_popped_prompt_goes_when_it_is_joined_to_the_next_as_one_text(live_agent, model):
+    live, agent = live_agent
+    model.on("Write doom.", Say(status=529))
+    with pytest.raises(Refused):
+        agent.say("Write doom.")
+    live.ctx("rewind", "last", "--yes")
+    agent.go_back(1)
+    model.on("Write d.")
+    agent.say("Write doom.\n\nWrite d.")
+    live.writing_turns(agent, "e")
+    assert live.seen() == ["a", "b", "c", "d", "e"]
+    assert live.prompts()[3] == "Write d."
+
+
+def test_popped_steps_stay_out_when_a_script_prunes_old_tool_calls(every_api, model):
+    live, agent = every_api, every_api.start()
+    model.on("Loop.", *(Say(calls=[shell(f"echo step{number}")], thinking=False) for number in range(1, 5)))
+    agent.type("Loop.")
+    ends = []
+    for _ in range(4):
+        agent.ask()
+        agent.report(agent.run_tools())
+        ends.append(len(agent.history))
+    del agent.history[1 : ends[0]]
+    live.ctx("rewind", "1.4", "--yes")
+    agent.say("Next.")
+    assert [f"step{number}" in model.last.text for number in range(1, 5)] == [False, True, True, False]
+    assert [frame["ref"] for frame in live.json("frames")] == ["1.1", "1.2", "1.3", "2.1"]
+
+
+def test_a_message_that_a_script_adds_to_each_call_and_then_removes(every_api, model):
+    live, agent = every_api, every_api.start()
+
+    def say(name):
+        model.on(f"Write {name}.", Say(f"I wrote {name}.", thinking=False))
+        agent.type(f"Write {name}.")
+        at = len(agent.history)
+        agent.history.append(agent.user(f"[The time is {len(model.calls)}]"))
+        agent.ask()
+        del agent.history[at]
+
+    for name in "abc":
+        say(name)
+    live.ctx("rewind", "2", "--yes")
+    say("d")
+    assert live.seen() == ["a", "d"]
+
+
+def test_a_token_count_is_spliced_and_is_no_step(live, model):
+    agent = live.start()
+    live.writing_turns(agent, "a", "b")
+    live.ctx("rewind", "2", "--yes")
+    body = {key: agent.body()[key] for key in ("model", "system", "tools", "messages")}
+    agent.post(body, f"{agent.url}/count_tokens")
+    assert model.calls[-1].prompts == ["Write a."]
+    assert [frame["kind"] for frame in live.json("frames", "--all")] == ["main"] * 4 + ["side"]
+    assert live.prompts() == ["Write a."]

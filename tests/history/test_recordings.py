@@ -107,3 +107,84 @@ def test_an_older_claude_code_reads_a_file_again_after_a_rewind(project):
     assert "Wasted call" in sent
     assert "Wasted call" not in upstream
     assert r"1\talpha\n2\tbeta\n3\tgamma" in upstream
+
+
+def rewound(project, name, before_line, ref):
+    """The kind of each later call, and its messages as they went upstream, after a rewind in mid-recording."""
+    exchanges = recorded(f"traffic/{name}")
+    with project.app() as app:
+        play(app, project.dir, exchanges[: before_line - 1])
+        project.ctx("rewind", ref, "--yes", "--only", "conversation")
+        nodes = play(app, project.dir, exchanges[before_line - 1 :])
+        bodies = [app.store.frames.body(app.store.frames.get(node.id).upstream_whole) or {} for node in nodes]
+    messages = [json.dumps(body.get("messages") or body.get("input") or body.get("contents")) for body in bodies]
+    return dict(enumerate(zip((node.kind for node in nodes), messages, strict=True), before_line))
+
+
+@pytest.mark.parametrize(
+    ("name", "before_line", "popped", "said_once"),
+    [
+        ("claude-plain", 2, "Say hello.", "Use tabs never."),
+        ("claude-plain", 2, "Say hello.", "Primary working directory"),
+        ("codex-ws-three-turns", 4, "Create a.txt", "Be brief."),
+        ("codex-http-classic-tools", 3, "Create a.txt", "<cwd>"),
+        ("gemini-three-turns", 4, "Create a.txt", "Be brief."),
+    ],
+)
+def test_what_came_with_the_first_prompt_outlives_it(project, name, before_line, popped, said_once):
+    calls = rewound(project, name, before_line, "1").values()
+    assert not any(popped in messages for _, messages in calls)
+    assert all(messages.count(said_once) == 1 for kind, messages in calls if kind == "main")
+
+
+def test_codexs_changed_settings_outlive_their_turns(project):
+    _, messages = rewound(project, "codex-ws-settings-interrupt", 6, "2")[6]
+    assert [each in messages for each in ("Say one", "Say two", "Say three", "Say four")] == [True, False, False, False]
+    assert all(each in messages for each in ("configuration_update", "/home/dev/app/sub", "<model_instructions>"))
+
+
+def test_a_subagent_that_inherits_the_history_gets_it_spliced(project):
+    calls = rewound(project, "codex-ws-subagents", 11, "2")
+    for kind, messages in (calls[14], calls[15]):
+        assert (kind, "DelegateAll" in messages, "Delegate the listing" in messages) == ("subagent", True, False)
+
+
+def test_a_dropped_steps_background_subagent_is_stopped_and_its_notice_goes_nowhere(project):
+    calls = rewound(project, "claude-subagent", 9, "3")
+    assert [calls[line][0] for line in (9, 10, 11)] == ["local", "local", "main"]
+    assert "ackground subagent" not in calls[11][1]
+    assert "<task-notification>" not in calls[11][1]
+
+
+def test_side_calls_that_carry_the_history_are_spliced(project):
+    calls = rewound(project, "claude-interactive", 10, "3")
+    assert not any("change the greeting" in messages for _, messages in calls.values())
+    assert "SUGGESTION MODE" in calls[10][1]
+    assert "what is in notes.txt?" in calls[11][1]
+
+
+def test_geminis_compression_of_the_older_part_and_its_kept_part_are_both_spliced(project):
+    calls = rewound(project, "gemini-compaction", 7, "2")
+    assert not any(popped in messages for _, messages in calls.values() for popped in ("Create a.txt", "Read a.txt"))
+    assert "Long story please" in calls[8][1]
+    assert all(each in calls[11][1] for each in ("<state_snapshot>", "Say two", "Say three"))
+
+
+def test_geminis_own_rewind_mixes_with_ours(project):
+    calls = rewound(project, "gemini-tui", 13, "3")
+    assert not any("Plan it" in calls[line][1] or "ctx rewind" in calls[line][1] for line in range(13, 25))
+    assert "Say what is in" in calls[14][1]
+
+
+def test_a_compaction_inside_a_turn_can_be_rewound_over(project):
+    exchanges = recorded("traffic/codex-http-compaction-midturn")
+    with project.app() as app:
+        play(app, project.dir, exchanges)
+        assert [frame["ref"] for frame in project.json("frames")] == ["1.1", "1.2", "2.1", "2.2", "2.3", "2.4"]
+        project.ctx("rewind", "2.1+", "--yes", "--only", "conversation")
+        later = json.loads(json.dumps(exchanges[-1]).replace("turn_id", "no_turn_id"))
+        later["request"]["input"].append({"role": "user", "content": [{"type": "input_text", "text": "Again"}]})
+        frame = app.store.frames.get(play(app, project.dir, [later])[0].id)
+        kinds = [item.get("type") for item in app.store.frames.body(frame.upstream)["input"]]
+    assert "compaction" not in kinds
+    assert kinds.count("custom_tool_call") == kinds.count("custom_tool_call_output") == 2

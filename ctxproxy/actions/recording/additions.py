@@ -4,12 +4,13 @@ from functools import cache, cached_property
 
 from ctxproxy.actions import stubs
 from ctxproxy.actions.app import App
-from ctxproxy.agents import Leftovers, ToolCall
+from ctxproxy.agents import GENERIC, Leftovers, ToolCall
 from ctxproxy.bloat import sizes
 from ctxproxy.bloat.sizes import Output
 from ctxproxy.dialects import Block
 from ctxproxy.history.matching import Arrival
 from ctxproxy.history.model import Session
+from ctxproxy.history.moves import was_dropped
 from ctxproxy.history.placing import Placement
 from ctxproxy.history.splice import Owned, Splicer, substitution_keys
 
@@ -25,6 +26,7 @@ class Additions:
         self.edited: dict[Block, str] = {}
         if arrival.identity.kind != "side":
             self._scrub()
+            self._unmerge()
             self._guard()
 
     @cached_property
@@ -112,6 +114,21 @@ class Additions:
         blocks = [each.block for each in self.fresh]
         for block, text in self.arrival.profile.scrub(blocks, list(self.calls.values()), leftovers):
             self._substitute(block, text)
+
+    def _unmerge(self) -> None:
+        """A script may join a prompt that got no answer to the next one, as lines of one text."""
+        store, node, session = self.app.store, self.placement.node, self.session
+        if not (session.ruled and session.tip and node.text and self.arrival.profile is GENERIC):
+            return
+        failed = store.nodes.get(session.tip)
+        if failed.said or not failed.text or failed.sent_parent != node.sent_parent or not was_dropped(store, failed):
+            return
+        for block in self.inputs:
+            if block.text.lstrip().startswith(f"{failed.text}\n") and (
+                rest := block.text.lstrip()[len(failed.text) :].strip()
+            ):
+                self._substitute(block, rest)
+                node.text = node.text.removeprefix(failed.text).strip()
 
     def _dropped_and_kept(self) -> tuple[list[ToolCall], list[ToolCall]]:
         store = self.app.store
