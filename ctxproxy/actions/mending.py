@@ -1,6 +1,8 @@
 """Setting a damaged database aside, so that recording can start afresh."""
 
 import math
+import sqlite3
+from contextlib import suppress
 
 from ctxproxy.actions.app import App
 from ctxproxy.errors import CtxproxyError
@@ -34,7 +36,9 @@ def set_aside_snapshots(app: App, *, only_if_corrupt: bool = True) -> str | None
     moved = damage.set_aside(app.settings.home / "files.db", only_if_corrupt=only_if_corrupt)
     if moved is None:
         return None
-    app.store.pruning.drop_idle_before(math.inf)
+    # The store may be damaged too.
+    with suppress(sqlite3.Error):
+        app.store.pruning.drop_idle_before(math.inf)
     return (
         f"The snapshots were damaged, so they were moved to {moved}. Earlier turns can now be rewound only with"
         " `--only conversation`."

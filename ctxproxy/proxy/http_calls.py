@@ -1,5 +1,6 @@
 """Records calls made over HTTP."""
 
+import time
 from weakref import WeakKeyDictionary
 
 from mitmproxy import http
@@ -12,6 +13,8 @@ from ctxproxy.proxy.service import Service
 
 _LAST_EVENTS = (b"message_stop", b"[DONE]", b"response.completed", b"finishReason")
 _EVENT_ENDS = (b"\n\n", b"\r\n\r\n")
+_SILENCE_SECONDS = 10.0
+_SIGN_OF_LIFE = b": waiting\n\n"
 
 
 class HttpCalls:
@@ -66,11 +69,30 @@ class _Tap:
         self._rewriter = exchange.rewriter if response.status_code < 300 else None
         if self._rewriter:
             _make_length_open(response)
+        # Google's SDK takes a comment for an error, and its calls arrive whole anyway.
+        is_sse = "event-stream" in exchange.content_type
+        self._takes_comments = self._rewriter and is_sse and exchange.call.dialect.name != "gemini"
+        self._last_passed = time.monotonic()
 
     def __call__(self, chunk: bytes) -> list[bytes]:
         passed = self._passed(chunk)
+        if self._takes_comments and chunk:
+            passed = self._or_sign_of_life(passed)
         # An empty chunk would end a chunked response.
         return [passed] if passed else []
+
+    def _or_sign_of_life(self, passed: bytes) -> bytes:
+        """A tool call is held back until it is whole, which may take longer than the agent waits in silence."""
+        received, now = self._exchange.received, time.monotonic()
+        if (
+            not passed
+            and now - self._last_passed >= _SILENCE_SECONDS
+            and (not received or received.endswith(_EVENT_ENDS))
+        ):
+            passed = _SIGN_OF_LIFE
+        if passed:
+            self._last_passed = now
+        return passed
 
     def _passed(self, chunk: bytes) -> bytes:
         exchange = self._exchange

@@ -1,0 +1,53 @@
+"""No tool of a response races that frame's snapshot."""
+
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+
+from ctxproxy.store.database import Database
+from tests.support.project import eventually
+from tests.support.served import check_store
+
+
+def frames_of(live):
+    with live.app() as app:
+        return [app.store.frames.get(node.id) for node in app.store.nodes.calls_in(str(live.dir))]
+
+
+def test_the_response_waits_for_the_snapshot(live):
+    live.settings["CTXPROXY_SNAPSHOT_WAIT_SECONDS"] = "100"
+    agent = live.start()
+    with live.app() as app, ThreadPoolExecutor(1) as pool:
+        with app.folder(str(live.dir)).locked():
+            turn = pool.submit(agent.say, "One.")
+            eventually(lambda: live.model.calls)
+            assert not wait([turn], 0.3).done
+        turn.result()
+    assert frames_of(live)[0].snapshot
+    check_store(live)
+
+
+def test_a_late_snapshot_is_never_attached(live):
+    live.settings["CTXPROXY_SNAPSHOT_WAIT_SECONDS"] = "0.2"
+    agent = live.start()
+    with live.app() as app, app.folder(str(live.dir)).locked():
+        live.writing_turns(agent, "a")
+    live.stop()
+    assert [(frame.snapshot, frame.status) for frame in frames_of(live)] == [(None, 200)] * 2
+    assert [alert["kind"] for alert in live.json("alerts")] == ["snapshot"]
+    check_store(live)
+
+
+def test_nor_is_one_that_began_after_the_response_because_the_store_was_busy(live):
+    live.settings["CTXPROXY_SNAPSHOT_WAIT_SECONDS"] = "0.2"
+    agent = live.start()
+    agent.say("One.")
+    agent.type("Two.")
+    with closing(Database(live.state / "store.db")) as holder:
+        holder.run("BEGIN IMMEDIATE")
+        with agent.http.stream("POST", agent.url, json=agent.body()) as response:
+            live.write("by-a-tool.txt", "too late for the snapshot")
+            holder.run("ROLLBACK")
+            response.read()
+    live.stop()
+    assert frames_of(live)[1].snapshot is None
+    check_store(live)

@@ -1,0 +1,183 @@
+"""A store that is full, locked, corrupt, gone or too new. Calls go through, unless a rewind may apply to them."""
+
+import resource
+import sqlite3
+import sys
+import threading
+from contextlib import closing, contextmanager
+
+import httpx
+import pytest
+
+from ctxproxy.store.database import Database
+from tests.support.project import eventually
+from tests.support.served import MESSAGES, Desk, asking, check_store
+from tests.support.talkers import Refused
+from tests.support.wires import STREAM
+
+GARBAGE = b"no database at all" * 500
+CALLER = f"""
+import httpx, sys
+assert httpx.post({MESSAGES!r}, json={asking("Hi.")!r}, timeout=60).content == {STREAM!r}
+sys.exit(7)
+"""
+
+
+@contextmanager
+def locked(path):
+    with closing(sqlite3.connect(path, isolation_level=None)) as holder:
+        holder.execute("BEGIN IMMEDIATE")
+        yield
+
+
+@contextmanager
+def no_space(process):
+    """Every write of that process to a file fails."""
+    limits = resource.prlimit(process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        yield
+    finally:
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, limits)
+
+
+def assert_refused(desk, upstream, request, advice):
+    before = len(upstream.seen)
+    response = desk.http.post(MESSAGES, json=request)
+    assert (response.status_code, len(upstream.seen)) == (400, before)
+    assert advice in response.json()["error"]["message"]
+
+
+def told(process, words):
+    return next(line for line in process.stderr if words in line)
+
+
+@pytest.fixture
+def desks(own_server, tmp_path):
+    """The proxy's process, a folder with a frame, a folder with a rewind, and the request that must be spliced."""
+    (tmp_path / "ruled").mkdir()
+    with own_server.serve() as process, own_server.desk(tmp_path) as free, own_server.desk(tmp_path / "ruled") as ruled:
+        free.http.post(MESSAGES, json=asking("Before."))
+        yield process, free, ruled, ruled.rewind_a_turn()
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs a limit on another process")
+def test_a_full_disk_or_a_lock_costs_frames_and_no_call(own_server, desks):
+    process, free, ruled, next_request = desks
+    faults = {"full disk": no_space(process), "locked": locked(own_server.state / "store.db")}
+    for cause, fault in faults.items():
+        with fault:
+            for _ in range(3):
+                assert free.http.post(MESSAGES, json=asking("During.")).content == STREAM
+            assert "went through unrecorded" in told(process, cause)
+            assert_refused(ruled, own_server.upstream, next_request, cause)
+        free.http.post(MESSAGES, json=asking(f"After {cause}."))
+        assert free.prompts() == [f"After {cause}."]
+        assert ruled.http.post(MESSAGES, json=next_request).content == STREAM
+        assert b"Second." not in own_server.upstream.seen[-1].body
+    assert free.body(free.frames()[0].sent) == asking("Before.")
+
+
+def test_after_one_wait_in_vain_nobody_waits_for_a_locked_store(tmp_path):
+    database = Database(tmp_path / "store.db")
+    database.run("SELECT 1")
+    with locked(database.path):
+        # The second wait would outlast the test.
+        for database.patience in (0.01, 100_000):
+            with pytest.raises(sqlite3.OperationalError, match="locked"), database.transaction():
+                pass
+    with database.transaction():
+        database.run("DELETE FROM jobs")
+    assert database.value("PRAGMA busy_timeout") == 100_000_000
+
+
+def test_a_corrupt_store_is_set_aside_and_its_rewinds_are_not_lost_in_silence(own_server, desks):
+    process, free, ruled, next_request = desks
+    store = own_server.state / "store.db"
+    with closing(sqlite3.connect(store)) as database:
+        eventually(lambda: database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] == 0)
+        # A write of another process makes the proxy read its pages afresh.
+        database.execute("INSERT INTO counters VALUES ('test', 1)").connection.commit()
+    with store.open("r+b") as file:
+        file.seek(8192)
+        file.write(GARBAGE * 10)
+
+    assert free.http.post(MESSAGES, json=asking("During.")).content == STREAM
+    assert str(ruled.dir) in told(process, "was moved to")
+    [kept] = own_server.state.glob("damaged/*/store.db")
+    assert GARBAGE in kept.read_bytes()
+    free.http.post(MESSAGES, json=asking("After."))
+    assert free.prompts() == ["After."]
+
+    assert_refused(ruled, own_server.upstream, next_request, "ctxproxy doctor --forget-rewinds")
+    free.ctx("doctor", "--forget-rewinds")
+    free.ctx("gc")
+    assert_refused(ruled, own_server.upstream, next_request, "ctxproxy doctor --forget-rewinds")
+    ruled.ctx("doctor", "--forget-rewinds", cwd=ruled.dir / "src")
+    assert ruled.http.post(MESSAGES, json=next_request).content == STREAM
+    assert kept.exists()
+
+
+def test_deleting_the_store_does_not_bring_dropped_turns_back(live):
+    agent = live.start()
+    agent.say("One.")
+    agent.say("Two.")
+    live.ctx("rewind", "2", "--yes")
+    for file in live.state.glob("store.db*"):
+        file.unlink()
+    with pytest.raises(Refused, match="--forget-rewinds"):
+        agent.say("Three.")
+    assert "Three." not in live.model.last.text
+    check_store(live)
+
+
+def test_databases_that_are_corrupt_at_the_start_are_both_set_aside(live):
+    live.state.mkdir()
+    for name in ("store.db", "files.db"):
+        (live.state / name).write_bytes(GARBAGE)
+    agent = live.start()
+    eventually(lambda: len(list(live.state.glob("damaged/*/*.db"))) == 2)
+    live.writing_turns(agent, "a")
+    live.ctx("rewind", "1", "--yes")
+    assert live.written() == []
+    assert [file.read_bytes() for file in live.state.glob("damaged/*/*.db")] == [GARBAGE] * 2
+    check_store(live)
+
+
+def test_a_newer_store_is_left_alone_and_run_says_so_at_its_exit(own_server):
+    store = own_server.state / "store.db"
+    with closing(Database(store)) as database:
+        database.run("PRAGMA user_version = 99")
+    before = store.read_bytes()
+    done = own_server.ctx("run", "--", sys.executable, "-c", CALLER, status=7)
+    assert "unrecorded" in done.stderr and "Upgrade ctxproxy" in done.stderr
+    assert store.read_bytes() == before
+
+
+def test_kill_9_loses_no_frame_whose_response_arrived(own_server, tmp_path):
+    answered = []
+
+    def talk(desk, name):
+        try:
+            for number in range(10_000):
+                desk.write("notes.txt", f"{name} {number}")
+                if desk.http.post(MESSAGES, json=asking(prompt := f"{name} {number}")).content == STREAM:
+                    answered.append(prompt)
+        except httpx.TransportError:
+            return
+
+    for round_, calls in enumerate((1, 7, 16)):
+        with own_server.serve() as process:
+            desk, start = Desk(tmp_path.resolve(), own_server), len(answered)
+            talkers = [threading.Thread(target=talk, args=[desk, f"{round_}.{number}"]) for number in range(3)]
+            for talker in talkers:
+                talker.start()
+            eventually(lambda start=start, calls=calls: len(answered) >= start + calls, 60)
+            process.kill()
+            for talker in talkers:
+                talker.join()
+            desk.stop()
+        check_store(desk)
+        with desk.app() as app:
+            stored = {node.text for node in app.store.nodes.calls_in(str(desk.dir)) if node.outcome == "complete"}
+        assert stored >= set(answered)
