@@ -113,6 +113,21 @@ def frame_json(app: App, node: Node, frame: Frame, on_branch: bool) -> Json:
 
 
 def files_json(app: App, step_ids: Sequence[str]) -> list[Json]:
+    """What consecutive steps changed."""
+    saved = app.store.summaries.find(step_ids) if step_ids else []
+    return _summarised(app, step_ids) if saved is None else saved
+
+
+def save_summaries(app: App, last_step: Node) -> None:
+    """For a turn that has ended, and for each of its steps, so that listing them stays quick."""
+    steps = [step.id for step in turns_of(app.store.nodes.path(last_step.id))[-1].steps]
+    for step_ids in (steps, *([step] for step in steps)):
+        if app.store.summaries.find(step_ids) is None:
+            known = app.store.summaries.changes_known(step_ids)
+            app.store.summaries.save(step_ids, known, _summarised(app, step_ids))
+
+
+def _summarised(app: App, step_ids: Sequence[str]) -> list[Json]:
     try:
         return [asdict(summary) for summary in summarize(app.files, changes_of(app, step_ids))]
     except MissingData:

@@ -16,6 +16,7 @@ from ctxproxy.store.pruning import Pruning
 from ctxproxy.store.rules import Operation, Rules
 from ctxproxy.store.sessions import Sessions
 from ctxproxy.store.spans import Owner, Span, Spans
+from ctxproxy.store.summaries import Summaries
 
 __all__ = ["Alert", "Frame", "Mark", "Operation", "Owner", "Span", "Store"]
 
@@ -33,6 +34,7 @@ class Store:
         self.rules = Rules(self.database)
         self.spans = Spans(self.database)
         self.outputs = Outputs(self.database)
+        self.summaries = Summaries(self.database)
         self.marks = Marks(self.database)
         self.alerts = Alerts(self.database)
         self.jobs = Jobs(self.database)

@@ -88,6 +88,7 @@ def m001_first_release(db: Database) -> None:
         db, "alerts", "seq", "unique key", "workspace",
         seq=int, key=str, time=float, kind=str, workspace=str, session=str, node=str, message=str,
     )
+    _create(db, "summaries", ("first_step", "last_step"), first_step=str, last_step=str, known=int, files=str)
     _create(db, "key_holders", ("session", "host", "proxy"), session=str, host=str, proxy=str)
     _create(db, "jobs", "id", "proxy state", id=str, proxy=str, state=str, request=str, result=str)
     for name, sql in VIEWS.items():

@@ -54,7 +54,7 @@ class Pruning:
             run("UPDATE nodes SET session = ?, chain = NULL, conversation = NULL WHERE id = ?", heir, node)
             run("UPDATE span_owners SET session = ? WHERE step = ?", heir, node)
         nodes = self._database.column("SELECT id FROM nodes WHERE session = ?", session_id)
-        for table, column in (("frames", "id"), ("outputs", "step"), ("nodes", "id")):
+        for table, column in (("frames", "id"), ("outputs", "step"), ("summaries", "first_step"), ("nodes", "id")):
             self._delete(table, column, nodes)
         own = "SELECT span FROM span_owners GROUP BY span HAVING min(session) = ?1 AND max(session) = ?1"
         run(f"DELETE FROM spans WHERE session = ?1 OR seq IN ({own})", session_id)

@@ -30,7 +30,7 @@ def test_the_cap_drops_the_oldest_snapshots_and_says_so(live):
     assert "retention" in live.warnings("1")["not-captured"]
     live.ctx("rewind", "last", "--yes")
     assert live.tree() == before_last
-    assert len(live.json("log")) == 11
+    assert [[each["path"] for each in turn["files"]] for turn in live.json("log")] == [["data.bin"]] * 11
 
 
 def test_turns_beyond_those_to_keep_go_first_and_raise_no_alert(live):

@@ -14,6 +14,7 @@ from ctxproxy.actions.recording.relocation import relocation
 from ctxproxy.actions.recording.shortcuts import Shortcut
 from ctxproxy.actions.recording.snapshots import FrameSnapshot
 from ctxproxy.actions.sizes import size_after
+from ctxproxy.actions.views import save_summaries
 from ctxproxy.agents import ToolCall
 from ctxproxy.bloat import sizes
 from ctxproxy.bloat.sizes import Output
@@ -147,6 +148,8 @@ class Recording:
         notices.check_response(self.app, self.admission)
         for listener in self.app.frame_listeners:
             listener(self.node)
+        if self.ends_turn:
+            save_summaries(self.app, self.node)
 
     def _measured(self) -> list[Output]:
         """The growth since the step before, less that step's answer, is what the new inputs weigh."""
