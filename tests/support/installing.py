@@ -15,8 +15,8 @@ def fetch(*argv, **variables):
     return done.stdout
 
 
-def installed_apart(folder, package):
-    """The folder of commands of a new virtual environment with that package."""
+def installed_apart(folder, *packages):
+    """The folder of commands of a new virtual environment with these packages."""
     fetch(sys.executable, "-m", "uv", "venv", "--python", sys.executable, folder)
-    fetch(sys.executable, "-m", "uv", "pip", "install", "--python", folder / "bin/python", package)
+    fetch(sys.executable, "-m", "uv", "pip", "install", "--python", folder / "bin/python", *packages)
     return folder / "bin"

@@ -22,7 +22,8 @@ def get(path):
 def phoenix(tmp_path):
     if not network_is_private():
         pytest.skip("Phoenix listens on every interface, so it runs only in a private network")
-    commands = installed_apart(tmp_path / "phoenix", "arize-phoenix>=20,<21")
+    # Left to itself, the resolver may take an instrumentation package too old to import.
+    commands = installed_apart(tmp_path / "phoenix", "arize-phoenix>=20,<21", "opentelemetry-instrumentation>=0.50b0")
     env = {
         "HOME": str(tmp_path),
         "PHOENIX_HOST": "127.0.0.1",
