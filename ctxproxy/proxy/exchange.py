@@ -23,6 +23,8 @@ _HEAD_START_SECONDS = 0.02
 _USAGE_WAIT_SECONDS = 0.7
 """A bloat alert waits this long for the provider's own figures, and then goes out with an estimate."""
 _LAST_CHUNK_WAIT_SECONDS = 1.0
+_ADMISSION_WAIT_SECONDS = 5.0
+"""However short the wait for the snapshot: a frame can be stored in time only once its request is."""
 _QUEUED_SHARE = 0.05
 _CHAT_WORD = re.compile(rb"log|bloat|help|yes|rewind|undo|redo|evict|fork")
 OVERTAKEN = "ctxproxy: a rewind came into force while this call was on its way. Send it again."
@@ -41,6 +43,7 @@ class Exchange:
         self._too_late: str | None = None
         """Set once the response has gone on without the snapshot."""
         self._responded = asyncio.Event()
+        self._admitted = asyncio.Event()
         self._ended = asyncio.Event()
         self._preparation: asyncio.Task[None] | None = None
         self._stored: tuple[int, Future[None]] | None = None
@@ -81,6 +84,9 @@ class Exchange:
         seconds = service.app.settings.snapshot_wait_seconds
         # Snapshots of one folder take turns, so this one cannot be ready before an overdue one.
         is_queued = workspace in service.overdue and not service.overdue[workspace].done()
+        if not self._admitted.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._admitted.wait(), _ADMISSION_WAIT_SECONDS)
         await asyncio.wait([self._preparation], timeout=seconds * (_QUEUED_SHARE if is_queued else 1))
         if not self._is_ready and not self._preparation.done():
             self._too_late = f"The snapshot was not ready after {seconds:g} seconds."
@@ -132,6 +138,7 @@ class Exchange:
             await asyncio.wait_for(self._responded.wait(), _HEAD_START_SECONDS)
         if content is not None:
             await self._attempt(self._begin_behind, content)
+        self._admitted.set()
         if self._recording and not self._went_unspliced:
             await self._attempt(self._weigh, self._recording)
             await self._attempt(self._take_snapshot, self._recording, on_files=True)

@@ -44,6 +44,7 @@ class Oversize:
     def response(self, flow: http.HTTPFlow) -> None:
         call = known.call if (known := facts.get(flow)) else None
         if call and flow.request.stream:
+            self._service.traffic.model_calls += 1
             verdict = Exchange(self._service, call).failed(limits.too_large(), flow in self._diverted)
             if reply := verdict.reply:
                 flow.response = http.Response.make(reply.status, reply.content, reply.headers)

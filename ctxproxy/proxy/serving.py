@@ -39,6 +39,9 @@ def serve(app: App, network: Network, port: int | None, open_to: str | None, on_
             tickets.publish(Server(service.id, host.port, lasting if port == 0 else host.port, hosts))
             on_ready(host.port)
             signal.sigwait(_STOP)
+            if earlier and app.presence.is_held(earlier.proxy):
+                # `env` goes back to the one that was running first.
+                tickets.publish(earlier)
     finally:
         service.close(agents_ended=False)
 

@@ -68,7 +68,9 @@ class SocketCalls:
         if exchange in self._muted:
             message.drop()
         passed = exchange.rewriter.message(message.content) if exchange.rewriter else [message.content]
-        if len(exchange.received) <= limits.LARGEST_BODY and not message.dropped:
+        if len(exchange.received) > limits.LARGEST_BODY:
+            exchange.give_up_response(limits.too_large())
+        elif not message.dropped:
             exchange.received += b"".join(each.replace(b"\n", b" ") + b"\n" for each in passed)
         if is_final:
             self._muted.discard(waiting.popleft())

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
+from ctxproxy.proxy import exchange
 from ctxproxy.store.database import Database
 from tests.support.project import eventually
 from tests.support.served import check_store
@@ -37,11 +38,18 @@ def test_a_late_snapshot_is_never_attached(live):
     check_store(live)
 
 
-def test_nor_is_one_that_began_after_the_response_because_the_store_was_busy(live):
+def test_a_frame_is_stored_in_time_even_with_no_wait_for_its_snapshot(live):
+    live.settings["CTXPROXY_SNAPSHOT_WAIT_SECONDS"] = "0"
+    live.start().say("One.")
+    assert frames_of(live)[0].response
+
+
+def test_a_snapshot_is_late_too_when_a_busy_store_held_it_up(live, monkeypatch):
     live.settings["CTXPROXY_SNAPSHOT_WAIT_SECONDS"] = "0.2"
     agent = live.start()
     agent.say("One.")
     agent.type("Two.")
+    monkeypatch.setattr(exchange, "_ADMISSION_WAIT_SECONDS", 0)
     with closing(Database(live.state / "store.db")) as holder:
         holder.run("BEGIN IMMEDIATE")
         with agent.http.stream("POST", agent.url, json=agent.body()) as response:

@@ -26,6 +26,9 @@ def test_port_and_tokens_outlast_a_restart_and_no_auth_asks_for_none(tmp_path, m
         variables = project.json("env")
         assert f"export HTTPS_PROXY={variables['HTTPS_PROXY']}\n" in project.ctx("env").stdout
         assert "already running" in project.ctx("serve", status=1).stderr
+        with project.serve():
+            assert project.json("env")["HTTPS_PROXY"] != variables["HTTPS_PROXY"]
+        assert project.json("env")["HTTPS_PROXY"] == variables["HTTPS_PROXY"]
     project.ctx("env", status=1)
     with project.serve("--no-auth", "--host", f"localhost:{model.port}") as process:
         assert project.json("env")["HTTPS_PROXY"] == variables["HTTPS_PROXY"]
