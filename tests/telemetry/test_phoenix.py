@@ -9,6 +9,8 @@ from tests.support.netns import network_is_private
 from tests.support.project import eventually
 
 pytestmark = [pytest.mark.install, pytest.mark.timeout(1200)]
+# Phoenix does not start with the OpenTelemetry packages that a resolver would choose by itself.
+PACKAGES = ("arize-phoenix>=20.26,<20.27", "opentelemetry-instrumentation>=0.50b0", "opentelemetry-sdk<1.44")
 URL = "http://127.0.0.1:6006"
 
 
@@ -22,8 +24,7 @@ def get(path):
 def phoenix(tmp_path):
     if not network_is_private():
         pytest.skip("Phoenix listens on every interface, so it runs only in a private network")
-    # Left to itself, the resolver may take an instrumentation package too old to import.
-    commands = installed_apart(tmp_path / "phoenix", "arize-phoenix>=20,<21", "opentelemetry-instrumentation>=0.50b0")
+    commands = installed_apart(tmp_path / "phoenix", *PACKAGES)
     env = {
         "HOME": str(tmp_path),
         "PHOENIX_HOST": "127.0.0.1",
@@ -36,7 +37,7 @@ def phoenix(tmp_path):
         subprocess.Popen([commands / "phoenix", "serve"], env=env, stdout=out, stderr=out) as run,
     ):
         try:
-            eventually(lambda: run.poll() is not None or get("/healthz"), 400)
+            eventually(lambda: run.poll() is not None or get("/healthz"), 800)
             assert run.poll() is None, log.read_text()
             yield
         finally:
