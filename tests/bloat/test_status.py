@@ -1,0 +1,55 @@
+"""`status`, as a status bar runs it."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.bloat import alerts, reading_the_log
+from tests.support.project import CTXPROXY, Project
+from tests.support.talkers import Chat
+
+
+def test_it_names_the_bloat_and_follows_a_remedy_at_once(live, model):
+    reading_the_log(live)
+    line = live.ctx("status").stdout
+    size = f"{model.last.input_tokens / 1000:.0f}k ({model.last.input_tokens / 200_000:.0%})"
+    assert line.startswith(f"turn 2 | {size} | bloat: build.log 21k, ctxproxy rewind ")
+    live.ctx(*line.split()[-2:], "--yes")
+    status = live.json("status", "--dir", live.dir, cwd=live.home)
+    assert status["bloat"] is None
+    assert status["context_tokens"] == pytest.approx(model.calls[0].input_tokens, rel=0.05)
+
+
+def test_with_nothing_recorded_it_succeeds_and_makes_no_state(live):
+    assert live.ctx("status").stdout == "ctxproxy: nothing recorded\n"
+    assert not live.state.exists()
+
+
+def test_claude_code_gets_the_line_of_its_own_session(live, model):
+    def line(session, **more):
+        asked = json.dumps({"session_id": session, "workspace": {"current_dir": str(live.dir)}, **more})
+        return Project.ctx(live, "status", cwd=live.home, stdin=asked).stdout
+
+    live.start()
+    for session, turns in (("first", 2), ("second", 1)):
+        headers = {"x-claude-code-session-id": session, "x-claude-code-request-class": "main"}
+        agent = live.another(headers=headers)
+        for turn in range(turns):
+            agent.say(f"Turn {turn} of the {session}.")
+    tokens = model.calls[1].input_tokens
+    shown = line("first", context_window={"context_window_size": 2 * tokens})
+    assert shown.startswith(f"turn 2 | {tokens / 1000:.1f}k (50%)")
+    assert line("brand-new") == "ctxproxy: nothing recorded\n"
+
+
+def test_it_waits_neither_for_an_open_input_nor_for_the_price_list(live):
+    live.talker = Chat
+    reading_the_log(live)
+    alerts(live)
+    argv = [sys.executable, "-X", "importtime", *CTXPROXY[1:], "status", "--json"]
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as silent:
+        done = subprocess.run(argv, cwd=live.dir, env=live.env, stdin=silent.stdout, capture_output=True, text=True)
+    assert json.loads(done.stdout)["cost_usd"] > 0
+    assert not [name for name in ("genai_prices", "httpx", "apprise", "mitmproxy") if name in done.stderr]
