@@ -10,7 +10,7 @@ from tests.support.project import eventually
 
 pytestmark = [pytest.mark.install, pytest.mark.timeout(1200)]
 # Phoenix does not start with the OpenTelemetry packages that a resolver would choose by itself.
-PACKAGES = ("arize-phoenix>=20.26,<20.27", "opentelemetry-instrumentation>=0.50b0", "opentelemetry-sdk<1.44")
+PACKAGES = ("arize-phoenix==20.24.0", "opentelemetry-instrumentation==0.64b0", "opentelemetry-sdk==1.43.0")
 URL = "http://127.0.0.1:6006"
 
 
