@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ctxproxy.actions.app import App
 from ctxproxy.actions.bloat import Bloat
+from ctxproxy.bloat.findings import findings
 from ctxproxy.bloat.sizes import Output
 from ctxproxy.history.model import Node, Session
 from ctxproxy.store import Frame, Operation
@@ -42,12 +43,12 @@ def stacks_of(app: App, session: Session, nodes: Sequence[Node], frames: Mapping
         if node.kind == "summary":
             carried = _Carried(Counter(), (), carried.system)
         outputs, frame = weigher.outputs[node.id], frames.get(node.id)
-        carried = weigher.plus(carried, [each for each in outputs if each.kind != "result"])
+        carried = weigher.plus(carried, [each for each in outputs if not each.from_tool])
         if frame and frame.context_tokens is not None:
             stacks[node.id] = weigher.stack(node, carried, frame.context_tokens)
             if carried.system is None:
                 carried = _Carried(carried.sums, carried.singled_out, stacks[node.id].tokens[0])
-        results = [each for each in outputs if each.kind == "result"]
+        results = [each for each in outputs if each.from_tool]
         after[node.id] = weigher.plus(carried, results, answer=(frame and frame.output_tokens) or 0)
     return stacks
 
@@ -59,7 +60,7 @@ class _Weigher:
         for output in outputs:
             self.outputs[output.step].append(output)
         self._bloat = {_key(each): each.step for each in outputs if each.tokens > app.settings.bloat_tokens}
-        for finding in Bloat(app, session).findings:
+        for finding in findings(Bloat(app, session).outputs, app.settings.bloat_tokens):
             self._bloat.update((_key(each), finding.first.step) for each in finding.outputs)
         sessions = {node.session for node in nodes if node.session}
         self._operations = {each: app.store.rules.operations(each)[::-1] for each in sessions}
@@ -117,4 +118,4 @@ def _key(output: Output) -> _Key:
 
 
 def _layer(output: Output) -> str:
-    return "prompts" if output.kind != "result" else "files" if output.subject else "tools"
+    return "prompts" if not output.from_tool else "files" if output.subject else "tools"

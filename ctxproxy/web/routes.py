@@ -14,7 +14,7 @@ from ctxproxy.web.asking import Site, endpoint, failure
 from ctxproxy.web.guard import Guard
 
 _STATIC = Path(__file__).with_name("static")
-_READING = {
+READING = {
     "/pulse": overview.pulse,
     "/overview": overview.overview,
     "/sessions": sessions.listing,
@@ -35,7 +35,7 @@ _READING = {
     "/frames/{frame}/items/{side}/{number}": frames.item,
     "/frames/{frame}/{body}": frames.body,
 }
-_ACTING = {
+ACTING = {
     "/sessions/{session}/rewind": acting.rewind,
     "/sessions/{session}/undo": acting.undo,
     "/sessions/{session}/redo": acting.redo,
@@ -50,8 +50,8 @@ def application(site: Site, token: str, port: int) -> ASGIApp:
     routes = [
         Route("/", _page),
         Mount("/static", StaticFiles(directory=_STATIC)),
-        *(Route(f"/api{path}", endpoint(site, answer)) for path, answer in _READING.items()),
-        *(Route(f"/api{path}", endpoint(site, answer), methods=["POST"]) for path, answer in _ACTING.items()),
+        *(Route(f"/api{path}", endpoint(site, answer)) for path, answer in READING.items()),
+        *(Route(f"/api{path}", endpoint(site, answer), methods=["POST"]) for path, answer in ACTING.items()),
     ]
     return Guard(Starlette(routes=routes, exception_handlers={404: _no_route}), token, port)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from ctxproxy.actions import views
-from ctxproxy.actions.bloat import Bloat
+from ctxproxy.actions.bloat import Bloat, brought_up_to_date
 from ctxproxy.actions.branches import all_turns_json
 from ctxproxy.actions.compare import changes_made, comparison, difference, forks_to_compare
 from ctxproxy.actions.context import context_json
@@ -25,7 +25,8 @@ def listing(asked: Asked) -> list[Json]:
 
 def alerts(asked: Asked) -> list[Json]:
     workspace = asked.session.workspace if asked.text("session") else asked.site.workspace
-    return [views.alert_json(asked.app, each) for each in asked.page(asked.app.store.alerts.of(workspace))]
+    raised = asked.page(asked.app.store.alerts.of(workspace))
+    return [views.alert_json(asked.app, each) for each in brought_up_to_date(asked.app, raised)]
 
 
 def found(asked: Asked) -> list[Json]:

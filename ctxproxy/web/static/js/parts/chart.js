@@ -20,6 +20,7 @@ const LAYER_NAMES = {
 const FEWEST_STEPS = 8;
 const DRAG_PIXELS = 5;
 const LABELS = 4;
+const LABEL_HEIGHT = 24;
 
 export class Chart {
   constructor() {
@@ -66,7 +67,7 @@ export class Chart {
     this.drawLabels();
   }
 
-  /** Each ends at the top of the first bar that carries its bloat, where the bars before it leave room. */
+  /** Each floats clear of the bars, with a stem down to the first that carries its bloat. */
   drawLabels() {
     const { steps, scale } = this;
     const shown = this.findings.filter((each) => scale.holds(steps.byId.get(each.frame)?.index)).slice(0, LABELS);
@@ -76,13 +77,16 @@ export class Chart {
     [...this.labels.children].forEach((label, at) => {
       const step = steps.byId.get(shown[at].frame);
       const carrier = (shown[at].tool !== "prompt" && step.children.find((child) => child.current)) || step;
-      const [width, edge] = [label.offsetWidth, scale.x(carrier.index)];
-      const fitsBefore = edge - width - 6 >= scale.left;
-      const left = fitsBefore ? edge - width - 6 : Math.min(edge, scale.right - width);
-      let top = Math.max(scale.y(carrier.context_tokens ?? step.context_tokens ?? 0) - (fitsBefore ? 4 : 26), scale.top);
-      while (taken.some((each) => left < each.right && left + width > each.left && Math.abs(top - each.top) < 24)) top += 24;
+      const [width, middle] = [label.offsetWidth, scale.x(Math.min(carrier.index, scale.to - 1) + 0.5)];
+      const left = clamp(middle - width + 14, scale.left, scale.right - width);
+      const beneath = steps.all.slice(Math.max(scale.indexAt(left), scale.from), scale.indexAt(left + width) + 1);
+      let top = Math.max(scale.y(Math.max(0, ...beneath.map((each) => each.context_tokens ?? 0))) - LABEL_HEIGHT - 6, scale.top);
+      const away = top - LABEL_HEIGHT * taken.length >= scale.top ? -LABEL_HEIGHT : LABEL_HEIGHT;
+      while (taken.some((each) => left < each.right && left + width > each.left && Math.abs(top - each.top) < LABEL_HEIGHT)) top += away;
       taken.push({ left, right: left + width, top });
       Object.assign(label.style, { left: `${left}px`, top: `${top}px` });
+      label.style.setProperty("--stem-at", `${middle - left - 1}px`);
+      label.style.setProperty("--stem", `${Math.max(scale.y(carrier.context_tokens ?? 0) - top - label.offsetHeight + 1, 0)}px`);
     });
   }
 

@@ -8,7 +8,7 @@ import { icon } from "./icons.js";
 const MARGIN = { left: 44, right: 8, top: 26, bottom: 38 };
 const NARROWEST_BAR = 2;
 const WIDEST_BAR = 56;
-const SHOWS_WINDOW_FROM = 0.4;
+const SHOWS_WINDOW_FROM = 0.5;
 
 /** Where things go, for the steps from `from` up to `to`. */
 export class Scale {
@@ -57,7 +57,10 @@ function bars(steps, scale) {
     const step = group.reduce((largest, each) => (each.context_tokens > largest.context_tokens ? each : largest));
     const [x, fading] = [scale.x(scale.from + at), step.current ? "" : ".dropped"];
     let below = 0;
-    step.stack.forEach((size, layer) => size && add(`layer.${steps.layers[layer]}${fading}`, x, scale.y(below + size), scale.y((below += size) - size)));
+    for (const [layer, size] of step.stack.entries()) {
+      if (size) add(`layer.${steps.layers[layer]}${fading}`, x, scale.y(below + size), scale.y(below));
+      below += size;
+    }
     const shares = group.filter((each) => each.cache_read_tokens != null).map((each) => each.cache_read_tokens / each.context_tokens);
     if (shares.length) add(`${Math.min(...shares) >= 0.5 ? "hit" : "miss"}${fading}`, x, scale.base + 7, scale.base + 13);
   }

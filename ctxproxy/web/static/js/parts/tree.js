@@ -28,15 +28,15 @@ export class Tree {
     this.through = new Set(chosen && steps.lineThrough(chosen));
     const anchor = chosen?.current ? chosen : [...this.through].findLast((step) => step.current);
     const at = Math.max(this.turns.findIndex((turn) => turn.includes(anchor)), 0);
-    if (hasMoved && (at <= this.range[0] || at >= this.range[1] - 1)) this.range = [at - TURNS_AROUND, at + TURNS_AROUND];
-    if (this.range[1] <= 0 || this.range[0] >= this.turns.length) this.range = [at - TURNS_AROUND, at + TURNS_AROUND];
+    const isAtEdge = at <= this.range[0] || at >= this.range[1] - 1;
+    if (isAtEdge && (hasMoved || !chosen || this.range[0] >= this.turns.length)) this.range = [at - TURNS_AROUND, at + TURNS_AROUND];
     this.draw();
     if (hasMoved) requestAnimationFrame(() => this.reveal());
   }
 
   draw() {
     const [from, to] = [Math.max(this.range[0], 0), Math.min(this.range[1], this.turns.length)];
-    const widen = (label, range) => button(label, () => ((this.range = range), this.draw()), { class: "more" });
+    const widen = (label, range) => button(label, () => Object.assign(this, { range }).draw(), { class: "more" });
     fill(this.heading, h("h2", "Turns"), h("span.facts", `${counted(this.turns.length, "turn")} · ${counted(this.steps.current.length, "step")}`));
     fill(this.list,
       from > 0 ? widen("Earlier turns", [from - 2 * TURNS_AROUND, to]) : this.asides(null, this.steps.roots, this.steps.current[0]),

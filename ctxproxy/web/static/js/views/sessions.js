@@ -24,7 +24,10 @@ export class SessionsView {
     return load(this.element, async () => {
       const { dir, total, sessions } = await get("overview", { limit: this.limit });
       const advice = "Start your agent through ctxproxy there, and its session opens here. `ctxproxy demo --ui` shows an example.";
-      const showMore = () => ((this.limit += BATCH), this.refresh());
+      const showMore = () => {
+        this.limit += BATCH;
+        this.refresh();
+      };
       return [
         sessions.some((each) => each.dir === dir)
           ? h("h1", "Sessions")

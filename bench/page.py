@@ -1,0 +1,155 @@
+"""How quickly the web page opens a long session, and whether a huge tool output freezes it.
+
+Usage: python bench/page.py [--quick]      (needs the Chromium of scripts/install-browser)
+"""
+
+import argparse
+import os
+import platform
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from playwright.sync_api import Browser, Page
+
+from ctxproxy import jsonio
+from ctxproxy.actions.app import App
+from ctxproxy.actions.recording import Call, Client, Recording
+from ctxproxy.config import Settings
+from ctxproxy.dialects import recognise
+from ctxproxy.jsonio import Json
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from tests.web.serving import Ui, chromium, serving
+
+STEPS_IN_A_TURN = 5
+LOG_LINE = "[{:06}] compiling module ... ok, nothing changed\n"
+WATCH_TASKS = """window.longest = 0;
+new PerformanceObserver((list) => list.getEntries().forEach((task) => (longest = Math.max(longest, task.duration))))
+  .observe({ type: "longtask", buffered: true });"""
+
+
+class Recorder:
+    """Puts calls through the proxy's own recording stages, without the network in between."""
+
+    def __init__(self, app: App, folder: Path) -> None:
+        folder.mkdir()
+        known = recognise("POST", "/v1/messages")
+        assert known
+        client = Client(folder.name, str(folder))
+        self._call = Call(*known, "POST", "https://api.anthropic.com/v1/messages", {}, client, "bench")
+        self._app, self._folder = app, folder
+        self._messages: list[Json] = []
+
+    def turn(self, prompt: str, outputs: list[str]) -> None:
+        """One step for each output, the first of which changes a file, and then an answer."""
+        content: list[Json] = [{"type": "text", "text": prompt}]
+        for number, output in enumerate(outputs):
+            call_id = f"toolu_{self._folder.name}_{len(self._messages)}"
+            self._step(content, {"type": "tool_use", "id": call_id, "name": "Bash", "input": {"command": "make"}})
+            if number == 0:
+                (self._folder / f"part{len(self._messages) % 7}.txt").write_text(f"{prompt}\n" * 20)
+            content = [{"type": "tool_result", "tool_use_id": call_id, "content": output}]
+        self._step(content, {"type": "text", "text": f"Done: {prompt}"})
+
+    def _step(self, content: list[Json], said: Json) -> None:
+        self._messages.append({"role": "user", "content": content})
+        body = jsonio.dumps({"model": "claude-sonnet-4-5", "max_tokens": 100, "messages": self._messages})
+        recording = Recording.begin(self._app, self._call, body)
+        assert recording
+        recording.take_snapshot()
+        recording.weigh_request()
+        usage = {"input_tokens": 10, "cache_read_input_tokens": len(body) // 4, "output_tokens": 30}
+        answer = {"type": "message", "role": "assistant", "content": [said], "stop_reason": "end_turn", "usage": usage}
+        recording.finish(200, recording.fold(200, "application/json", jsonio.dumps(answer)))
+        self._messages.append({"role": "assistant", "content": [said]})
+
+
+def record(root: Path, frames: int) -> None:
+    with closing(App(Settings(root / "state"))) as app:
+        long = Recorder(app, root / "long")
+        for turn in range(frames // STEPS_IN_A_TURN):
+            lines = [2000 if (turn % 100, step) == (20, 1) else 4 for step in range(STEPS_IN_A_TURN - 1)]
+            long.turn(f"Build part {turn}.", [log(count, turn * 10 + step) for step, count in enumerate(lines)])
+        Recorder(app, root / "huge").turn("Print the whole log.", [log(5_000_000 // len(LOG_LINE.format(0)), 0)])
+
+
+def log(lines: int, first: int) -> str:
+    return "".join(LOG_LINE.format(first + line) for line in range(lines))
+
+
+def seconds(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def until(page: Page, selector: str) -> float:
+    """Waits in the page, frame by frame, and gives the seconds since it began to load."""
+    script = """(selector) => new Promise((resolve) => (function look() {
+        document.querySelector(selector) ? resolve(performance.now() / 1000) : requestAnimationFrame(look) })())"""
+    return float(page.evaluate(script, selector))
+
+
+def new_page(browser: Browser) -> Page:
+    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    page.set_default_timeout(120_000)
+    page.add_init_script(WATCH_TASKS)
+    return page
+
+
+def measure_long(browser: Browser, ui: Ui, frames: int, runs: int) -> None:
+    opened = []
+    for _ in range(runs):
+        with closing(new_page(browser)) as page:
+            page.goto(ui.url, wait_until="commit")
+            opened.append((until(page, ".plot .layer"), until(page, ".conversation .part")))
+    chart, step = (statistics.median(each) for each in zip(*opened, strict=True))
+    show(f"{frames:,} frames: chart and turns drawn", chart)
+    show(f"{frames:,} frames: newest step shown too", step)
+    show(f"{frames:,} frames: the same, on a server just started", opened[0][1])
+    show(f"{frames:,} frames: first search, which builds the index", seconds(lambda: ui.get("search", q="part 7")))
+    show(f"{frames:,} frames: later search", seconds(lambda: ui.get("search", q="compiling")))
+
+
+def measure_huge(browser: Browser, ui: Ui) -> None:
+    (session,) = [each["id"] for each in ui.get("sessions", all=1) if each["dir"].endswith("huge")]
+    frame = ui.get(f"sessions/{session}/frames")[0]["id"]
+    with closing(new_page(browser)) as page:
+        page.goto(f"{ui.url}#/s/{session}/step/{frame}", wait_until="commit")
+        show("5 MB output: its step shown", until(page, ".call-result .text"))
+        page.evaluate("longest = 0")
+        for pages in range(2, 12):
+            page.click(".call-result .more")
+            until(page, f".call-result .text > :nth-child({pages})")
+        show("5 MB output: longest task over ten more pages (0 is under 0.05)", page.evaluate("longest") / 1000)
+
+
+def show(label: str, figure: float) -> None:
+    print(f"{label:<66}{figure:6.2f} s", flush=True)
+
+
+def measure(root: Path, frames: int, runs: int) -> None:
+    environment = {"PATH": os.environ["PATH"], "CTXPROXY_HOME": str(root / "state")}
+    with chromium() as browser, serving(root / "long", environment) as ui:
+        load = os.getloadavg()[0]
+        print(f"Chromium {browser.version}, {platform.machine()}, {os.cpu_count()} cores, load {load:.1f}")
+        measure_long(browser, ui, frames, runs)
+        measure_huge(browser, ui)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Time the web page.")
+    parser.add_argument("--quick", action="store_true", help="200 frames and one run, in place of 2,000 and five")
+    frames, runs = (200, 1) if parser.parse_args().quick else (2000, 5)
+    with tempfile.TemporaryDirectory() as folder:
+        record(Path(folder).resolve(), frames)
+        measure(Path(folder).resolve(), frames, runs)
+
+
+if __name__ == "__main__":
+    main()

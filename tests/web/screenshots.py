@@ -1,0 +1,79 @@
+"""Pictures of every view, in both themes and at phone width. The README's is light/readme.png.
+
+Usage: python -m tests.web.screenshots FOLDER
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from ctxproxy.demo.model import ScriptedModel
+from tests.support.live import Live
+from tests.web.serving import chromium, console_errors, serving
+from tests.web.showcase import Showcase
+
+SCREENS = {"light": (1440, 900, "light"), "dark": (1440, 900, "dark"), "phone": (390, 844, "light")}
+
+
+def views(ui):
+    """By name, the URL's fragment and a key to press there."""
+    session = ui.get("sessions")[0]["id"]
+    steps = ui.get(f"sessions/{session}/timeline")["steps"]
+    at = f"/s/{session}"
+
+    def step(wanted):
+        return f"{at}/step/{next(each['id'] for each in steps if wanted(each))}"
+
+    fix = step(lambda each: len(each["calls"]) == 2)
+    return {
+        "readme": (fix, None),
+        "finding": (at, "b"),
+        "dropped": (step(lambda each: not each["current"] and each["changed_files"]), "+"),
+        "subagent": (step(lambda each: each["subagent_calls"]), None),
+        "request": (step(lambda each: each["current"] and each["turn"] == 5) + "/request", None),
+        "context": (f"{fix}/context", None),
+        "replays": (step(lambda each: each["replays"]) + "/replays", None),
+        "rewind": (step(lambda each: each["turn"] == 8), "r"),
+        "fork": (fix, "f"),
+        "keys": (at, "?"),
+        **{tab: (f"{at}/{tab}", None) for tab in ("bloat", "compare", "activity")},
+        "sessions": ("/sessions", None),
+        "search": ("/search?q=event+id", None),
+        "no-match": ("/search?q=zebra", None),
+    }
+
+
+def visit(page, ui, fragment, key):
+    page.keyboard.press("Escape")
+    page.goto(f"{ui.origin}/#{fragment}" if page.url.startswith(ui.origin) else f"{ui.url}#{fragment}")
+    page.wait_for_selector(".session-row", state="attached")
+    page.keyboard.press("0")
+    _settle(page)
+    if key:
+        page.keyboard.press(key)
+        _settle(page)
+
+
+def _settle(page):
+    page.evaluate("new Promise(requestAnimationFrame)")
+    page.locator(".loading, [aria-busy]").first.wait_for(state="detached")
+
+
+def take(ui, folder):
+    with chromium() as browser:
+        for screen, (width, height, scheme) in SCREENS.items():
+            page = browser.new_page(viewport={"width": width, "height": height}, color_scheme=scheme)
+            errors = console_errors(page)
+            for name, (fragment, key) in views(ui).items():
+                visit(page, ui, fragment, key)
+                page.wait_for_timeout(300)
+                page.screenshot(path=folder / screen / f"{name}.png", full_page=key not in ("r", "f", "?"))
+            assert not errors, errors
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as root, ScriptedModel() as model:
+        live = Live(Path(root).resolve(), model)
+        Showcase(live).record()
+        with serving(live.dir, live.env) as ui:
+            take(ui, Path(sys.argv[1]))

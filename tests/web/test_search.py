@@ -1,0 +1,86 @@
+import pytest
+
+from ctxproxy.demo.model import Say, shell
+from tests.support.talkers import TALKERS
+from tests.web.editing import drop_thinking
+
+
+def places(live, *words):
+    return [(hit["ref"], hit["kind"]) for hit in live.json("search", *words)]
+
+
+@pytest.mark.parametrize("talker", TALKERS)
+def test_it_finds_prompts_calls_results_and_answers(live, talker):
+    live.talker = TALKERS[talker]
+    live.model.on("Feed the quokka.", Say(calls=[shell("echo wombat | rev")]), Say("The numbat ate."))
+    agent = live.start()
+    agent.say("Feed the quokka.")
+    live.writing_turns(agent, "two")
+    assert places(live, "quok") == [("1.1", "prompt")]
+    assert places(live, "wombat") == [("1.1", "call")]
+    assert places(live, "tabmow") == [("1.1", "result")]
+    assert places(live, '"numbat ate"') == [("1.2", "answer")]
+    assert places(live, '"ate numbat"') == []
+
+
+def test_a_long_output_is_one_match_with_its_words_marked(live, agent):
+    assert places(live, "compiling") == [("2.1", "result")]
+    (hit,) = live.json("search", "01899")
+    assert [hit["snippet"][start:end] for start, end in hit["highlights"]] == ["01899"]
+
+
+def test_a_result_that_arrives_after_a_search_is_found_by_the_next(live):
+    live.model.on("Go.", Say(calls=[shell("echo wombat | rev")]), Say("Done."))
+    agent = live.start()
+    agent.type("Go.")
+    agent.ask()
+    assert places(live, "tabmow") == []
+    agent.report(agent.run_tools())
+    agent.work()
+    assert places(live, "tabmow") == [("1.1", "result")]
+
+
+def test_a_result_that_the_agent_later_blanked_is_found(live, agent):
+    (block,) = [block for item in agent.history for block in item["content"] if "01899" in block.get("content", "")]
+    block["content"] = "[cleared]"
+    drop_thinking(agent)
+    agent.say("Go on.")
+    assert places(live, "01899") == [("2.1", "result")]
+
+
+def test_dropped_steps_are_found_without_a_ref(live, agent):
+    live.ctx("rewind", "2", "--yes")
+    assert places(live, "slow") == [(None, "prompt")]
+
+
+def test_the_index_is_private_disposable_and_purged_by_rm(live, session):
+    index = live.state / "search.db"
+    assert not index.exists()
+    expected = places(live, "slow")
+    assert index.stat().st_mode & 0o777 == 0o600
+    index.write_bytes(b"not a database" * 100)
+    assert places(live, "slow") == expected
+    index.unlink()
+    assert places(live, "slow") == expected
+    live.stop()
+    live.ctx("rm", session, "--yes")
+    assert places(live, "slow") == []
+    assert b"slow" not in index.read_bytes()
+
+
+def test_other_workspaces_need_all(live, agent):
+    assert live.json("search", "slow", cwd=live.home) == []
+    assert len(live.json("search", "slow", "--all", cwd=live.home)) == 1
+
+
+@pytest.mark.parametrize("query", ['"', "*", "a AND (", "text:x", "NEAR(", "\udcff"])
+def test_no_query_is_syntax(live, query):
+    live.start().say("Hello.")
+    assert "Nothing matches" in live.ctx("search", query).stdout
+
+
+def test_escape_sequences_do_not_reach_the_terminal(live):
+    live.start().say("\x1b]0;title\x07 quokka \x1b[2J")
+    printed = live.ctx("search", "quokka").stdout
+    assert "quokka" in printed
+    assert "\x1b" not in printed
