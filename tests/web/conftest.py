@@ -4,11 +4,12 @@ from ctxproxy.demo.model import Say, read, shell
 from tests.support.live import Live
 from tests.support.project import BIG_LOG
 from tests.web.serving import chromium, console_errors, serving
+from tests.web.showcase import Coder
 
 
 @pytest.fixture
 def live(tmp_path, model):
-    project = Live(tmp_path.resolve(), model)
+    project = Live(tmp_path.resolve(), model, Coder)
     yield project
     project.stop()
     project.check_health()

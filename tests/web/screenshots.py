@@ -49,6 +49,8 @@ def visit(page, ui, fragment, key):
     page.wait_for_selector(".session-row", state="attached")
     page.keyboard.press("0")
     _settle(page)
+    if fragment.startswith("/s/"):
+        page.wait_for_selector(".count.bloat")
     if key:
         page.keyboard.press(key)
         _settle(page)

@@ -30,6 +30,8 @@ _IDEAS = {
 
 
 class Coder(Anthropic):
+    """On a model whose prices are known."""
+
     def body(self):
         return super().body() | {"model": "claude-sonnet-4-5"}
 

@@ -113,6 +113,9 @@ def test_playback_shows_conversation_and_diff_and_has_a_url(agent, ui, page):
 def test_the_chart_zooms_and_a_click_on_bloat_leads_to_its_call(live, agent, ui, page):
     live.writing_turns(agent, "four", "five", "six")
     page.goto(ui.url)
+    # The plot is drawn anew once the label is known.
+    page.wait_for_selector(".bloat-label")
+    expect(page.locator(".turn .lines").first).to_be_visible()
     box = page.locator(".plot .layer.bloat").bounding_box()
     x, y = box["x"] + box["width"] * 0.75, box["y"] + box["height"] / 2
     page.mouse.click(x, y)

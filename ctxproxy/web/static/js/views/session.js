@@ -31,7 +31,6 @@ export class SessionView {
     return this.steps ? this.draw() : this.refresh();
   }
 
-  /** The chart does not wait for the bloat, whose remedies take longer to price. */
   async refresh() {
     const ticket = (this.ticket = Symbol());
     try {
@@ -39,14 +38,30 @@ export class SessionView {
       if (ticket !== this.ticket) return;
       this.steps = new Steps(timeline);
       this.draw({ isNews: true });
-      const findings = await get(`sessions/${this.id}/bloat`);
-      if (ticket !== this.ticket || JSON.stringify(findings) === JSON.stringify(this.findings)) return;
-      this.findings = findings;
-      this.draw({ isNews: true });
+      await this.timeline.detail.loaded;
+      this.weigh();
     } catch (error) {
-      this.steps = this.tab = null;
-      fill(this.body, h("div.page", problem(error, () => this.refresh()), h("a", { href: "#/sessions" }, "All sessions")));
+      this.fail(error);
     }
+  }
+
+  /** Pricing the remedies of a long session is slow, so nothing waits for it, and one request runs at a time. */
+  async weigh() {
+    if (this.weighing) return;
+    const { ticket } = this;
+    this.weighing = true;
+    const findings = await get(`sessions/${this.id}/bloat`).catch((error) => this.fail(error));
+    this.weighing = false;
+    if (!findings || !this.ticket || !this.steps) return;
+    const isNews = JSON.stringify(findings) !== JSON.stringify(this.findings) || (this.tab === "bloat" && !this.isWeighed);
+    Object.assign(this, { findings, isWeighed: true });
+    if (isNews) this.draw({ isNews });
+    if (ticket !== this.ticket) this.weigh();
+  }
+
+  fail(error) {
+    this.steps = this.tab = null;
+    fill(this.body, h("div.page", problem(error, () => this.refresh()), h("a", { href: "#/sessions" }, "All sessions")));
   }
 
   leave() {
@@ -71,6 +86,7 @@ export class SessionView {
       fill(this.body, list ? h("div.page") : this.timeline.element);
     }
     if (!list) this.timeline.show(steps, findings, route);
+    else if (list === bloatTab && !this.isWeighed) fill(this.body.firstChild, loading());
     else if (isNews || this.tab !== previous) load(this.body.firstChild, () => list(steps, findings));
   }
 
