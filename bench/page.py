@@ -108,6 +108,8 @@ def measure_long(browser: Browser, ui: Ui, frames: int, runs: int) -> None:
         with closing(new_page(browser)) as page:
             page.goto(ui.url, wait_until="commit")
             opened.append((until(page, ".plot .layer"), until(page, ".conversation .part")))
+            until(page, ".bloat-label")
+            page.wait_for_selector(".session-row")
     chart, step = (statistics.median(each) for each in zip(*opened, strict=True))
     show(f"{frames:,} frames: chart and turns drawn", chart)
     show(f"{frames:,} frames: newest step shown too", step)

@@ -28,7 +28,7 @@ def test_find_the_bloat_rewind_and_undo(live, agent, ui, page):
     page.goto(ui.url)
     page.locator(".bloat-label", has_text="build.log").click()
     expect_step(page, "2.1")
-    expect(page.locator(".finding")).to_contain_text(re.compile(r"Keeps every turn; \$0\.\d+ once"))
+    expect(page.locator(".finding")).to_contain_text(re.compile(r"Keeps every turn; <?\$0\.\d+ once"))
 
     page.locator(".finding").get_by_role("button", name="Rewind").click()
     expect(page.locator(".plan-file")).to_have_text([re.compile("restore.*src/lib.py"), re.compile("delete.*three")])
