@@ -22,7 +22,8 @@ def still_cached(app: App, session: Session, branch: Sequence[Node], edited: Out
     position -= not edited.from_tool
     if DIALECTS[session.dialect].binds_thinking:
         # Signed thinking can only be left out from the very first block on.
-        signed = (at for at, node in enumerate(steps) if node.seq > session.unsigned_through and _thinks(app, node))
+        thinkers = app.store.frames.with_thinking([node.id for node in steps if node.seq > session.unsigned_through])
+        signed = (at for at, node in enumerate(steps) if node.id in thinkers)
         position = min(position, next(signed, position))
     intact = last_measured(app, steps[position].id) if position >= 0 else None
     if intact and (session.dialect != "anthropic" or _is_within_lookback(app, steps[position:])):
@@ -35,10 +36,6 @@ def _answer(app: App, step: Node) -> list[Block]:
     frame = app.store.frames.get(step.id)
     dialect = DIALECTS[frame.dialect]
     return dialect.blocks(dialect.answer_items(app.store.frames.body(frame.response)))
-
-
-def _thinks(app: App, step: Node) -> bool:
-    return any(block.kind == "thinking" for block in _answer(app, step))
 
 
 def _is_within_lookback(app: App, steps: Sequence[Node]) -> bool:

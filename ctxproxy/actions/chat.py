@@ -22,6 +22,7 @@ from ctxproxy.history.placing import Placement
 
 _COMMAND = re.compile(r"ctx (?:log|bloat|help|yes|rewind|undo|redo|evict|fork)(?: [^\n]*)?")
 _REF = re.compile(r"(?:[0-9]+(?:\.[0-9]+)?|[A-Za-z][\w.-]*)\+?")
+CUE = b"ctx "
 HELP = """\
 ctx log               the turns of this conversation
 ctx bloat             what is taking up the context

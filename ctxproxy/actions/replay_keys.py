@@ -53,8 +53,7 @@ def replay(app: App, wish: Replay, network: Network, *, rerouted: bool = False) 
     if key and key.startswith("sk-ant-oat"):
         key = None
     if not (key and rerouted):
-        session = app.store.nodes.get(wish.frame).session or wish.session
-        for proxy in app.store.jobs.key_holders(session, parts.netloc):
+        for proxy in app.store.jobs.key_holders(wish.session, parts.netloc):
             if app.presence.is_held(proxy):
                 return _by_proxy(app, proxy, wish)
     if key:

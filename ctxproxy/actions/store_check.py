@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ctxproxy.actions import wording
 from ctxproxy.actions.app import App
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.store.contents import _decoded, _linked
+from ctxproxy.store.contents import decoded_row, linked_rows
 from ctxproxy.store.damage import corruption_in
 from ctxproxy.store.database import Database
 from ctxproxy.store.frames import BODY_COLUMNS
@@ -69,8 +69,8 @@ def _broken_contents(database: Database) -> Iterator[str]:
     known, broken = set(database.column("SELECT id FROM contents")), 0
     for previous, links, data in database.run("SELECT previous, links, data FROM contents"):
         try:
-            _decoded(data)
-            broken += not known.issuperset(_linked(previous, links))
+            decoded_row(data)
+            broken += not known.issuperset(linked_rows(previous, links))
         except (CtxproxyError, ValueError, TypeError, AttributeError):
             broken += 1
     if broken:

@@ -4,7 +4,6 @@ import os
 import sqlite3
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -66,11 +65,7 @@ def build(wanted: str | None = None) -> typer.Typer:
     )
     app.callback()(_root)
     for panel, module, name in [each for each in commands if each[2] == wanted] or commands:
-        if not find_spec(f"ctxproxy.cli.{module}"):
-            continue
-        function = getattr(import_module(f"ctxproxy.cli.{module}"), f"{name.replace('-', '_')}_command", None)
-        if function is None:
-            continue
+        function = getattr(import_module(f"ctxproxy.cli.{module}"), f"{name.replace('-', '_')}_command")
         app.command(name, rich_help_panel=panel, context_settings=_PASSES_ON_THE_REST if name == "run" else None)(
             function
         )

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ctxproxy.actions import views, wording
 from ctxproxy.actions.app import App
+from ctxproxy.actions.bloat import brought_up_to_date
 from ctxproxy.actions.network import Network
 from ctxproxy.actions.recording import Client
 from ctxproxy.agents import profile_of_command
@@ -79,12 +80,14 @@ class AgentRun:
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
     def _sum_up(self, client: Client) -> None:
+        has_store = all(alert.kind != "recording" for alert in self.alerts)
+        alerts = brought_up_to_date(self.app, self.alerts) if has_store else self.alerts
         # A failure to record may be in no store, so it is never among those left out.
-        for alert in sorted(self.alerts, key=lambda alert: alert.kind == "recording")[-_MOST_ALERTS:]:
+        for alert in sorted(alerts, key=lambda alert: alert.kind == "recording")[-_MOST_ALERTS:]:
             self._tell(alert.message)
         if len(self.alerts) > _MOST_ALERTS:
             self._tell(f"`ctxproxy alerts` lists {len(self.alerts) - _MOST_ALERTS} more.")
-        if any(alert.kind == "recording" for alert in self.alerts):
+        if not has_store:
             return
         for session in filter(None, map(self.app.store.sessions.find, client.sessions[-3:])):
             row = views.session_json(self.app, session)

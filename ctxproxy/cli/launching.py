@@ -79,7 +79,7 @@ def run_command(
 
 def resume_command(
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="[SESSION] [-- ARG...]", help="Arguments after -- go to the agent.")
+        list[str] | None, typer.Argument(metavar="SESSION -- ARG", help="Arguments after -- go to the agent.")
     ] = None,
     route: Routes = None,
     host: Hosts = None,
@@ -121,7 +121,7 @@ def resume_command(
 
 def shell_init_command(
     shell: Annotated[
-        str | None, typer.Argument(metavar="[SHELL]", help="sh, bash, zsh or fish. Default: $SHELL.")
+        str | None, typer.Argument(metavar="SHELL", help="sh, bash, zsh or fish. Default: $SHELL.")
     ] = None,
 ) -> None:
     """Print shell lines that put `ctxproxy run --` before the agents' own commands.

@@ -35,7 +35,7 @@ _DIFF_LINES_SHOWN = 60
 
 
 def play_command(
-    ref: Annotated[str | None, typer.Argument(metavar="[REF]", help=f"{REF_HELP} Default: the start.")] = None,
+    ref: Annotated[str | None, typer.Argument(metavar="REF", help=f"{REF_HELP} Default: the start.")] = None,
     full: Annotated[bool, typer.Option("--full", help="Do not shorten tool output and diffs.")] = False,
     pace: Annotated[float, typer.Option(min=0, max=600, metavar="SECONDS", help="For each step, after `p`.")] = 1.5,
     session: SessionName = None,

@@ -35,7 +35,7 @@ def bloat_command(session: SessionName = None, as_json: AsJson = False) -> None:
 
 
 def context_command(
-    ref: Annotated[str | None, typer.Argument(metavar="[REF]", help=f"{REF_HELP} Default: now.")] = None,
+    ref: Annotated[str | None, typer.Argument(metavar="REF", help=f"{REF_HELP} Default: now.")] = None,
     session: SessionName = None,
     as_json: AsJson = False,
 ) -> None:

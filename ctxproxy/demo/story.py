@@ -162,7 +162,7 @@ def _script(model: ScriptedModel) -> None:
 @contextmanager
 def _only_setting(name: str, value: str) -> Iterator[None]:
     """The commands read their settings from the environment, and the user's own must not reach the demo."""
-    saved = {each: os.environ.pop(each) for each in list(os.environ) if each.startswith("CTXPROXY_")}
+    saved = {each: os.environ.pop(each) for each in list(os.environ) if each.startswith(("CTXPROXY_", "OTEL_"))}
     os.environ[name] = value
     try:
         yield

@@ -45,10 +45,7 @@ class Chores:
         service, store = self._service, self._service.app.store
         try:
             wish = replay.Replay(**job.request)
-            place = (
-                store.nodes.get(wish.frame).session or wish.session,
-                urlsplit(store.frames.get(wish.frame).url).netloc,
-            )
+            place = wish.session, urlsplit(store.frames.get(wish.frame).url).netloc
             result: Json = {"answers": replay.send(service.app, wish, service.keys[place], service.network)}
         except Exception as error:
             log.warning("A replay failed", exc_info=not isinstance(error, CtxproxyError))

@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
+from ctxproxy.actions import rule_stamp
 from ctxproxy.actions.mending import RewindsLost
 from ctxproxy.actions.observing import observe
 from ctxproxy.actions.recording import Call, HistoryUnknown, Recording, Verdict, redaction
@@ -18,7 +19,7 @@ from ctxproxy.proxy import limits
 from ctxproxy.proxy.encodings import Decoder
 from ctxproxy.proxy.service import UNRECORDED, Service, cause_of
 
-_HEAD_START_SECONDS = 0.02
+_HEAD_START_SECONDS = 0.015
 """Recording competes for the interpreter, so it lets the request leave first."""
 _USAGE_WAIT_SECONDS = 0.7
 """A bloat alert waits this long for the provider's own figures, and then goes out with an estimate."""
@@ -38,6 +39,9 @@ class Exchange:
         self.received = bytearray()
         self.rewriter: CallRewriter | None = None
         self._recording: Recording | None = None
+        self._content = b""
+        self._guess: bytes | None = None
+        """What a shortcut has sent in place of the agent's bytes."""
         self._went_unspliced = False
         self._is_ready = False
         self._too_late: str | None = None
@@ -57,6 +61,11 @@ class Exchange:
             limits.check_values(content)
         except limits.Unreadable as error:
             return self.failed(error, has_rules)
+        self._content = content
+        if has_rules and not app.settings.guard and (body := self._by_shortcut(content)) is not None:
+            self._guess = None if body is content else body
+            self._preparation = self.service.spawn(self._record_behind(content))
+            return Verdict(self._guess)
         # A conversation with rules may have been resumed here from another folder.
         may_have_rules = has_rules or client.session or (not client.sessions and app.store.markers.any_set())
         if not (may_have_rules or app.settings.guard or (app.settings.chat_commands and _may_hold_command(content))):
@@ -81,6 +90,11 @@ class Exchange:
         if self._preparation is None:
             return True
         service, workspace = self.service, self.call.client.workspace
+        snapshot = self._recording.snapshot if self._recording else None
+        if self._is_ready and snapshot and not snapshot.needs_second_look:
+            if status < 400:
+                service.spawn(self._after_first_bytes(snapshot.start_tools))
+            return True
         seconds = service.app.settings.snapshot_wait_seconds
         # Snapshots of one folder take turns, so this one cannot be ready before an overdue one.
         is_queued = workspace in service.overdue and not service.overdue[workspace].done()
@@ -111,6 +125,17 @@ class Exchange:
         self._responded.set()
         return self.service.spawn(self._close(error))
 
+    def _by_shortcut(self, content: bytes) -> bytes | None:
+        return self.service.shortcuts.take(self.call, content, rule_stamp.read(self.service.app.settings.home))
+
+    def _keep_shortcut(self, recording: Recording) -> None:
+        self.service.shortcuts.keep(self.call, recording.shortcut(self._content))
+        self._content = b""
+
+    async def _after_first_bytes(self, stage: Callable[[], None]) -> None:
+        await asyncio.sleep(_HEAD_START_SECONDS)
+        await self._attempt(stage)
+
     async def _close(self, error: str | None) -> None:
         if self._preparation is not None and self._recording is None:
             await self._preparation
@@ -127,6 +152,10 @@ class Exchange:
         self.service.spawn(self._afterwards(recording))
 
     async def _afterwards(self, recording: Recording) -> None:
+        if recording.admission.is_chained and not self._went_unspliced:
+            await self._attempt(self._keep_shortcut, recording)
+        # The agent's next call may be on its way through right now.
+        await asyncio.sleep(_HEAD_START_SECONDS)
         await self._attempt(recording.review)
         app, workspace = self.service.app, self.call.client.workspace
         if recording.ends_turn and app.folder(workspace).watching:
@@ -143,6 +172,8 @@ class Exchange:
             await self._attempt(self._weigh, self._recording)
             await self._attempt(self._take_snapshot, self._recording, on_files=True)
             self.service.spawn(self._alert_in_time(self._recording))
+            if not self._recording.admission.is_chained:
+                self.service.spawn(self._attempt(self._keep_shortcut, self._recording))
 
     async def _alert_in_time(self, recording: Recording) -> None:
         try:
@@ -151,9 +182,8 @@ class Exchange:
             await self._attempt(recording.raise_bloat_alerts)
 
     def _begin_behind(self, content: bytes) -> None:
-        limits.check_nesting(content)
         try:
-            self._recording = Recording.begin(self.service.app, self.call, content)
+            self._begin(content)
         except HistoryUnknown:
             self._went_unspliced = True
         else:
@@ -164,13 +194,16 @@ class Exchange:
         store.database.connection  # noqa: B018 - opening a new store marks the rewinds that went with the old one
         if store.markers.is_lost(self.call.client.workspace):
             raise RewindsLost
+        self._begin(content)
+        return self._recording.verdict() if self._recording else Verdict()
+
+    def _begin(self, content: bytes) -> None:
         try:
-            self._recording = Recording.begin(self.service.app, self.call, content)
+            self._recording = Recording.begin(self.service.app, self.call, content, self._guess)
         finally:
-            # The call is waiting, so the nesting is measured only to explain a failure.
+            # The call or its response is waiting, so the nesting is measured only to explain a failure.
             if self._recording is None:
                 limits.check_nesting(content)
-        return self._recording.verdict() if self._recording else Verdict()
 
     def _weigh(self, recording: Recording) -> None:
         recording.weigh_request()

@@ -1,6 +1,7 @@
 """Records calls made over HTTP."""
 
 import time
+from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
 from mitmproxy import http
@@ -74,12 +75,28 @@ class _Tap:
         self._takes_comments = self._rewriter and is_sse and exchange.call.dialect.name != "gemini"
         self._last_passed = time.monotonic()
 
-    def __call__(self, chunk: bytes) -> list[bytes]:
+    def __call__(self, chunk: bytes) -> Iterator[bytes]:
+        """mitmproxy sends each piece before it asks for the next. None is empty, which would end the response."""
         passed = self._passed(chunk)
         if self._takes_comments and chunk:
             passed = self._or_sign_of_life(passed)
-        # An empty chunk would end a chunked response.
-        return [passed] if passed else []
+        is_last = not chunk or self._remaining == 0
+        if self._decoder and (is_last or self._holds_last_event()):
+            # Only the last event waits for the store.
+            if (cut := passed.rfind(b"\ndata:")) > 0:
+                yield passed[:cut]
+                passed = passed[cut:]
+            self._exchange.store_now(if_complete=not is_last)
+        if passed:
+            yield passed
+
+    def _holds_last_event(self) -> bool:
+        """Agents act on that, without waiting for the stream to close."""
+        received = self._exchange.received
+        if not received.endswith(_EVENT_ENDS):
+            return False
+        start, self._searched = self._searched, len(received)
+        return any(received.find(marker, start) >= 0 for marker in _LAST_EVENTS)
 
     def _or_sign_of_life(self, passed: bytes) -> bytes:
         """A tool call is held back until it is whole, which may take longer than the agent waits in silence."""
@@ -105,17 +122,9 @@ class _Tap:
             exchange.give_up_response(error)
             return b"" if self._rewriter else chunk
         self._remaining -= len(chunk)
-        is_last = not chunk or self._remaining == 0
         if self._rewriter:
             chunk = content = self._rewriter.feed(content) if chunk else self._rewriter.close()
         exchange.received += content
-        if is_last:
-            exchange.store_now(if_complete=False)
-        elif exchange.received.endswith(_EVENT_ENDS):
-            # Agents act on the last event, without waiting for the stream to close.
-            start, self._searched = self._searched, len(exchange.received)
-            if any(exchange.received.find(marker, start) >= 0 for marker in _LAST_EVENTS):
-                exchange.store_now(if_complete=True)
         return chunk
 
 

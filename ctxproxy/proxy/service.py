@@ -19,6 +19,7 @@ from ctxproxy.actions.app import App
 from ctxproxy.actions.network import Network
 from ctxproxy.actions.observing import end_tools, observe
 from ctxproxy.actions.recording import Call, Client
+from ctxproxy.actions.recording.shortcuts import Shortcuts
 from ctxproxy.actions.replay_keys import reusable_credentials
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.proxy.limits import Unreadable
@@ -55,6 +56,7 @@ class Service:
         """Apart, so that snapshots queued behind a stuck one hold up no frame."""
         self.overdue: dict[str, asyncio.Future[Any]] = {}
         """By workspace, the last snapshot that a response waited for in vain."""
+        self.shortcuts = Shortcuts()
         self.traffic = Traffic()
         self.clients: dict[str, Client] = {}
         self.first_snapshots: dict[str, threading.Event] = {}

@@ -43,7 +43,7 @@ class Contents:
         reached, unreached = set(roots), []
         for row, previous, links in self._database.run("SELECT id, previous, links FROM contents ORDER BY id DESC"):
             if row in reached:
-                reached.update(_linked(previous, links))
+                reached.update(linked_rows(previous, links))
             else:
                 unreached.append((row,))
         self._database.connection.executemany("DELETE FROM contents WHERE id = ?", unreached)
@@ -101,8 +101,8 @@ class Contents:
             batch, wanted = wanted[:_BATCH], list(wanted[_BATCH:])
             sql = f"SELECT id, links, data FROM contents WHERE id IN ({placeholders(batch)})"
             for row, links, data in self._database.run(sql, *batch).fetchall():
-                found[row] = _decoded(data)
-                wanted += [link for link in _linked(None, links) if link not in found]
+                found[row] = decoded_row(data)
+                wanted += [link for link in linked_rows(None, links) if link not in found]
             if missing := set(batch) - found.keys():
                 raise _damaged(f"content {min(missing)} is missing")
         return found
@@ -115,8 +115,8 @@ class Contents:
         ).fetchall()
         if not links or links[0][0] is not None:
             raise _damaged(f"the list that ends in content {last} has a gap")
-        rows.update(self._fetch([row for _, each, _ in links for row in _linked(None, each) if row not in rows]))
-        return [self._unpack(_decoded(data), rows) for _, _, data in links]
+        rows.update(self._fetch([row for _, each, _ in links for row in linked_rows(None, each) if row not in rows]))
+        return [self._unpack(decoded_row(data), rows) for _, _, data in links]
 
     def _unpack(self, value: Any, rows: dict[int, Any]) -> Any:
         if isinstance(value, list):
@@ -136,11 +136,11 @@ def _digest(kind: bytes, data: bytes) -> bytes:
     return running.digest()[:16]
 
 
-def _linked(previous: int | None, links: str | None) -> list[int]:
+def linked_rows(previous: int | None, links: str | None) -> list[int]:
     return [*([previous] if previous else []), *map(int, (links or "").split())]
 
 
-def _decoded(data: bytes) -> Any:
+def decoded_row(data: bytes) -> Any:
     try:
         return jsonio.loads(zstandard.decompress(data) if data.startswith(_ZSTD_MAGIC) else data)
     except (ValueError, zstandard.ZstdError) as error:

@@ -10,7 +10,7 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.jsonio import Json
 from ctxproxy.store.contents import Contents
 from ctxproxy.store.database import Database, placeholders
-from ctxproxy.store.rows import Table
+from ctxproxy.store.rows import Table, cell
 
 BODY_COLUMNS = ("sent", "sent_whole", "upstream", "upstream_whole", "response")
 _BATCH = 500
@@ -29,6 +29,8 @@ class Frame:
     """Only those that a replay needs, and never a credential."""
     proxy: str
     had_key: bool = False
+    setup: str = ""
+    """Differs between two calls whose tools or system prompt differ enough to show in the usage."""
     sealed: str | None = None
     """Why the proxy cannot change such a request."""
     spliced: bool = False
@@ -51,6 +53,7 @@ class Frame:
     cache_write_tokens: int | None = None
     output_tokens: int | None = None
     context_tokens: int | None = None
+    has_thinking: bool = False
     tool_calls: list[ToolCall] = field(default_factory=list)
 
     snapshot: str | None = None
@@ -73,7 +76,7 @@ def usage_columns(usage: Usage) -> dict[str, Any]:
 
 class Frames:
     def __init__(self, database: Database, contents: Contents) -> None:
-        self._contents = contents
+        self._database, self._contents = database, contents
         self._table = Table(
             database, "frames", Frame, headers=dict, tool_calls=lambda calls: [ToolCall(**call) for call in calls]
         )
@@ -92,6 +95,10 @@ class Frames:
         batches = (frame_ids[start : start + _BATCH] for start in range(0, len(frame_ids), _BATCH))
         found = (self._table.select(f"WHERE id IN ({placeholders(batch)})", *batch) for batch in batches)
         return {frame.id: frame for frames in found for frame in frames}
+
+    def with_thinking(self, frame_ids: Sequence[str]) -> set[str]:
+        sql = "SELECT id FROM frames WHERE has_thinking AND id IN (SELECT value FROM json_each(?))"
+        return set(self._database.column(sql, cell(list(frame_ids))))
 
     def by_response(self, response_id: str) -> Frame | None:
         return self._table.first("WHERE response_id = ? AND sent_whole IS NOT NULL ORDER BY rowid DESC", response_id)

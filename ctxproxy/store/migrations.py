@@ -40,11 +40,13 @@ def m001_first_release(db: Database) -> None:
     )
     _create(
         db, "frames", "id", "response_id",
-        id=str, dialect=str, model=str, method=str, url=str, headers=str, proxy=str, had_key=bool, sealed=str,
+        id=str, dialect=str, model=str, method=str, url=str, headers=str, proxy=str, had_key=bool, setup=str,
+        sealed=str,
         spliced=bool, relocated=bool,
         sent=int, sent_whole=int, upstream=int, upstream_whole=int, response=int, response_id=str, status=int,
         error=str, ended=float, input_tokens=int, cache_read_tokens=int, cache_write_tokens=int, output_tokens=int,
-        context_tokens=int, tool_calls=str, snapshot=str, no_snapshot=str, mark=int, git_head=str,
+        context_tokens=int, has_thinking=bool, tool_calls=str,
+        snapshot=str, no_snapshot=str, mark=int, git_head=str,
     )
     _create(
         db, "sessions", "id", "workspace updated", "updated",

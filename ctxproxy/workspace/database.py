@@ -106,7 +106,7 @@ class Database:
             yield
         except (sqlite3.Error, OSError) as error:
             if getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
-                advice = "Move that file away to start a new store; earlier turns then rewind without their files."
+                advice = "`ctxproxy doctor --set-aside` starts a new one; earlier turns then lose their files."
             else:
                 advice = "Check that its disk has space and is writable; `ctxproxy gc` frees space."
             raise CtxproxyError(f"Cannot use the snapshot store {self.path}: {error}. {advice}") from error

@@ -23,6 +23,7 @@ class Live(Project):
 
     def __init__(self, root, model, talker=Anthropic):
         super().__init__(root, model)
+        self.settings["CTXPROXY_TERMINAL_NOTIFY"] = "0"
         self.talker, self.variables = talker, None
         self._proxy, self._talkers = ExitStack(), ExitStack()
 

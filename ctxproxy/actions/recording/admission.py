@@ -69,7 +69,7 @@ def admit(app: App, call: Call, sent: Json, guess: bytes | None = None) -> Admis
 
     with store.transaction():
         placement = place(store, arrival)
-        admission = Admission(arrival, placement, _frame(call, placement.node, whole), is_chained=bool(previous_id))
+        admission = Admission(arrival, placement, _frame(call, placement.node, request), is_chained=bool(previous_id))
         node, session = placement.node, placement.session
         upstream_whole: Json | None = whole
         admission.stamp = rule_stamp.read(app.settings.home)
@@ -117,7 +117,8 @@ def parse(call: Call, content: bytes) -> Json | None:
     return body if isinstance(body, dict) and call.dialect.items(body) is not None else None
 
 
-def _frame(call: Call, node: Node, body: Json) -> Frame:
+def _frame(call: Call, node: Node, request: Request) -> Frame:
+    body = request.body
     is_signed = call.headers.get("authorization", "").startswith("AWS4-")
     return Frame(
         node.id,
@@ -128,6 +129,7 @@ def _frame(call: Call, node: Node, body: Json) -> Frame:
         redaction.storable_headers(call.headers),
         call.proxy,
         had_key=bool(redaction.credentials_in(call.url, call.headers)),
+        setup=f"{len(call.dialect.tools(body))} tools, {len(request.system) // 1000}k of system prompt",
         sealed=_SIGNED if is_signed else _ON_SERVER if call.dialect.holds_history_elsewhere(body) else None,
     )
 

@@ -22,6 +22,8 @@ from ctxproxy.dialects import Answer, Block, CallRewriter, Reply
 from ctxproxy.history.anchors import said_keys
 from ctxproxy.store.frames import usage_columns
 
+_SHORTEST_REAL_KEY = 20
+"""A shorter one may be a dummy such as "lm-studio", which the model can say in earnest."""
 STOPPED = "ctxproxy stopped this turn: the step that it continues was rewound. Type your next prompt to carry on."
 
 
@@ -74,17 +76,19 @@ class Recording:
         return self.call.dialect.call_rewriter(self.call.endpoint, self.admission.arrival.request.body, rewrite)
 
     def shortcut(self, content: bytes) -> Shortcut | None:
-        """For the next call of this conversation. Ask once the response is stored."""
+        """For the next call of this conversation. For a chained call, ask once its response is stored."""
         admission, session = self.admission, self.admission.session
-        is_settled = self.node.kind in ("main", "subagent") and self.node.outcome == "complete"
-        if not (is_settled and session and self.app.store.markers.is_set(session.workspace)):
+        if self.node.kind not in ("main", "subagent") or not (
+            session and self.app.store.markers.is_set(session.workspace)
+        ):
             return None
         if relocation(self.app, session, self.node):
             return None
-        request, cues = admission.arrival.request, admission.arrival.profile.scrub_cues
-        if admission.is_chained and self.frame.response_id:
-            return shortcuts.for_chained(self.frame.response_id, admission.stamp, cues)
-        return shortcuts.for_whole(content, request.body, admission.upstream or request.body, admission.stamp, cues)
+        request, cues = admission.arrival.request, (*admission.arrival.profile.scrub_cues, chat.CUE)
+        if not admission.is_chained:
+            return shortcuts.for_whole(content, request.body, admission.upstream or request.body, admission.stamp, cues)
+        response_id = self.frame.response_id if self.node.outcome == "complete" else None
+        return shortcuts.for_chained(response_id, admission.stamp, cues) if response_id else None
 
     def take_snapshot(self) -> None:
         if self.snapshot:
@@ -106,6 +110,7 @@ class Recording:
             raise_bloat_alerts(self.app, self.node.session, {(each.step, each.key) for each in self._outputs})
 
     def fold(self, status: int, content_type: str, content: bytes) -> Answer:
+        content = redaction.without_credentials(content, self.call.url, self.call.headers, shortest=_SHORTEST_REAL_KEY)
         answer = self.call.dialect.fold(self.call.endpoint, status, content_type, content)
         if answer.complete:
             return answer
@@ -128,6 +133,7 @@ class Recording:
                 ended=time.time(),
                 model=self.frame.model or answer.model,
                 tool_calls=calls,
+                has_thinking=any(block.kind == "thinking" for block in said),
                 relocated=self.frame.relocated,
                 no_snapshot=self.snapshot.missing if self.snapshot else None,
                 **usage_columns(answer.usage),
@@ -160,6 +166,8 @@ class Recording:
         if before.model != self.frame.model or self.app.store.rules.changed_since(
             additions.session.id, self.app.store.nodes.get(before.id).seq
         ):
+            return []
+        if before.setup != self.frame.setup:
             return []
         answer = [each.block for each in additions.fresh if each.block.role == "assistant"]
         growth = self.frame.context_tokens - before.context_tokens - _weight(answer, before.output_tokens)

@@ -33,11 +33,11 @@ def storable_url(url: str) -> str:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], query=urlencode(query), fragment="").geturl()
 
 
-def without_credentials(content: bytes, url: str, headers: Mapping[str, str]) -> bytes:
+def without_credentials(content: bytes, url: str, headers: Mapping[str, str], shortest: int = 0) -> bytes:
     """Some hosts quote the key in their errors."""
     secrets = credentials_in(url, headers)
     secrets += [inner for secret in secrets for inner in _INNER_SECRET.findall(secret)]
-    plain = [secret.encode(errors="replace") for secret in secrets]
+    plain = [secret.encode(errors="replace") for secret in secrets if len(secret) >= shortest]
     spellings = {each for raw in plain for each in (raw, raw.replace(b"/", b"\\/"), quote(raw, safe="").encode())}
     for spelling in sorted(spellings, key=len, reverse=True):
         content = content.replace(spelling, b"[redacted]")
