@@ -60,8 +60,9 @@ class Conversation:
         )
 
     def grow_to(self, size: int) -> None:
-        while len(self.body()) < size:
-            self.step()
+        while (missing := size - len(self.body())) > 0:
+            for _ in range(missing // (2 * self.result_bytes) + 1):
+                self.step()
 
     def body(self) -> bytes:
         last = self.messages[-1]
