@@ -14,6 +14,7 @@ from ctxproxy.actions import rule_stamp
 from ctxproxy.actions.mending import RewindsLost
 from ctxproxy.actions.observing import observe
 from ctxproxy.actions.recording import Call, HistoryUnknown, Recording, Verdict, redaction
+from ctxproxy.actions.recording.shortcuts import Guess
 from ctxproxy.dialects import CallRewriter
 from ctxproxy.proxy import limits
 from ctxproxy.proxy.encodings import Decoder
@@ -40,7 +41,7 @@ class Exchange:
         self.rewriter: CallRewriter | None = None
         self._recording: Recording | None = None
         self._content = b""
-        self._guess: bytes | None = None
+        self._guess: Guess | None = None
         """What a shortcut has sent in place of the agent's bytes."""
         self._went_unspliced = False
         self._is_ready = False
@@ -62,10 +63,10 @@ class Exchange:
         except limits.Unreadable as error:
             return self.failed(error, has_rules)
         self._content = content
-        if has_rules and not app.settings.guard and (body := self._by_shortcut(content)) is not None:
-            self._guess = None if body is content else body
+        if has_rules and not app.settings.guard and (guess := self._by_shortcut(content)):
+            self._guess = None if guess.body is content else guess
             self._preparation = self.service.spawn(self._record_behind(content))
-            return Verdict(self._guess)
+            return Verdict(self._guess.body if self._guess else None)
         # A conversation with rules may have been resumed here from another folder.
         may_have_rules = has_rules or client.session or (not client.sessions and app.store.markers.any_set())
         if not (may_have_rules or app.settings.guard or (app.settings.chat_commands and _may_hold_command(content))):
@@ -125,7 +126,7 @@ class Exchange:
         self._responded.set()
         return self.service.spawn(self._close(error))
 
-    def _by_shortcut(self, content: bytes) -> bytes | None:
+    def _by_shortcut(self, content: bytes) -> Guess | None:
         return self.service.shortcuts.take(self.call, content, rule_stamp.read(self.service.app.settings.home))
 
     def _keep_shortcut(self, recording: Recording) -> None:

@@ -28,9 +28,10 @@ class Contents:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def put(self, value: Any) -> int:
+    def put(self, value: Any, digests: dict[int, bytes] | None = None) -> int:
+        """Values that share item objects may share `digests`, so that each item is hashed once."""
         links: list[int] = []
-        data = jsonio.dumps(self._pack(value, links, 0))
+        data = jsonio.dumps(self._pack(value, links, 0, {} if digests is None else digests))
         digest = _digest(b"v", data)
         return self._find(digest) or self._insert(digest, data, links)
 
@@ -48,16 +49,16 @@ class Contents:
                 unreached.append((row,))
         self._database.connection.executemany("DELETE FROM contents WHERE id = ?", unreached)
 
-    def _pack(self, value: Any, links: list[int], depth: int) -> Any:
+    def _pack(self, value: Any, links: list[int], depth: int, seen: dict[int, bytes]) -> Any:
         if isinstance(value, str):
             return value if len(value) < _LONG_STRING else self._link(_STRING, self._put_string(value), links)
         if isinstance(value, dict):
-            packed = {key: self._pack(each, links, depth + 1) for key, each in value.items()}
+            packed = {key: self._pack(each, links, depth + 1, seen) for key, each in value.items()}
             return {_ESCAPED: list(packed.items())} if any(key[:1] == "\0" for key in value) else packed
         if isinstance(value, list):
             if value and depth <= _CHAINED_DEPTH and isinstance(value[0], dict):
-                return self._link(_CHAIN, self._put_chain(value), links)
-            return [self._pack(each, links, depth + _CHAINED_DEPTH) for each in value]
+                return self._link(_CHAIN, self._put_chain(value, seen), links)
+            return [self._pack(each, links, depth + _CHAINED_DEPTH, seen) for each in value]
         return value
 
     def _link(self, kind: str, row: int, links: list[int]) -> dict[str, int]:
@@ -69,16 +70,18 @@ class Contents:
         digest = _digest(b"s", raw)
         return self._find(digest) or self._insert(digest, jsonio.dumps(text), [])
 
-    def _put_chain(self, items: list[Any]) -> int:
+    def _put_chain(self, items: list[Any], seen: dict[int, bytes]) -> int:
         digests = [b"l"]
         for item in items:
-            digests.append(_digest(digests[-1], jsonio.dumps(item)))
+            if id(item) not in seen:
+                seen[id(item)] = _digest(b"i", jsonio.dumps(item))
+            digests.append(_digest(digests[-1], seen[id(item)]))
         known, row = len(items), None
         while known and not (row := self._find(digests[known])):
             known -= 1
         for at in range(known, len(items)):
             links: list[int] = []
-            data = jsonio.dumps(self._pack(items[at], links, _CHAINED_DEPTH + 1))
+            data = jsonio.dumps(self._pack(items[at], links, _CHAINED_DEPTH + 1, seen))
             row = self._insert(digests[at + 1], data, links, previous=row)
         assert row
         return row

@@ -106,9 +106,10 @@ class Frames:
     def add(self, frame: Frame, **bodies: Any) -> None:
         """Call it inside a transaction. `bodies` are named as in `BODY_COLUMNS`."""
         rows: dict[int, int] = {}
+        digests: dict[int, bytes] = {}
         for column, body in bodies.items():
             if body is not None:
-                rows[id(body)] = rows.get(id(body)) or self._contents.put(body)
+                rows[id(body)] = rows.get(id(body)) or self._contents.put(body, digests)
                 setattr(frame, column, rows[id(body)])
         self._table.insert(frame)
 

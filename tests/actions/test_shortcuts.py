@@ -5,6 +5,7 @@ import json
 import httpx
 import pytest
 
+from ctxproxy.actions import rule_stamp
 from ctxproxy.actions.recording import shortcuts
 from ctxproxy.demo.model import Say, read, shell
 from tests.support.project import eventually
@@ -74,17 +75,20 @@ def test_what_a_profile_may_have_to_scrub_takes_no_shortcut(live, model, taken):
     assert (outcomes[-1], len(model.calls)) == (False, calls)
 
 
-def test_a_wrong_guess_never_reaches_the_agent(live, model, taken, monkeypatch):
-    _, say = taken
+def test_the_response_to_a_wrong_guess_never_reaches_the_agent(live, model, taken, monkeypatch):
+    outcomes, say = taken
     agent = long_session(live)
     live.ctx("rewind", "3", "--yes")
     say(agent, "Write c.")
-    monkeypatch.setattr(shortcuts.Shortcut, "applied", lambda _, content: content.replace(b"Write a.", b"Write z."))
+    say(agent, "Write d.")
+    # As if this rewind had landed just after the next call read the stamp.
+    monkeypatch.setattr(rule_stamp, "renew", lambda _: None)
+    live.ctx("rewind", "4", "--yes")
     with pytest.raises(httpx.TransportError):
-        agent.say("Write d.")
+        agent.say("Write e.")
+    assert outcomes[-1]
     agent.work()
-    assert live.seen() == ["big", "a", "c", "d"]
-    model.calls[:] = [call for call in model.calls if "Write z." not in call.text]
+    assert live.seen() == ["big", "a", "c", "e"]
 
 
 @pytest.mark.parametrize("layout", [{}, {"indent": 2}, {"separators": (",", ":"), "ensure_ascii": False}])
@@ -92,7 +96,7 @@ def test_any_layout_of_json(layout):
     items = [{"role": "user", "content": f'{number} é "messages":[ ' * 1000} for number in range(9)]
     sent = {"tools": [{"messages": []}], "messages": items[:7], "stream": True}
     upstream = {**sent, "messages": [items[0], {"role": "user", "content": "note"}, *items[3:7]]}
-    shortcut = shortcuts.for_whole(json.dumps(sent, **layout).encode(), sent, upstream, b"", ())
+    shortcut = shortcuts.for_whole(json.dumps(sent, **layout).encode(), sent, upstream, -1, b"", ())
     later = {"model": "m", **sent, "messages": items}
     spliced = json.loads(shortcut.applied(json.dumps(later, **layout).encode()))
     assert spliced == {**later, "messages": [*upstream["messages"], *items[7:]]}

@@ -24,6 +24,9 @@ class Additions:
         self.live = self.splicer.own(placement.node, arrival.reading, placement.owners)
         self.fresh = self._fresh()
         self.edited: dict[Block, str] = {}
+        self.growth = 0
+        """How many blocks the splice added."""
+        self.fits_recipe = False
         if arrival.identity.kind != "side":
             self._scrub()
             self._unmerge()

@@ -10,6 +10,7 @@ from ctxproxy.actions.recording import redaction
 from ctxproxy.actions.recording.additions import Additions
 from ctxproxy.actions.recording.call import Call, HistoryUnknown
 from ctxproxy.actions.recording.rewriting import rewritten
+from ctxproxy.actions.recording.shortcuts import Guess
 from ctxproxy.agents import GENERIC, Request, profile_for
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.matching import Arrival
@@ -49,7 +50,7 @@ class Admission:
         return self.placement.session
 
 
-def admit(app: App, call: Call, sent: Json, guess: bytes | None = None) -> Admission:
+def admit(app: App, call: Call, sent: Json, guess: Guess | None = None) -> Admission:
     """`guess` is a body that a shortcut has already sent upstream in place of the agent's."""
     store, dialect = app.store, call.dialect
     previous_id = dialect.previous_id(sent)
@@ -86,7 +87,7 @@ def admit(app: App, call: Call, sent: Json, guess: bytes | None = None) -> Admis
                 node.kind, node.text, node.outcome, upstream_whole = "local", None, "complete", None
                 store.sessions.update(session, ruled=True)
             elif session.ruled:
-                upstream_whole = rewritten(app, admission.additions)
+                upstream_whole = rewritten(app, admission.additions, guess.recipe if guess else None)
                 admission.frame.spliced = upstream_whole is not whole
                 if not _passes_as_sent(app, admission, continued):
                     admission.upstream = upstream_whole
@@ -94,8 +95,10 @@ def admit(app: App, call: Call, sent: Json, guess: bytes | None = None) -> Admis
                 store.markers.set(client.workspace)
         if admission.upstream is not None and admission.frame.sealed:
             raise CtxproxyError(f"This conversation cannot be changed: {admission.frame.sealed}")
-        if guess is not None and upstream_whole is not None and admission.upstream is not None:
-            upstream_whole = _settle_guess(admission, upstream_whole, jsonio.loads(guess))
+        if admission.additions and admission.additions.fits_recipe:
+            admission.went_right = True
+        elif guess is not None and upstream_whole is not None and admission.upstream is not None:
+            upstream_whole = _settle_guess(admission, upstream_whole, jsonio.loads(guess.body))
         elif guess is not None:
             admission.went_wrong = True
         store.nodes.add(node)

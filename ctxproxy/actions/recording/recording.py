@@ -11,7 +11,7 @@ from ctxproxy.actions.recording import notices, redaction, shortcuts
 from ctxproxy.actions.recording.admission import Admission, admit, parse
 from ctxproxy.actions.recording.call import Call, Verdict
 from ctxproxy.actions.recording.relocation import relocation
-from ctxproxy.actions.recording.shortcuts import Shortcut
+from ctxproxy.actions.recording.shortcuts import Guess, Shortcut
 from ctxproxy.actions.recording.snapshots import FrameSnapshot
 from ctxproxy.actions.sizes import size_after
 from ctxproxy.actions.views import save_summaries
@@ -36,7 +36,7 @@ class Recording:
         self._outputs: list[Output] = []
 
     @classmethod
-    def begin(cls, app: App, call: Call, content: bytes, guess: bytes | None = None) -> "Recording | None":
+    def begin(cls, app: App, call: Call, content: bytes, guess: Guess | None = None) -> "Recording | None":
         """None for a body that is no request that we know."""
         body = parse(call, content)
         return None if body is None else cls(app, call, admit(app, call, body, guess))
@@ -86,7 +86,11 @@ class Recording:
             return None
         request, cues = admission.arrival.request, (*admission.arrival.profile.scrub_cues, chat.CUE)
         if not admission.is_chained:
-            return shortcuts.for_whole(content, request.body, admission.upstream or request.body, admission.stamp, cues)
+            upstream, growth = (
+                admission.upstream or request.body,
+                admission.additions.growth if admission.additions else 0,
+            )
+            return shortcuts.for_whole(content, request.body, upstream, growth, admission.stamp, cues)
         response_id = self.frame.response_id if self.node.outcome == "complete" else None
         return shortcuts.for_chained(response_id, admission.stamp, cues) if response_id else None
 

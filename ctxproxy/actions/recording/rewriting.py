@@ -2,6 +2,7 @@
 
 from ctxproxy.actions.app import App
 from ctxproxy.actions.recording.additions import Additions
+from ctxproxy.actions.recording.shortcuts import Recipe
 from ctxproxy.history.transcript import transcript
 from ctxproxy.jsonio import Json
 
@@ -11,8 +12,8 @@ LEAK = (
 )
 
 
-def rewritten(app: App, additions: Additions) -> Json:
-    """The request's own body, the same object, where the rules change nothing."""
+def rewritten(app: App, additions: Additions, recipe: Recipe | None = None) -> Json:
+    """The request's own body, the same object, where the rules change nothing. A fitting `recipe` saves time."""
     arrival, node, splicer = additions.arrival, additions.placement.node, additions.splicer
     request, reading = arrival.request, arrival.reading
     if not reading.anchors:
@@ -24,6 +25,10 @@ def rewritten(app: App, additions: Additions) -> Json:
     blocks = [each.block for each in splicer.upstream(node, additions.live, arrival.profile, in_part=in_part)]
     if blocks == reading.blocks:
         return request.body
+    additions.growth = len(blocks) - len(reading.blocks)
+    if recipe and (body := recipe.applied(request.body, reading.blocks, blocks)):
+        additions.fits_recipe = True
+        return body
     return request.dialect.join(request.body, [*reading.preamble, *blocks], stored=splicer.stored)
 
 

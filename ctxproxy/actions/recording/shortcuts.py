@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from ctxproxy import jsonio
 from ctxproxy.actions.recording.call import Call
+from ctxproxy.dialects import Block
 from ctxproxy.jsonio import Json
 
 SMALLEST_BODY = 48_000
@@ -20,6 +21,34 @@ _UNSETTLED_ITEMS = 3
 _CONVERSATION_HEADERS = ("x-claude-code-session-id", "x-claude-code-agent-id", "x-opencode-session-id", "thread-id")
 _KEPT = 8
 _SEPARATORS = re.compile(r"[\s,:]*")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The same change as a shortcut makes, for the parsed body."""
+
+    name: str
+    replaced: int
+    items: list[Json]
+    growth: int
+    """How many blocks the splice added; negative where it cut."""
+
+    def applied(self, sent: Json, live: list[Block], chosen: list[Block]) -> Json | None:
+        """None unless the splice has again chosen every later block, and as many earlier ones."""
+        rest = sent[self.name][self.replaced :]
+        later = {id(item) for item in rest}
+        count = sum(id(block.item) in later for block in live)
+        if not count or len(chosen) - len(live) != self.growth or chosen[-count:] != live[-count:]:
+            return None
+        return {**sent, self.name: [*self.items, *rest]}
+
+
+@dataclass(frozen=True)
+class Guess:
+    """What a shortcut has sent upstream."""
+
+    body: bytes
+    recipe: Recipe | None
 
 
 @dataclass(frozen=True)
@@ -34,6 +63,7 @@ class Shortcut:
     cut: int = 0
     """How many bytes of the opening `replacement` stands for."""
     replacement: bytes = b""
+    recipe: Recipe | None = None
 
     def applied(self, content: bytes) -> bytes | None:
         start = content.find(self.opening[:200])
@@ -51,13 +81,14 @@ class Shortcuts:
     def __init__(self) -> None:
         self._known: dict[tuple[str | None, ...], Shortcut] = {}
 
-    def take(self, call: Call, content: bytes, stamp: bytes) -> bytes | None:
-        """What goes upstream, the same object if that is the agent's own bytes. A shortcut serves once."""
+    def take(self, call: Call, content: bytes, stamp: bytes) -> Guess | None:
+        """Its body is the same object where the agent's own bytes go. A shortcut serves once."""
         shortcut = self._known.get(_key(call))
         body = shortcut.applied(content) if shortcut and shortcut.stamp == stamp else None
-        if body is not None:
-            self._known.pop(_key(call), None)
-        return body
+        if shortcut is None or body is None:
+            return None
+        self._known.pop(_key(call), None)
+        return Guess(body, shortcut.recipe)
 
     def keep(self, call: Call, shortcut: Shortcut | None) -> None:
         self._known.pop(_key(call), None)
@@ -70,7 +101,9 @@ def for_chained(response_id: str, stamp: bytes, cues: Sequence[bytes]) -> Shortc
     return Shortcut(stamp, cues, 0, f'_id":"{response_id}"'.encode())
 
 
-def for_whole(content: bytes, sent: Json, upstream: Json, stamp: bytes, cues: Sequence[bytes]) -> Shortcut | None:
+def for_whole(
+    content: bytes, sent: Json, upstream: Json, growth: int, stamp: bytes, cues: Sequence[bytes]
+) -> Shortcut | None:
     """None unless the two bodies differ only in the first items of their message list."""
     name = next((key for key in ("messages", "input", "contents") if isinstance(sent.get(key), list)), None)
     if len(content) < SMALLEST_BODY or name is None or {**upstream, name: None} != {**sent, name: None}:
@@ -91,7 +124,8 @@ def for_whole(content: bytes, sent: Json, upstream: Json, stamp: bytes, cues: Se
     replacement = b"".join(
         [content[start : item_starts[0]], *(jsonio.dumps(item) + b"," for item in spliced[:-shared])]
     )
-    return Shortcut(stamp, cues, known_cues, opening, item_starts[changed] - start, replacement)
+    recipe = Recipe(name, changed, spliced[:-shared], growth)
+    return Shortcut(stamp, cues, known_cues, opening, item_starts[changed] - start, replacement, recipe)
 
 
 def _offsets(content: bytes, name: str) -> Iterator[int]:
