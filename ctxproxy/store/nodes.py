@@ -62,7 +62,9 @@ class Nodes:
         return self._select("WHERE session = ? AND kind = ? ORDER BY seq", session_id, kind)
 
     def calls_in(self, workspace: str) -> list[Node]:
-        return self._select(f"WHERE workspace = ? AND {_CALLS} ORDER BY seq", workspace)
+        """Those made there, and those that its sessions brought from elsewhere."""
+        here = "workspace = ?1 OR session IN (SELECT id FROM sessions WHERE workspace = ?1)"
+        return self._select(f"WHERE ({here}) AND {_CALLS} ORDER BY seq", workspace)
 
     def subagents_of(self, step_id: str) -> list[Node]:
         return self._select("WHERE origin = ? AND kind = 'subagent' ORDER BY seq", step_id)
