@@ -27,7 +27,7 @@ def record(bench: Rig, frames: int) -> None:
         for _ in range(FRAMES_PER_SESSION):
             bench.first_byte(client, conversation)
             conversation.step()
-        unique += conversation.unique_bytes
+        unique += len(conversation.body())
         if done % 1000 == 0 or done == frames:
             print(f"{done:6} {store_bytes(bench) / 1e6:5.1f} MB {unique / 1e6:10.1f} MB {memory(bench) / 1e6:12.0f} MB")
 

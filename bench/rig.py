@@ -28,7 +28,7 @@ class Conversation:
 
     def __init__(self, seed: int, result_bytes: int = 3000) -> None:
         self._random, self.result_bytes = random.Random(seed), result_bytes
-        self.id, self.messages, self.unique_bytes = f"bench-{seed}", [], 0
+        self.id, self.messages = f"bench-{seed}", []
         self._system = self.text(12_000)
         self._tools = [
             {"name": f"tool{number}", "description": self.text(1500), "input_schema": {"type": "object"}}
@@ -38,7 +38,6 @@ class Conversation:
 
     def text(self, length: int) -> str:
         start = self._random.randrange(len(_SOURCE) - length)
-        self.unique_bytes += length
         return f"{self._random.getrandbits(64):x} {_SOURCE[start : start + length]}"
 
     def prompt(self) -> None:

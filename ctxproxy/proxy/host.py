@@ -1,7 +1,6 @@
 """Runs mitmproxy with our addons, on loopback, in a thread of its own."""
 
 import asyncio
-import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -16,8 +15,6 @@ from ctxproxy.proxy import certificates
 from ctxproxy.proxy.addons import addons_for, tune
 from ctxproxy.proxy.logs import log_to
 from ctxproxy.proxy.service import Service
-
-_SWITCH_SECONDS = 0.0002
 
 
 class Host:
@@ -42,8 +39,6 @@ class Host:
 
     async def _run(self) -> None:
         try:
-            # Recording runs in threads, and by default each could keep the streams waiting for 5 ms at a time.
-            sys.setswitchinterval(_SWITCH_SECONDS)
             proxy = self._configure()
             listener: proxyserver.Proxyserver = proxy.addons.get("proxyserver")
             if not await listener.setup_servers():

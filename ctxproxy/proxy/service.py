@@ -23,6 +23,7 @@ from ctxproxy.actions.recording.shortcuts import Shortcuts
 from ctxproxy.actions.replay_keys import reusable_credentials
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.proxy.limits import Unreadable
+from ctxproxy.proxy.tuning import tune_process
 from ctxproxy.store import Alert
 from ctxproxy.store.damage import is_corruption
 
@@ -48,6 +49,7 @@ class Traffic:
 
 class Service:
     def __init__(self, app: App, network: Network) -> None:
+        tune_process()
         self.app, self.network = app, network
         app.store.database.patience = _STORE_PATIENCE_SECONDS
         self.id = app.presence.announce()

@@ -8,17 +8,15 @@ from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from typing import Any
 
-import zstandard
-
 from ctxproxy import jsonio
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.store.compression import compressed, decompressed
 from ctxproxy.store.database import Database, placeholders
 
 _LONG_STRING = 200
 _CHAINED_DEPTH = 2
 """Lists this near the top are chained: `messages`, or `request.contents` in an envelope."""
 _STRING, _CHAIN, _ESCAPED = "\0s", "\0l", "\0o"
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _BATCH = 500
 
 
@@ -91,7 +89,7 @@ class Contents:
         return row
 
     def _insert(self, digest: bytes, data: bytes, links: list[int], previous: int | None = None) -> int:
-        data = min(data, zstandard.compress(data, 3), key=len)
+        data = compressed(data)
         sql = "INSERT INTO contents (digest, previous, links, data) VALUES (?, ?, ?, ?)"
         row = self._database.run(sql, digest, previous, " ".join(map(str, links)) or None, data).lastrowid
         assert row
@@ -145,8 +143,8 @@ def linked_rows(previous: int | None, links: str | None) -> list[int]:
 
 def decoded_row(data: bytes) -> Any:
     try:
-        return jsonio.loads(zstandard.decompress(data) if data.startswith(_ZSTD_MAGIC) else data)
-    except (ValueError, zstandard.ZstdError) as error:
+        return jsonio.loads(decompressed(data))
+    except ValueError as error:
         raise _damaged(f"a content row cannot be read ({error})") from error
 
 

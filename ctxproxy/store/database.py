@@ -127,6 +127,8 @@ class Database:
                 self._migrate(connection)
             connection.execute("PRAGMA synchronous = NORMAL")
             connection.execute("PRAGMA journal_size_limit = 4000000")
+            # Each thread has a connection, and the system caches the file anyway.
+            connection.execute("PRAGMA cache_size = -512")
             connection.execute("PRAGMA secure_delete = ON")
         except BaseException:
             connection.close()

@@ -13,7 +13,8 @@ from ctxproxy.store.rows import Table, cell, current_number, next_number
 _LETTERS, _DIGITS = "abcdefghjkmnpqrstuvwxyz", "23456789"
 _CONTINUABLE = "kind IN ('main', 'subagent', 'local')"
 _CALLS = "kind IN ('main', 'subagent', 'side', 'compaction', 'replay', 'local')"
-_CACHED_NODES = 20_000
+_SPARE_CACHED_NODES = 1000
+"""Beyond what the longest branch in use needs."""
 
 
 class Nodes:
@@ -21,6 +22,7 @@ class Nodes:
         self._database = database
         self._table = Table(database, "nodes", Node, graft=lambda fields: Graft(**fields), tail=list, said=list)
         self._settled: dict[str, Node] = {}
+        self._longest = 0
 
     def find(self, node_id: str) -> Node | None:
         return self._settled.get(node_id) or next(iter(self._select("WHERE id = ?", node_id)), None)
@@ -122,11 +124,12 @@ class Nodes:
             node = node or loaded.get(node_id) or self.get(node_id)
             nodes.append(node)
             node_id = getattr(node, link)
+        self._longest = max(self._longest, len(nodes))
         return nodes[::-1]
 
     def _select(self, clause: str, *parameters: Any, prefix: str = "") -> list[Node]:
         nodes = self._table.select(clause, *parameters, prefix=prefix)
-        if len(self._settled) > _CACHED_NODES:
+        if len(self._settled) > _SPARE_CACHED_NODES + 2 * self._longest:
             self._settled = {}
         self._settled.update((node.id, node) for node in nodes if node.outcome != "pending" and node.kind != "side")
         return nodes

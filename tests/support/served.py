@@ -16,6 +16,7 @@ from ctxproxy.demo.doctor import storage
 from ctxproxy.demo.model import ScriptedModel
 from ctxproxy.proxy.environment import agent_variables, base_url
 from ctxproxy.proxy.tickets import Tickets
+from ctxproxy.store.compression import decompressed
 from tests.support.live import Live
 from tests.support.project import Project, eventually
 from tests.support.wires import Authority, Upstream
@@ -72,6 +73,8 @@ def everything_in(state):
 def _unpacked(data):
     with suppress(zstandard.ZstdError):
         return zstandard.ZstdDecompressor().stream_reader(io.BytesIO(data)).read()
+    with suppress(ValueError):
+        return decompressed(data)
     return data
 
 
