@@ -41,6 +41,7 @@ class Exchange:
         self.rewriter: CallRewriter | None = None
         self._recording: Recording | None = None
         self._content = b""
+        self._took_shortcut = False
         self._guess: Guess | None = None
         """What a shortcut has sent in place of the agent's bytes."""
         self._went_unspliced = False
@@ -64,6 +65,7 @@ class Exchange:
             return self.failed(error, has_rules)
         self._content = content
         if has_rules and not app.settings.guard and (guess := self._by_shortcut(content)):
+            self._took_shortcut = True
             self._guess = None if guess.body is content else guess
             self._preparation = self.service.spawn(self._record_behind(content))
             return Verdict(self._guess.body if self._guess else None)
@@ -183,8 +185,10 @@ class Exchange:
             await self._attempt(recording.raise_bloat_alerts)
 
     def _begin_behind(self, content: bytes) -> None:
+        if not self._took_shortcut:
+            limits.check_nesting(content)
         try:
-            self._begin(content)
+            self._recording = Recording.begin(self.service.app, self.call, content, self._guess)
         except HistoryUnknown:
             self._went_unspliced = True
         else:
@@ -195,16 +199,13 @@ class Exchange:
         store.database.connection  # noqa: B018 - opening a new store marks the rewinds that went with the old one
         if store.markers.is_lost(self.call.client.workspace):
             raise RewindsLost
-        self._begin(content)
-        return self._recording.verdict() if self._recording else Verdict()
-
-    def _begin(self, content: bytes) -> None:
         try:
-            self._recording = Recording.begin(self.service.app, self.call, content, self._guess)
+            self._recording = Recording.begin(self.service.app, self.call, content)
         finally:
-            # The call or its response is waiting, so the nesting is measured only to explain a failure.
+            # The call is waiting, so the nesting is measured only to explain a failure.
             if self._recording is None:
                 limits.check_nesting(content)
+        return self._recording.verdict() if self._recording else Verdict()
 
     def _weigh(self, recording: Recording) -> None:
         recording.weigh_request()

@@ -92,8 +92,9 @@ def test_a_conflict_names_the_file_and_quotes_none_of_it(live, bot, model):
 
 
 def test_bloat_comes_with_the_button_and_user_text_stays_text(live, bot):
-    reading_the_log(live, "<b>*a_[log.txt").say("Is <i>this</i> *bold*?")
+    agent = reading_the_log(live, "<b>*a_[log.txt")
     assert message(bot, "read <b>*a_[log.txt added")["buttons"] == message(bot, "Turn 2 has ended")["buttons"]
+    agent.say("Is <i>this</i> *bold*?")
     message(bot, "Is <i>this</i> *bold*?")
     assert not any("parse_mode" in each or "compiling" in each["text"] for each in bot.messages)
 
