@@ -83,7 +83,7 @@ class _Tap:
         is_last = not chunk or self._remaining == 0
         if self._decoder and (is_last or self._holds_last_event()):
             # Only the last event waits for the store.
-            if (cut := passed.rfind(b"\ndata:")) > 0:
+            if cut := max(passed.rfind(end, 0, -1) + len(end) if end in passed[:-1] else 0 for end in _EVENT_ENDS):
                 yield passed[:cut]
                 passed = passed[cut:]
             self._exchange.store_now(if_complete=not is_last)

@@ -9,6 +9,7 @@ from google.genai import errors, types
 
 from ctxproxy.dialects import recognise
 from ctxproxy.jsonio import loads
+from tests.dialects.answering import serve
 
 TEXT = "Rewound to turn 2.\n\ndata: ünïcode ⏪"
 HELLO = [{"role": "user", "content": "hello"}]
@@ -19,7 +20,7 @@ class Proxy:
 
     def __init__(self, refuses=False):
         self.refuses, self.calls = refuses, 0
-        self.transport = httpx.MockTransport(self.answer)
+        self.url = serve(self)
 
     def answer(self, request):
         self.calls += 1
@@ -32,19 +33,21 @@ class Proxy:
 
     def options(self):
         # Strict validation makes a missing field an error.
-        return {"http_client": httpx.Client(transport=self.transport), "_strict_response_validation": True}
+        return {"base_url": self.url, "_strict_response_validation": True}
 
     def anthropic(self):
         return anthropic.Anthropic(api_key="key", **self.options())
 
     def vertex(self):
-        return anthropic.AnthropicVertex(region="global", project_id="p", access_token="token", **self.options())
+        return anthropic.AnthropicVertex(
+            region="global", project_id="p", access_token="token", **self.options() | {"base_url": f"{self.url}/v1"}
+        )
 
     def openai(self):
-        return openai.OpenAI(api_key="key", **self.options())
+        return openai.OpenAI(api_key="key", **self.options() | {"base_url": f"{self.url}/v1"})
 
     def google(self):
-        options = types.HttpOptions(httpx_client=httpx.Client(transport=self.transport))
+        options = types.HttpOptions(base_url=self.url, api_version="v1beta")
         return genai.Client(api_key="key", vertexai=False, http_options=options)
 
 

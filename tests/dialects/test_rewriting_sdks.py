@@ -23,7 +23,7 @@ class Relocating(Proxy):
         return httpx.Response(200, headers={"content-type": kind}, content=iter(sent))
 
     def options(self):
-        return {"http_client": httpx.Client(transport=self.transport)}
+        return {"base_url": self.url}
 
     def bedrock(self):
         # The SDK reads AWS's frames, checksums included, with this.
