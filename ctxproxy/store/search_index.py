@@ -46,7 +46,9 @@ class SearchIndex:
     def __init__(self, path: Path) -> None:
         _create_privately(path)
         # With mode=rw, a file that has just been deleted is an error, and is not made again for all to read.
-        self._db = sqlite3.connect(f"{path.as_uri()}?mode=rw", _PATIENCE_SECONDS, isolation_level=None, uri=True)
+        self._db = sqlite3.connect(
+            f"{path.as_uri()}?mode=rw", timeout=_PATIENCE_SECONDS, isolation_level=None, uri=True
+        )
         try:
             self._db.executescript(_SCHEMA)
         except sqlite3.Error:

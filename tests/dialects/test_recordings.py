@@ -25,7 +25,9 @@ def test_every_exchange_yields_its_token_counts_and_tool_calls(dialect):
 
 def test_every_provider_is_known_by_its_host(dialect):
     found = {urlsplit(exchange.line["url"]).hostname for exchange in corpus(dialect.name)}
-    assert {host for host in found if not is_model_host(host)} <= {"localhost"}
+    # A data warehouse's host serves much besides models, so it is decrypted only when it is named.
+    unknown = {host for host in found if not is_model_host(host) and not host.endswith(".snowflakecomputing.com")}
+    assert unknown <= {"localhost"}
 
 
 def test_an_http_error_has_a_message_and_no_items(dialect):

@@ -36,7 +36,7 @@ def test_a_newer_format_is_refused(plain):
 
 def test_a_file_that_is_no_store_is_explained(tmp_path):
     (tmp_path / "files.db").write_text("not a database, " * 100)
-    with pytest.raises(CtxproxyError, match="Move that file away"):
+    with pytest.raises(CtxproxyError, match="doctor --set-aside"):
         FileStore(tmp_path / "files.db")
 
 
