@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ctxproxy.demo.model import Say, read, write
-from tests.support.project import BIG_LOG
+from tests.support.project import BIG_LOG, eventually
 from tests.web import screenshots
 from tests.web.serving import console_errors, serving
 from tests.web.showcase import Showcase
@@ -59,7 +59,9 @@ def test_fork_compare_two_forks_and_pick(live, agent, ui, page):
     first, second = (page.get_by_role("article", name=name) for name in ("fork-1", "fork-2"))
     expect(first.locator(".line.add")).to_contain_text("+left")
     expect(second.locator(".line.add")).to_contain_text("+right")
-    assert first.bounding_box()["y"] == second.bounding_box()["y"]
+    # The page may draw the cards again between the two looks.
+    boxes = eventually(lambda: all(both := [first.bounding_box(), second.bounding_box()]) and both)
+    assert boxes[0]["y"] == boxes[1]["y"]
     page.get_by_text("How the files of two forks differ").click()
     expect(page.locator(".between .line.remove")).to_contain_text("-left")
 

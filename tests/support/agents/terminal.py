@@ -31,9 +31,13 @@ class Terminal:
         return self
 
     def type(self, text, enter=True):
+        before = self.screen()
         self._tmux("send-keys", "-l", "--", text)
         if enter:
-            # Agents take an Enter that comes right behind the text for part of a paste.
+            # Agents take an Enter that they read right behind the text for part of a paste, so wait for its echo.
+            deadline = time.monotonic() + 10
+            while self.screen().count(text[-12:]) <= before.count(text[-12:]) and time.monotonic() < deadline:
+                time.sleep(0.05)
             time.sleep(0.4)
             self.press("Enter")
 
