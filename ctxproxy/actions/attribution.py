@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ctxproxy.actions.app import App
 from ctxproxy.agents import tools
-from ctxproxy.dialects import DIALECTS, Block
+from ctxproxy.dialects import Block
 from ctxproxy.store import Owner, Span
 from ctxproxy.workspace import Change
 
@@ -89,8 +89,7 @@ def calls_of(app: App, frame_id: str) -> list[Block]:
     frame = app.store.frames.find(frame_id)
     if frame is None or not frame.tool_calls:
         return []
-    dialect = DIALECTS[frame.dialect]
-    answer = dialect.blocks(dialect.answer_items(app.store.frames.body(frame.response)))
+    answer = app.store.frames.answer_blocks(frame)
     return [block for block in answer if block.kind == "call"]
 
 

@@ -34,8 +34,7 @@ def still_cached(app: App, session: Session, branch: Sequence[Node], edited: Out
 
 def _answer(app: App, step: Node) -> list[Block]:
     frame = app.store.frames.get(step.id)
-    dialect = DIALECTS[frame.dialect]
-    return dialect.blocks(dialect.answer_items(app.store.frames.body(frame.response)))
+    return app.store.frames.answer_blocks(frame)
 
 
 def _is_within_lookback(app: App, steps: Sequence[Node]) -> bool:

@@ -22,9 +22,8 @@ class Part:
 
 def parts_of(app: App, node: Node) -> list[Part]:
     frame = app.store.frames.get(node.id)
-    dialect = DIALECTS[frame.dialect]
     parts = [Part("prompt", "Prompt", text) for text in _asked(app, node)]
-    answer = dialect.blocks(dialect.answer_items(app.store.frames.body(frame.response)))
+    answer = app.store.frames.answer_blocks(frame)
     results = _results(app, node) if frame.tool_calls else []
     for block in answer:
         if block.kind == "call":

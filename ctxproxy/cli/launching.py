@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from ctxproxy.actions.app import App
 from ctxproxy.actions.network import Network, named_hosts
 from ctxproxy.actions.sessions import label, named_session
 from ctxproxy.agents import AGENTS, profile_named, profile_of_command
@@ -56,9 +57,7 @@ def run_command(
     from ctxproxy.cli.agent_run import AgentRun
 
     with opened(guard=guard) as app:
-        run = AgentRun(
-            app, Network([*app.settings.route, *(route or ())], [*app.settings.host, *(host or ())]), auth=not no_auth
-        )
+        run = AgentRun(app, _network(app, route, host), auth=not no_auth)
         fork = named_session(app, workspace_here(app), session) if session else None
         if fork and not fork.fork:
             raise CtxproxyError(
@@ -110,9 +109,7 @@ def resume_command(
                 f"The session's folder, {cwd}, is gone. Put it back, or `ctxproxy fork --session"
                 f" {label(session)} last+`."
             )
-        run = AgentRun(
-            app, Network([*app.settings.route, *(route or ())], [*app.settings.host, *(host or ())]), auth=not no_auth
-        )
+        run = AgentRun(app, _network(app, route, host), auth=not no_auth)
         status = run.start(
             command, session.workspace, cwd=cwd, fork=session.id if session.fork and session.tip is None else None
         )
@@ -162,7 +159,7 @@ def serve_command(
 
     with opened(guard=guard) as app:
         app.listeners.append(lambda alert: output.say(alert.message, "warning", stream=sys.stderr, hang=2))
-        network = Network([*app.settings.route, *(route or ())], [*app.settings.host, *(host or ())])
+        network = _network(app, route, host)
         if warning := network.unusable_proxy():
             output.say(warning, "warning", stream=sys.stderr, hang=2)
         serve(app, network, port, str(find_root(Path.cwd().resolve())) if no_auth else None, announce)
@@ -192,3 +189,7 @@ def env_command(workspace: Workspace = None, as_json: AsJson = False) -> None:
         output.print_json(variables)
     else:
         print("\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items()))
+
+
+def _network(app: App, route: list[str] | None, host: list[str] | None) -> Network:
+    return Network([*app.settings.route, *(route or ())], [*app.settings.host, *(host or ())])

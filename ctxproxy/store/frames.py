@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ctxproxy.agents import ToolCall
-from ctxproxy.dialects import Usage
+from ctxproxy.dialects import DIALECTS, Block, Usage
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.jsonio import Json
 from ctxproxy.store.contents import Contents
@@ -120,6 +120,10 @@ class Frames:
 
     def body(self, content_id: int | None) -> Any:
         return None if content_id is None else self._contents.get(content_id)
+
+    def answer_blocks(self, frame: Frame) -> list[Block]:
+        dialect = DIALECTS[frame.dialect]
+        return dialect.blocks(dialect.answer_items(self.body(frame.response)))
 
     def whole_request(self, node_id: str) -> Json:
         body: Json = self.body(self.get(node_id).sent_whole) or {}

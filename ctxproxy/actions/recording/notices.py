@@ -7,7 +7,6 @@ from ctxproxy.actions.app import App
 from ctxproxy.actions.recording.admission import Admission
 from ctxproxy.actions.recording.rewriting import LEAK
 from ctxproxy.actions.sizes import in_context, window_of
-from ctxproxy.dialects import DIALECTS
 from ctxproxy.history.model import Node
 
 _SHORTEST_QUOTE = 8
@@ -71,7 +70,6 @@ def _is_quoted(app: App, step: Node, text: str) -> bool:
     if not step.text or len(step.text) < _SHORTEST_QUOTE or step.text not in text:
         return False
     frame = app.store.frames.get(step.id)
-    dialect = DIALECTS[frame.dialect]
-    answer = dialect.blocks(dialect.answer_items(app.store.frames.body(frame.response)))
+    answer = app.store.frames.answer_blocks(frame)
     after = text.partition(step.text)[2]
     return any(said and said in after for block in answer if (said := block.name or block.text.strip()[:80]))
