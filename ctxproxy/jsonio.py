@@ -5,6 +5,7 @@ past 64 bits as floats.
 """
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any, NoReturn
 
@@ -19,11 +20,13 @@ _LONG_NUMBER = b"0" * 19
 def loads(data: bytes | str) -> Any:
     """Raises ValueError for anything that is not JSON."""
     raw = encode(data) if isinstance(data, str) else data
-    if _LONG_NUMBER not in raw.translate(_DIGITS_ONLY):
-        try:
-            return orjson.loads(raw)
-        except orjson.JSONDecodeError:
-            pass
+    try:
+        value = orjson.loads(raw)
+        # Most long runs of digits are inside strings.
+        if _LONG_NUMBER not in raw.translate(_DIGITS_ONLY) or not _has_huge_float(value):
+            return value
+    except orjson.JSONDecodeError:
+        pass
     try:
         return json.loads(raw, parse_constant=_refuse_constant)
     except RecursionError as error:
@@ -41,6 +44,14 @@ def dumps(value: Any, *, sort_keys: bool = False, indent: bool = False) -> bytes
         return json.dumps(value, sort_keys=sort_keys, separators=(",", ":"), default=asdict).encode()
 
 
+def levels(value: Any) -> Iterator[list[Any]]:
+    """The members of a value's arrays and objects, one list for each level of nesting."""
+    level = [value]
+    while holders := [each for each in level if isinstance(each, (dict, list))]:
+        level = [member for each in holders for member in (each.values() if isinstance(each, dict) else each)]
+        yield level
+
+
 def encode(text: str) -> bytes:
     """UTF-8 that lets lone surrogates through."""
     return text.encode("utf-8", "surrogatepass")
@@ -48,6 +59,10 @@ def encode(text: str) -> bytes:
 
 def decode(data: bytes) -> str:
     return data.decode("utf-8", "surrogatepass")
+
+
+def _has_huge_float(value: Any) -> bool:
+    return any(type(each) is float and abs(each) >= 2**63 for level in levels([value]) for each in level)
 
 
 def _refuse_constant(name: str) -> NoReturn:

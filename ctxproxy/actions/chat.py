@@ -20,7 +20,9 @@ from ctxproxy.history.matching import Arrival
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.placing import Placement
 
-_COMMAND = re.compile(r"ctx (?:log|bloat|help|yes|rewind|undo|redo|evict|fork)(?: [^\n]*)?")
+_WORDS = "log|bloat|help|yes|rewind|undo|redo|evict|fork"
+_COMMAND = re.compile(rf"ctx (?:{_WORDS})(?: [^\n]*)?")
+_WORD_IN_BYTES = re.compile(_WORDS.encode())
 _REF = re.compile(r"(?:[0-9]+(?:\.[0-9]+)?|[A-Za-z][\w.-]*)\+?")
 CUE = b"ctx "
 HELP = """\
@@ -39,6 +41,14 @@ ctxproxy answers these itself. The model never sees them."""
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise ValueError(message)
+
+
+def may_be_in(content: bytes) -> bool:
+    """A quick look at a request that has not been parsed."""
+    at = content.find(CUE)
+    while at >= 0 and not _WORD_IN_BYTES.match(content, at + len(CUE)):
+        at = content.find(CUE, at + len(CUE))
+    return at >= 0
 
 
 def command_in(app: App, arrival: Arrival, placement: Placement) -> list[str]:

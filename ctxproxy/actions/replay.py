@@ -13,13 +13,14 @@ from ctxproxy.actions import wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.network import Network
 from ctxproxy.actions.recording import redaction
-from ctxproxy.agents import ToolCall, profile_named
+from ctxproxy.actions.recording.answers import answer_columns, said_in
+from ctxproxy.agents import profile_named
 from ctxproxy.dialects import DIALECTS, Answer, Dialect, recognise
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.anchors import Reading
 from ctxproxy.history.model import Node
 from ctxproxy.jsonio import Json
-from ctxproxy.store.frames import Frame, usage_columns
+from ctxproxy.store.frames import Frame
 
 _AT_ONCE = 8
 _TIMEOUT = httpx.Timeout(30, read=900)
@@ -97,9 +98,7 @@ def _record(
         if known
         else Answer(None, False)
     )
-    dialect = DIALECTS[template.dialect]
-    said = dialect.blocks(dialect.answer_items(answer.body))
-    usage = answer.usage
+    said, usage = said_in(DIALECTS[template.dialect], answer), answer.usage
     with store.transaction():
         node = Node(
             store.nodes.new_id(), "replay", wish.session, store.sessions.get(wish.session).workspace, time.time()
@@ -107,15 +106,7 @@ def _record(
         node.parent, node.origin, node.turn, node.step = original.parent, original.id, original.turn, original.step
         node.text, node.agent = wish.prompt or original.text, original.agent
         node.outcome = "complete" if answer.complete else "failed"
-        frame = replace(
-            template,
-            id=node.id,
-            status=response.status_code,
-            error=None if answer.complete else answer.error or "The response was cut off.",
-            ended=node.time,
-            tool_calls=[ToolCall.of(block) for block in said if block.kind == "call"],
-            **usage_columns(usage),
-        )
+        frame = replace(template, id=node.id, **answer_columns(response.status_code, answer, said))
         store.nodes.add(node)
         store.frames.add(frame, sent=body, sent_whole=body, upstream=body, upstream_whole=body, response=answer.body)
     return {

@@ -33,6 +33,11 @@ class Finding:
         return len(digests) - len(set(digests))
 
 
+def may_join_others(output: Output) -> bool:
+    """Whether it can be part of a finding without being too large by itself."""
+    return bool(output.subject) or output.kind == "image" or output.tokens >= _SMALLEST_REPEAT
+
+
 def findings(outputs: Iterable[Output], threshold: int) -> list[Finding]:
     """Largest first. One finding holds the reads of a file, equal outputs, or the images of a prompt or a tool."""
     groups: dict[tuple[str, ...], list[Output]] = {}

@@ -1,6 +1,7 @@
 """Settings of the process that suit a proxy: streams that do not wait, and memory that stays flat."""
 
 import ctypes
+import gc
 import sys
 from contextlib import suppress
 
@@ -11,6 +12,8 @@ _M_ARENA_MAX = -8
 def tune_process() -> None:
     # Recording runs in threads, and by default each could keep the streams waiting for 5 ms at a time.
     sys.setswitchinterval(_SWITCH_SECONDS)
+    # A full collection would stop them for as long as it takes to visit everything that was imported.
+    gc.freeze()
     # glibc gives each thread a heap of its own, and each would grow to hold the largest request.
     with suppress(OSError, AttributeError):
         ctypes.CDLL("libc.so.6").mallopt(_M_ARENA_MAX, 1)

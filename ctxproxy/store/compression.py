@@ -26,6 +26,8 @@ _VOCABULARY = (
     b'"content":{"\\u0000s":},"cache_control":{"type":"ephemeral"}}]}'
 )
 _LEVEL = 7
+_QUICK_LEVEL, _QUICK_BYTES = 2, 500_000
+"""The store is locked while a row is compressed."""
 _MAGIC = b"\x28\xb5\x2f\xfd"
 
 
@@ -33,6 +35,7 @@ class _Codecs(threading.local):
     def __init__(self) -> None:
         words = zstandard.ZstdCompressionDict(_VOCABULARY, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
         self.compressor = zstandard.ZstdCompressor(_LEVEL, words)
+        self.quick_compressor = zstandard.ZstdCompressor(_QUICK_LEVEL, words)
         self.decompressor = zstandard.ZstdDecompressor(words)
 
 
@@ -40,7 +43,8 @@ _codecs = _Codecs()
 
 
 def compressed(data: bytes) -> bytes:
-    return min(data, _codecs.compressor.compress(data), key=len)
+    compressor = _codecs.quick_compressor if len(data) > _QUICK_BYTES else _codecs.compressor
+    return min(data, compressor.compress(data), key=len)
 
 
 def decompressed(data: bytes) -> bytes:

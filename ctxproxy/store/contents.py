@@ -4,6 +4,7 @@ A list of objects is a chain of rows, each holding one item and naming the row b
 message adds one row. Long strings are rows of their own, since agents resend them in slightly different wrappers.
 """
 
+import time
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from typing import Any
@@ -18,6 +19,7 @@ _CHAINED_DEPTH = 2
 """Lists this near the top are chained: `messages`, or `request.contents` in an envelope."""
 _STRING, _CHAIN, _ESCAPED = "\0s", "\0l", "\0o"
 _BATCH = 500
+_ITEMS_AT_ONCE = 32
 
 
 class Contents:
@@ -32,6 +34,16 @@ class Contents:
         data = jsonio.dumps(self._pack(value, links, 0, {} if digests is None else digests))
         digest = _digest(b"v", data)
         return self._find(digest) or self._insert(digest, data, links)
+
+    def put_ahead(self, items: list[Any], digests: dict[int, bytes]) -> None:
+        """Does the slow part of putting a long list, with pauses in which others can write. Not in a transaction."""
+        chain = _chain_digests(items, digests)
+        known, _ = self._longest_stored(chain)
+        for end in range(known + _ITEMS_AT_ONCE, len(items), _ITEMS_AT_ONCE):
+            with self._database.transaction():
+                started = time.monotonic()
+                self._put_chain(items[:end], digests, chain[: end + 1])
+            time.sleep((time.monotonic() - started) / 2)
 
     def get(self, content_id: int) -> Any:
         rows = self._fetch([content_id])
@@ -68,21 +80,29 @@ class Contents:
         digest = _digest(b"s", raw)
         return self._find(digest) or self._insert(digest, jsonio.dumps(text), [])
 
-    def _put_chain(self, items: list[Any], seen: dict[int, bytes]) -> int:
-        digests = [b"l"]
-        for item in items:
-            if id(item) not in seen:
-                seen[id(item)] = _digest(b"i", jsonio.dumps(item))
-            digests.append(_digest(digests[-1], seen[id(item)]))
-        known, row = len(items), None
-        while known and not (row := self._find(digests[known])):
-            known -= 1
+    def _put_chain(self, items: list[Any], seen: dict[int, bytes], digests: list[bytes] | None = None) -> int:
+        digests = digests or _chain_digests(items, seen)
+        known, row = self._longest_stored(digests)
         for at in range(known, len(items)):
             links: list[int] = []
             data = jsonio.dumps(self._pack(items[at], links, _CHAINED_DEPTH + 1, seen))
             row = self._insert(digests[at + 1], data, links, previous=row)
         assert row
         return row
+
+    def _longest_stored(self, chain: list[bytes]) -> tuple[int, int | None]:
+        """How many items of a list are stored, and the last one's row. A row never outlives those before it."""
+        known, row, step = len(chain) - 1, None, 1
+        missing = known + 1
+        while known and not (row := self._find(chain[known])):
+            missing, known, step = known, max(known - step, 0), 2 * step
+        while missing - known > 1:
+            middle = (known + missing) // 2
+            if found := self._find(chain[middle]):
+                known, row = middle, found
+            else:
+                missing = middle
+        return known, row
 
     def _find(self, digest: bytes) -> int | None:
         row: int | None = self._database.value("SELECT id FROM contents WHERE digest = ?", digest)
@@ -129,6 +149,15 @@ class Contents:
         if _CHAIN in value:
             return self._chain(value[_CHAIN], rows)
         return {key: self._unpack(each, rows) for key, each in value.get(_ESCAPED) or value.items()}
+
+
+def _chain_digests(items: list[Any], seen: dict[int, bytes]) -> list[bytes]:
+    """Of the first n items, for every n from 0."""
+    chain = [b"l"]
+    for item in items:
+        own = seen.get(id(item)) or seen.setdefault(id(item), _digest(b"i", jsonio.dumps(item)))
+        chain.append(sha256(chain[-1] + own).digest()[:16])
+    return chain
 
 
 def _digest(kind: bytes, data: bytes) -> bytes:

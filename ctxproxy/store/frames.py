@@ -103,10 +103,10 @@ class Frames:
     def by_response(self, response_id: str) -> Frame | None:
         return self._table.first("WHERE response_id = ? AND sent_whole IS NOT NULL ORDER BY rowid DESC", response_id)
 
-    def add(self, frame: Frame, **bodies: Any) -> None:
-        """Call it inside a transaction. `bodies` are named as in `BODY_COLUMNS`."""
+    def add(self, frame: Frame, digests: dict[int, bytes] | None = None, /, **bodies: Any) -> None:
+        """Call it inside a transaction. `bodies` are named as in `BODY_COLUMNS`, and `digests` as in `Contents`."""
         rows: dict[int, int] = {}
-        digests: dict[int, bytes] = {}
+        digests = dict(digests or {})
         for column, body in bodies.items():
             if body is not None:
                 rows[id(body)] = rows.get(id(body)) or self._contents.put(body, digests)

@@ -7,6 +7,7 @@ import pytest
 
 from ctxproxy.actions import rule_stamp
 from ctxproxy.actions.recording import shortcuts
+from ctxproxy.actions.recording.parsing import Parsed
 from ctxproxy.demo.model import Say, read, shell
 from tests.support.project import eventually
 
@@ -96,7 +97,9 @@ def test_any_layout_of_json(layout):
     items = [{"role": "user", "content": f'{number} é "messages":[ ' * 1000} for number in range(9)]
     sent = {"tools": [{"messages": []}], "messages": items[:7], "stream": True}
     upstream = {**sent, "messages": [items[0], {"role": "user", "content": "note"}, *items[3:7]]}
-    shortcut = shortcuts.for_whole(json.dumps(sent, **layout).encode(), sent, upstream, -1, b"", ())
+    shortcut = shortcuts.for_whole(
+        Parsed(json.dumps(sent, **layout).encode(), sent, sent["messages"], 3), upstream, -1, b"", ()
+    )
     later = {"model": "m", **sent, "messages": items}
     spliced = json.loads(shortcut.applied(json.dumps(later, **layout).encode()))
     assert spliced == {**later, "messages": [*upstream["messages"], *items[7:]]}

@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
-from ctxproxy.proxy import exchange
+from ctxproxy.proxy import backstage
 from ctxproxy.store.database import Database
 from tests.support.project import eventually
 from tests.support.served import check_store
@@ -49,7 +49,7 @@ def test_a_snapshot_is_late_too_when_a_busy_store_held_it_up(live, monkeypatch):
     agent = live.start()
     agent.say("One.")
     agent.type("Two.")
-    monkeypatch.setattr(exchange, "_ADMISSION_WAIT_SECONDS", 0)
+    monkeypatch.setattr(backstage, "_ADMISSION_WAIT_SECONDS", 0)
     with closing(Database(live.state / "store.db")) as holder:
         holder.run("BEGIN IMMEDIATE")
         with agent.http.stream("POST", agent.url, json=agent.body()) as response:

@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 
 import pytest
 from hypothesis import given, settings
@@ -73,3 +74,18 @@ def test_a_gap_in_a_list_is_never_read_as_a_shorter_list(tmp_path):
     store.database.run("DELETE FROM contents WHERE id = 2")
     with pytest.raises(CtxproxyError, match="damaged"):
         store.contents.get(body)
+
+
+def test_a_long_list_goes_in_between_the_writes_of_others_and_is_stored_once(tmp_path, monkeypatch):
+    store, other, plain = Store(tmp_path), Store(tmp_path), Store(tmp_path / "plain")
+    other.database.patience, written = 0, []
+    monkeypatch.setattr(time, "sleep", lambda _: written.append(put(other, "written meanwhile")))
+    body, digests = {"messages": [{"n": number} for number in range(300)]}, {}
+    put(store, {"messages": body["messages"][:77]})
+    store.contents.put_ahead(body["messages"], digests)
+    assert len(written) > 3
+    with store.transaction():
+        assert store.contents.get(store.contents.put(body, digests)) == body
+    for value in ({"messages": body["messages"][:77]}, "written meanwhile", body):
+        put(plain, value)
+    assert len({each.database.value("SELECT count(*) FROM contents") for each in (store, plain)}) == 1

@@ -26,7 +26,6 @@ class Additions:
         self.edited: dict[Block, str] = {}
         self.growth = 0
         """How many blocks the splice added."""
-        self.fits_recipe = False
         if arrival.identity.kind != "side":
             self._scrub()
             self._unmerge()

@@ -3,14 +3,14 @@
 import time
 from dataclasses import dataclass, field
 
-from ctxproxy import jsonio
 from ctxproxy.actions import chat, rule_stamp
 from ctxproxy.actions.app import App
 from ctxproxy.actions.recording import redaction
 from ctxproxy.actions.recording.additions import Additions
 from ctxproxy.actions.recording.call import Call, HistoryUnknown
+from ctxproxy.actions.recording.parsing import Parsed
 from ctxproxy.actions.recording.rewriting import rewritten
-from ctxproxy.actions.recording.shortcuts import Guess
+from ctxproxy.actions.recording.shortcuts import Recipe
 from ctxproxy.agents import GENERIC, Request, profile_for
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.matching import Arrival
@@ -37,9 +37,8 @@ class Admission:
     """The request held only what was new."""
     stamp: bytes = b""
     """Of the rules that were applied."""
-    went_right: bool = False
-    """A shortcut has sent what the rules ask for."""
-    went_wrong: bool = False
+    left_wrong: bool = False
+    """For a call that left before it was placed: the rules ask for something other than what was sent."""
 
     @property
     def node(self) -> Node:
@@ -50,9 +49,9 @@ class Admission:
         return self.placement.session
 
 
-def admit(app: App, call: Call, sent: Json, guess: Guess | None = None) -> Admission:
-    """`guess` is a body that a shortcut has already sent upstream in place of the agent's."""
-    store, dialect = app.store, call.dialect
+def admit(app: App, call: Call, parsed: Parsed, recipe: Recipe | None = None) -> Admission:
+    """`recipe` is the change with which a shortcut has already sent the call upstream."""
+    store, dialect, sent = app.store, call.dialect, parsed.body
     previous_id = dialect.previous_id(sent)
     continued = store.frames.by_response(previous_id) if previous_id else None
     whole = sent
@@ -67,6 +66,7 @@ def admit(app: App, call: Call, sent: Json, guess: Guess | None = None) -> Admis
         request, profile, profile.identify(request), client.workspace, client.id, time.time(), client.session
     )
     arrival.chains  # noqa: B018 - the slow part, done before the store is locked
+    store.contents.put_ahead(parsed.items, parsed.digests)
 
     with store.transaction():
         placement = place(store, arrival)
@@ -87,7 +87,7 @@ def admit(app: App, call: Call, sent: Json, guess: Guess | None = None) -> Admis
                 node.kind, node.text, node.outcome, upstream_whole = "local", None, "complete", None
                 store.sessions.update(session, ruled=True)
             elif session.ruled:
-                upstream_whole = rewritten(app, admission.additions, guess.recipe if guess else None)
+                upstream_whole = rewritten(app, admission.additions, recipe)
                 admission.frame.spliced = upstream_whole is not whole
                 if not _passes_as_sent(app, admission, continued):
                     admission.upstream = upstream_whole
@@ -95,29 +95,17 @@ def admit(app: App, call: Call, sent: Json, guess: Guess | None = None) -> Admis
                 store.markers.set(client.workspace)
         if admission.upstream is not None and admission.frame.sealed:
             raise CtxproxyError(f"This conversation cannot be changed: {admission.frame.sealed}")
-        if admission.additions and admission.additions.fits_recipe:
-            admission.went_right = True
-        elif guess is not None and upstream_whole is not None and admission.upstream is not None:
-            upstream_whole = _settle_guess(admission, upstream_whole, jsonio.loads(guess.body))
-        elif guess is not None:
-            admission.went_wrong = True
+        if recipe and upstream_whole and admission.upstream:
+            upstream_whole = _settle_guess(admission, upstream_whole, recipe.applied(sent))
+        else:
+            admission.left_wrong = bool(recipe or admission.upstream or node.kind == "local")
         store.nodes.add(node)
         upstream = upstream_whole and (admission.upstream or sent)
-        store.frames.add(admission.frame, sent=sent, sent_whole=whole, upstream=upstream, upstream_whole=upstream_whole)
+        bodies = {"sent": sent, "sent_whole": whole, "upstream": upstream, "upstream_whole": upstream_whole}
+        store.frames.add(admission.frame, parsed.digests, **bodies)
         if session is not None and arrival.identity.kind == "main":
             _advance(app, call, admission, session)
     return admission
-
-
-def parse(call: Call, content: bytes) -> Json | None:
-    """None for a body that is no request that we know."""
-    if call.endpoint.action == "fetch":
-        return {}
-    try:
-        body = jsonio.loads(content)
-    except ValueError:
-        return None
-    return body if isinstance(body, dict) and call.dialect.items(body) is not None else None
 
 
 def _frame(call: Call, node: Node, request: Request) -> Frame:
@@ -161,11 +149,8 @@ def _settle_guess(admission: Admission, upstream: Json, guess: Json) -> Json:
     def said(body: Json) -> list[tuple[str, ...]]:
         return [(each.role, each.kind, each.text, each.call_id) for each in dialect.blocks(dialect.items(body) or [])]
 
-    if guess == upstream:
-        admission.went_right = True
-        return upstream
-    admission.went_right = admission.node.kind == "side" or said(guess) == said(upstream)
-    admission.went_wrong, admission.upstream = not admission.went_right, guess
+    is_right = guess == upstream or admission.node.kind == "side" or said(guess) == said(upstream)
+    admission.left_wrong, admission.upstream = not is_right, guess
     return guess
 
 

@@ -1,26 +1,28 @@
 """The stages of recording one call. Each blocks, so the proxy runs them in threads."""
 
 import secrets
-import time
+from collections.abc import Callable
+from functools import cached_property
 
 from ctxproxy import jsonio
 from ctxproxy.actions import chat
 from ctxproxy.actions.app import App
 from ctxproxy.actions.bloat import raise_bloat_alerts
 from ctxproxy.actions.recording import notices, redaction, shortcuts
-from ctxproxy.actions.recording.admission import Admission, admit, parse
+from ctxproxy.actions.recording.admission import admit
+from ctxproxy.actions.recording.answers import answer_columns, said_in
 from ctxproxy.actions.recording.call import Call, Verdict
+from ctxproxy.actions.recording.parsing import Parsed, parse
 from ctxproxy.actions.recording.relocation import relocation
-from ctxproxy.actions.recording.shortcuts import Guess, Shortcut
+from ctxproxy.actions.recording.shortcuts import Recipe, Shortcut
 from ctxproxy.actions.recording.snapshots import FrameSnapshot
 from ctxproxy.actions.sizes import size_after
 from ctxproxy.actions.views import save_summaries
-from ctxproxy.agents import ToolCall
 from ctxproxy.bloat import sizes
+from ctxproxy.bloat.findings import may_join_others
 from ctxproxy.bloat.sizes import Output
 from ctxproxy.dialects import Answer, Block, CallRewriter, Reply
 from ctxproxy.history.anchors import said_keys
-from ctxproxy.store.frames import usage_columns
 
 _SHORTEST_REAL_KEY = 20
 """A shorter one may be a dummy such as "lm-studio", which the model can say in earnest."""
@@ -28,28 +30,20 @@ STOPPED = "ctxproxy stopped this turn: the step that it continues was rewound. T
 
 
 class Recording:
-    def __init__(self, app: App, call: Call, admission: Admission) -> None:
-        self.app, self.call, self.admission = app, call, admission
+    def __init__(self, app: App, call: Call, parsed: Parsed, recipe: Recipe | None = None) -> None:
+        """Places the call and stores its request."""
+        self.app, self.call, self._parsed = app, call, parsed
+        self.admission = admission = admit(app, call, parsed, recipe)
         self.node, self.frame = admission.node, admission.frame
         takes_snapshot = admission.arrival.identity.kind in ("main", "subagent") and self.node.session is not None
         self.snapshot = FrameSnapshot(app, admission) if takes_snapshot else None
         self._outputs: list[Output] = []
 
     @classmethod
-    def begin(cls, app: App, call: Call, content: bytes, guess: Guess | None = None) -> "Recording | None":
+    def begin(cls, app: App, call: Call, content: bytes) -> "Recording | None":
         """None for a body that is no request that we know."""
-        body = parse(call, content)
-        return None if body is None else cls(app, call, admit(app, call, body, guess))
-
-    @property
-    def intervenes(self) -> bool:
-        """Whether it was wrong to send the call on before it was placed."""
-        admission = self.admission
-        return (
-            admission.went_wrong
-            or self.node.kind == "local"
-            or not (admission.upstream is None or admission.went_right)
-        )
+        parsed = parse(call, content)
+        return cls(app, call, parsed) if parsed else None
 
     @property
     def ends_turn(self) -> bool:
@@ -62,10 +56,13 @@ class Recording:
         body = None if self.admission.upstream is None else jsonio.dumps(self.admission.upstream)
         return Verdict(body, rewriter=self._rewriter())
 
-    def _rewriter(self) -> CallRewriter | None:
+    @cached_property
+    def _relocate(self) -> Callable[[str], str] | None:
         session = self.admission.session
-        relocate = relocation(self.app, session, self.node) if session else None
-        if relocate is None:
+        return relocation(self.app, session, self.node) if session else None
+
+    def _rewriter(self) -> CallRewriter | None:
+        if (relocate := self._relocate) is None:
             return None
 
         def rewrite(text: str) -> str:
@@ -75,14 +72,14 @@ class Recording:
 
         return self.call.dialect.call_rewriter(self.call.endpoint, self.admission.arrival.request.body, rewrite)
 
-    def shortcut(self, content: bytes) -> Shortcut | None:
+    def shortcut(self) -> Shortcut | None:
         """For the next call of this conversation. For a chained call, ask once its response is stored."""
         admission, session = self.admission, self.admission.session
         if self.node.kind not in ("main", "subagent") or not (
             session and self.app.store.markers.is_set(session.workspace)
         ):
             return None
-        if relocation(self.app, session, self.node):
+        if self._relocate:
             return None
         request, cues = admission.arrival.request, (*admission.arrival.profile.scrub_cues, chat.CUE)
         if not admission.is_chained:
@@ -90,7 +87,7 @@ class Recording:
                 admission.upstream or request.body,
                 admission.additions.growth if admission.additions else 0,
             )
-            return shortcuts.for_whole(content, request.body, upstream, growth, admission.stamp, cues)
+            return shortcuts.for_whole(self._parsed, upstream, growth, admission.stamp, cues)
         response_id = self.frame.response_id if self.node.outcome == "complete" else None
         return shortcuts.for_chained(response_id, admission.stamp, cues) if response_id else None
 
@@ -107,46 +104,38 @@ class Recording:
                     self.app.store.outputs.add(output)
 
     def raise_bloat_alerts(self) -> None:
-        could_matter = any(
-            each.subject or each.tokens >= 200 or each.tokens > self.app.settings.bloat_tokens for each in self._outputs
-        )
+        threshold = self.app.settings.bloat_tokens
+        could_matter = any(may_join_others(each) or each.tokens > threshold for each in self._outputs)
         if could_matter and self.node.session:
             raise_bloat_alerts(self.app, self.node.session, {(each.step, each.key) for each in self._outputs})
 
     def fold(self, status: int, content_type: str, content: bytes) -> Answer:
         content = redaction.without_credentials(content, self.call.url, self.call.headers, shortest=_SHORTEST_REAL_KEY)
         answer = self.call.dialect.fold(self.call.endpoint, status, content_type, content)
-        if answer.complete:
-            return answer
-        content = redaction.without_credentials(content, self.call.url, self.call.headers)
-        return self.call.dialect.fold(self.call.endpoint, status, content_type, content)
+        if not answer.complete:
+            blanked = redaction.without_credentials(content, self.call.url, self.call.headers)
+            if blanked != content:
+                return self.call.dialect.fold(self.call.endpoint, status, content_type, blanked)
+        return answer
 
     def finish(self, status: int | None, answer: Answer | None, error: str | None = None) -> None:
         """Stores the response. May be called again if more of it arrives."""
-        store, dialect = self.app.store, self.call.dialect
-        answer = answer or Answer(None, complete=False)
-        said = dialect.blocks(dialect.answer_items(answer.body))
-        calls = [ToolCall.of(block) for block in said if block.kind == "call"]
+        store, answer = self.app.store, answer or Answer(None, complete=False)
+        said = said_in(self.call.dialect, answer)
         with store.transaction():
             store.frames.update(
                 self.frame,
                 response=None if answer.body is None else store.contents.put(answer.body),
                 response_id=answer.id,
-                status=status,
-                error=None if answer.complete else answer.error or error or "The response was cut off.",
-                ended=time.time(),
                 model=self.frame.model or answer.model,
-                tool_calls=calls,
-                has_thinking=any(block.kind == "thinking" for block in said),
                 relocated=self.frame.relocated,
                 no_snapshot=self.snapshot.missing if self.snapshot else None,
-                **usage_columns(answer.usage),
+                **answer_columns(status, answer, said, error),
             )
             store.nodes.update(self.node, said=said_keys(said), outcome="complete" if answer.complete else "failed")
             if self.snapshot:
-                self.snapshot.response_ends(
-                    any(call.name not in self.admission.arrival.profile.closing_tools for call in calls)
-                )
+                closing = self.admission.arrival.profile.closing_tools
+                self.snapshot.response_ends(any(call.name not in closing for call in self.frame.tool_calls))
             for output in self._measured():
                 store.outputs.replace(output)
         if answer.complete and self.node.session == self.call.client.session and self.node.kind == "main":

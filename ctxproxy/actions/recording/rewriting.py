@@ -26,9 +26,8 @@ def rewritten(app: App, additions: Additions, recipe: Recipe | None = None) -> J
     if blocks == reading.blocks:
         return request.body
     additions.growth = len(blocks) - len(reading.blocks)
-    if recipe and (body := recipe.applied(request.body, reading.blocks, blocks)):
-        additions.fits_recipe = True
-        return body
+    if recipe and recipe.fits(request.body, reading.blocks, blocks):
+        return recipe.applied(request.body)
     return request.dialect.join(request.body, [*reading.preamble, *blocks], stored=splicer.stored)
 
 

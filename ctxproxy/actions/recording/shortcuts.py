@@ -4,23 +4,19 @@ A shortcut is a guess. The call is still placed and spliced in full while the mo
 conversation, the response is withheld and the agent sends the call again.
 """
 
-import json
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ctxproxy import jsonio
 from ctxproxy.actions.recording.call import Call
+from ctxproxy.actions.recording.parsing import SMALLEST_BODY, Parsed
 from ctxproxy.dialects import Block
 from ctxproxy.jsonio import Json
 
-SMALLEST_BODY = 48_000
-"""Below this, parsing first costs too little to be worth a guess."""
 _UNSETTLED_ITEMS = 3
 """Agents move their cache markers among the last few items."""
 _CONVERSATION_HEADERS = ("x-claude-code-session-id", "x-claude-code-agent-id", "x-opencode-session-id", "thread-id")
 _KEPT = 8
-_SEPARATORS = re.compile(r"[\s,:]*")
 
 
 @dataclass(frozen=True)
@@ -33,14 +29,14 @@ class Recipe:
     growth: int
     """How many blocks the splice added; negative where it cut."""
 
-    def applied(self, sent: Json, live: list[Block], chosen: list[Block]) -> Json | None:
-        """None unless the splice has again chosen every later block, and as many earlier ones."""
-        rest = sent[self.name][self.replaced :]
-        later = {id(item) for item in rest}
+    def applied(self, sent: Json) -> Json:
+        return {**sent, self.name: [*self.items, *sent[self.name][self.replaced :]]}
+
+    def fits(self, sent: Json, live: list[Block], chosen: list[Block]) -> bool:
+        """Whether the splice has again chosen every later block, and as many earlier ones."""
+        later = {id(item) for item in sent[self.name][self.replaced :]}
         count = sum(id(block.item) in later for block in live)
-        if not count or len(chosen) - len(live) != self.growth or chosen[-count:] != live[-count:]:
-            return None
-        return {**sent, self.name: [*self.items, *rest]}
+        return count > 0 and len(chosen) - len(live) == self.growth and chosen[-count:] == live[-count:]
 
 
 @dataclass(frozen=True)
@@ -49,6 +45,7 @@ class Guess:
 
     body: bytes
     recipe: Recipe | None
+    """None where the agent's own bytes go."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,7 @@ class Shortcut:
     """Text that the agent's profile may have to scrub."""
     known_cues: int
     """How often they occur outside the messages, as in a tool's description."""
-    opening: bytes
+    opening: bytes | memoryview
     """What the next request must hold: the settled start of the message list, or the id of the last response."""
     cut: int = 0
     """How many bytes of the opening `replacement` stands for."""
@@ -72,7 +69,7 @@ class Shortcut:
         if _count(self.cues, content, start, start + len(self.opening)) > self.known_cues:
             return None
         view = memoryview(content)
-        return b"".join((view[:start], self.replacement, view[start + self.cut :])) if self.cut else content
+        return b"".join((view[:start], self.replacement, view[start + self.cut :])) if self.recipe else content
 
 
 class Shortcuts:
@@ -82,7 +79,7 @@ class Shortcuts:
         self._known: dict[tuple[str | None, ...], Shortcut] = {}
 
     def take(self, call: Call, content: bytes, stamp: bytes) -> Guess | None:
-        """Its body is the same object where the agent's own bytes go. A shortcut serves once."""
+        """A shortcut serves once."""
         shortcut = self._known.get(_key(call))
         body = shortcut.applied(content) if shortcut and shortcut.stamp == stamp else None
         if shortcut is None or body is None:
@@ -101,52 +98,30 @@ def for_chained(response_id: str, stamp: bytes, cues: Sequence[bytes]) -> Shortc
     return Shortcut(stamp, cues, 0, f'_id":"{response_id}"'.encode())
 
 
-def for_whole(
-    content: bytes, sent: Json, upstream: Json, growth: int, stamp: bytes, cues: Sequence[bytes]
-) -> Shortcut | None:
+def for_whole(parsed: Parsed, upstream: Json, growth: int, stamp: bytes, cues: Sequence[bytes]) -> Shortcut | None:
     """None unless the two bodies differ only in the first items of their message list."""
-    name = next((key for key in ("messages", "input", "contents") if isinstance(sent.get(key), list)), None)
-    if len(content) < SMALLEST_BODY or name is None or {**upstream, name: None} != {**sent, name: None}:
+    content, sent = parsed.content, parsed.body
+    layout = parsed.layout if len(content) >= SMALLEST_BODY else None
+    if layout is None or len(layout.path) > 1:
+        return None
+    (name,), start, starts = layout.path, layout.key, layout.starts
+    if {**upstream, name: None} != {**sent, name: None}:
         return None
     items, spliced = sent[name], upstream[name]
     pairs = zip(reversed(items), reversed(spliced), strict=False)
     shared = next((at for at, (ours, theirs) in enumerate(pairs) if ours is not theirs), min(len(items), len(spliced)))
-    start, *item_starts, end = _offsets(content, name)
-    if not shared or len(item_starts) != len(items):
+    if not shared:
         return None
     changed = len(items) - shared
-    settled = item_starts[max(changed, len(items) - _UNSETTLED_ITEMS)]
+    settled = starts[max(changed, len(items) - _UNSETTLED_ITEMS)]
     if settled - start < SMALLEST_BODY // 4:
         return None
-    opening, known_cues = content[start:settled], _count(cues, content, start, end)
+    opening, known_cues = memoryview(content)[start:settled], _count(cues, content, start, layout.end)
     if upstream is sent:
         return Shortcut(stamp, cues, known_cues, opening)
-    replacement = b"".join(
-        [content[start : item_starts[0]], *(jsonio.dumps(item) + b"," for item in spliced[:-shared])]
-    )
+    replacement = b"".join([content[start : starts[0]], *(jsonio.dumps(item) + b"," for item in spliced[:-shared])])
     recipe = Recipe(name, changed, spliced[:-shared], growth)
-    return Shortcut(stamp, cues, known_cues, opening, item_starts[changed] - start, replacement, recipe)
-
-
-def _offsets(content: bytes, name: str) -> Iterator[int]:
-    """Of a top-level key, of each item in its list, and of that list's end."""
-    # Latin-1 makes each byte one character, and leaves JSON's structure as it is.
-    text, decode = content.decode("latin-1"), json.JSONDecoder(strict=False).raw_decode
-
-    def next_value(at: int) -> int:
-        return _SEPARATORS.match(text, at).end()  # type: ignore[union-attr]
-
-    at = next_value(text.index("{") + 1)
-    key, after = decode(text, at)
-    while key != name:
-        at = next_value(decode(text, next_value(after))[1])
-        key, after = decode(text, at)
-    yield at
-    at = next_value(next_value(after) + 1)
-    while text[at] != "]":
-        yield at
-        at = next_value(decode(text, at)[1])
-    yield at
+    return Shortcut(stamp, cues, known_cues, opening, starts[changed] - start, replacement, recipe)
 
 
 def _count(cues: Sequence[bytes], content: bytes, start: int, end: int) -> int:
