@@ -17,8 +17,7 @@ from ctxproxy.actions.rewind import Rewind, plan_rewind
 from ctxproxy.actions.undo import plan_redo, plan_undo
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.matching import Arrival
-from ctxproxy.history.model import Node, Session
-from ctxproxy.history.placing import Placement
+from ctxproxy.history.model import Node, Placement, Session
 
 _WORDS = "log|bloat|help|yes|rewind|undo|redo|evict|fork"
 _COMMAND = re.compile(rf"ctx (?:{_WORDS})(?: [^\n]*)?")
@@ -26,14 +25,14 @@ _WORD_IN_BYTES = re.compile(_WORDS.encode())
 _REF = re.compile(r"(?:[0-9]+(?:\.[0-9]+)?|[A-Za-z][\w.-]*)\+?")
 CUE = b"ctx "
 HELP = """\
-ctx log               the turns of this conversation
-ctx bloat             what is taking up the context
-ctx rewind 3          take back turn 3 and all after it, files too
-                      (3.2 is a step; --only files|conversation, --note TEXT, --exact)
-ctx undo, ctx redo    take back the last of these commands, or apply it again
-ctx evict 3.2         swap that step's output for a short stub
-ctx fork [REF] [-n N] copy the conversation and the files to new folders
-ctx yes               confirm the plan just shown (or add --yes to the command)
+ctx log           the turns of this conversation
+ctx bloat         what is taking up the context
+ctx rewind 3      take back turn 3 and all after it, files too (3.2 is a
+                  step; --only files|conversation, --note TEXT, --exact)
+ctx undo, redo    take back the last of these, or apply it again
+ctx evict 3.2     swap that step's output for a short stub
+ctx fork [REF]    copy conversation and files to a new folder (-n N)
+ctx yes           confirm the plan just shown (or add --yes to it)
 
 ctxproxy answers these itself. The model never sees them."""
 

@@ -23,6 +23,7 @@ from ctxproxy.jsonio import Json
 from ctxproxy.store.frames import Frame
 
 _AT_ONCE = 8
+_OTHER_MODEL = "\nThe request is as the agent made it, and may use what that model lacks. Try another --model."
 _TIMEOUT = httpx.Timeout(30, read=900)
 
 
@@ -69,9 +70,9 @@ def send(app: App, wish: Replay, credentials: Mapping[str, str], network: Networ
         # The first call writes the cache that the others read.
         results = [once(0)]
         if results[0]["error"]:
-            raise CtxproxyError(
-                f"The API refused the replay ({results[0]['status']}): {wording.one_line(results[0]['error'], 400)}"
-            )
+            why = wording.one_line(results[0]["error"], 400)
+            advice = _OTHER_MODEL if wish.model and results[0]["status"] == 400 else ""
+            raise CtxproxyError(f"The API refused the replay ({results[0]['status']}): {why}{advice}")
         return [*results, *pool.map(once, range(1, wish.count))]
 
 

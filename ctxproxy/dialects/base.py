@@ -35,6 +35,8 @@ class Block:
     arguments: Any = None
     """A call's input: parsed JSON, or the raw string where the tool takes free text."""
     item_id: str = ""
+    key: str = field(default="", init=False)
+    """Its fingerprint, once that has been worked out. A changed copy starts without."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,6 +193,10 @@ class Dialect(ABC):
     @abstractmethod
     def standalone(self, url: str, body: Json, model: str | None) -> tuple[str, Json]:
         """A whole request as an HTTP call that joins no server-side history, optionally to another model."""
+
+    def starts_afresh(self, item: Json) -> bool:
+        """Whether `blocks` makes the same of this item and those after it, whatever comes before."""
+        return True
 
     def model(self, endpoint: Endpoint, body: Json) -> str | None:
         named = body.get("model")

@@ -90,6 +90,13 @@ def edited(block: Block, value: Any, **changes: Any) -> Block:
     return replace(block, part=replace(block.part, value=value, edited=True), **changes)
 
 
+def made_by_us(blocks: Sequence[Block]) -> Block:
+    """The one block of an item that the proxy wrote."""
+    [block] = blocks
+    block.part.ours = True
+    return block
+
+
 def regroup(blocks: Iterable[Block]) -> list[Draft]:
     drafts: list[Draft] = []
     for block in blocks:

@@ -82,6 +82,11 @@ class Reading:
 
 def key_of(block: Block) -> str:
     """Starts with `i` where it rests on an id that the API gave."""
+    block.key = block.key or _key(block)
+    return block.key
+
+
+def _key(block: Block) -> str:
     if block.kind in ("call", "result") and block.call_id:
         return "i" + _digest(block.kind, block.call_id)
     if block.kind == "call":

@@ -112,3 +112,20 @@ class Move:
     tip: str | None
     source: str | None
     target: str | None
+
+
+@dataclass
+class Placement:
+    node: Node
+    """Not yet in the store."""
+    session: Session | None
+    owners: list[str]
+    """One for each anchor."""
+    previous: Node | None
+    """The last node in the agent's own history."""
+    fresh: set[str]
+    """The nodes that this call brought into being."""
+    overtaken: bool = False
+    """An operation has dropped the work that this call continues."""
+    is_retry: bool = False
+    is_new_session: bool = False

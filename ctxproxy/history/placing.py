@@ -1,39 +1,23 @@
 """Giving a call its place in the tree, and each of its anchors an owner."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 
 from ctxproxy.history import matching, moves, sessions
 from ctxproxy.history.anchors import Anchor
 from ctxproxy.history.grafts import graft_for
 from ctxproxy.history.matching import Arrival
-from ctxproxy.history.model import Node, NodeKind, Session
+from ctxproxy.history.model import Node, NodeKind, Placement, Session
+from ctxproxy.history.origins import origin_of
 from ctxproxy.history.records import Records
+from ctxproxy.history.retries import as_retry
 
-_STEPS_SEARCHED_FOR_ORIGIN = 50
 _SUMMARIES = ("summary", "stale")
-
-
-@dataclass
-class Placement:
-    node: Node
-    """Not yet in the store."""
-    session: Session | None
-    owners: list[str]
-    """One for each anchor."""
-    previous: Node | None
-    """The last node in the agent's own history."""
-    fresh: set[str]
-    """The nodes that this call brought into being."""
-    overtaken: bool = False
-    """An operation has dropped the work that this call continues."""
-    is_retry: bool = False
-    is_new_session: bool = False
 
 
 def place(records: Records, arrival: Arrival) -> Placement:
     """Adds the nodes that stand for turns and summaries not seen before. The call's own is left to the caller."""
-    return _Placer(records, arrival).place()
+    return as_retry(records, arrival) or _Placer(records, arrival).place()
 
 
 class _Placer:
@@ -46,9 +30,6 @@ class _Placer:
         self.fresh = {self.node.id}
 
     def place(self) -> Placement:
-        attempt = None if self.arrival.is_aside else matching.failed_attempt(self.tree, self.arrival)
-        if attempt and (retry := self._retry(attempt)):
-            return retry
         previous = matching.previous_call(self.tree, self.arrival)
         self.session = sessions.existing_session(self.records, self.arrival, previous)
         is_new_session = False
@@ -84,29 +65,11 @@ class _Placer:
         if self.is_main:
             self._number(node, [each for each, owner in zip(self.anchors, owners, strict=True) if owner == node.id])
         elif node.kind == "subagent":
-            node.origin = previous.origin if previous and previous.origin else self._origin()
+            node.origin = previous.origin if previous else None
+            if node.origin is None and self.session:
+                node.origin = origin_of(self.records, self.session, self.arrival)
             overtaken = node.origin is not None and moves.was_dropped(self.records, self.tree.get(node.origin))
         return Placement(node, self.session, owners, self.last, self.fresh, overtaken, False, is_new_session)
-
-    def _retry(self, attempt: Node) -> Placement | None:
-        """The same step again: it takes the place of the attempt that failed."""
-        assert attempt.session
-        step = self.tree.get(attempt.origin) if attempt.origin else attempt
-        overtaken = moves.was_dropped(self.records, step)
-        hint = self.arrival.identity.turn
-        is_automatic = hint == attempt.turn_hint if hint else self._counts_retries() or not attempt.starts_turn
-        if overtaken and not is_automatic:
-            return None  # The person typed the dropped prompt again.
-        session = self.records.sessions.get(attempt.session)
-        if session.tip != attempt.id and attempt.sent_parent is None and not attempt.conversation and self.is_main:
-            return None  # That conversation went on, so this one is new.
-        tail = [[key, self.node.id if owner == attempt.id else owner] for key, owner in attempt.tail]
-        node = replace(attempt, id=self.node.id, seq=0, time=self.arrival.time, tail=tail, said=[], outcome="pending")
-        if overtaken and self.is_main:
-            node.parent = moves.position(self.records, session, attempt)
-        owners = [owner for _, owner in matching.known_anchors(self.tree, attempt.sent_parent) + tail]
-        previous = self.tree.get(attempt.sent_parent) if attempt.sent_parent else None
-        return Placement(node, session, owners, previous, self.fresh, overtaken, is_retry=True)
 
     def _cover_stored_history(self) -> None:
         """The summary of an older part replaces all that came from the store too, so it has to see that."""
@@ -115,9 +78,6 @@ class _Placer:
         graft = self.tree.get(step).graft if step else None
         if graft and self.last and all(node.id != graft.node for node in self.tree.path(self.parent)):
             self.parent = graft.node
-
-    def _counts_retries(self) -> bool:
-        return self.arrival.request.headers.get("x-stainless-retry-count", "0") != "0"
 
     def _aligned(self, previous: Node | None) -> list[str | None]:
         """Owners for what follows the matched prefix, where that is more than one answer and what it led to."""
@@ -245,25 +205,6 @@ class _Placer:
             return False
         return not self.arrival.profile.was_interrupted(self.arrival.reading.blocks[self.anchors[at - 1].index])
 
-    def _origin(self) -> str | None:
-        """The step that started this subagent: the one whose call holds its task, or else the newest with a call."""
-        if self.session is None:
-            return None
-        identity = self.arrival.identity
-        for conversation in (identity.conversation, identity.parent):
-            if conversation and (known := self.tree.latest_of(conversation)) and known.origin:
-                return known.origin
-        steps = [call for call in self.tree.lineage(self.session.tip) if call.kind == "main"]
-        steps = steps[: -_STEPS_SEARCHED_FOR_ORIGIN - 1 : -1]
-        asked = [anchor for anchor in self.anchors if anchor.kind in ("prompt", "notice")]
-        task = self.arrival.reading.blocks[asked[-1].index].text if asked else ""
-        for step in steps:
-            if _hands_over(self.records.frames.answer(step.id), task):
-                return step.id
-        called = (step for step in steps if any(key[0] in "ic" for key in step.said))
-        origin = next(iter(steps), None) if steps and steps[0].outcome == "pending" else next(called, None)
-        return origin.id if origin else None
-
     def _node(self, kind: NodeKind) -> Node:
         arrival = self.arrival
         is_call = kind == arrival.identity.kind
@@ -279,14 +220,3 @@ class _Placer:
             turn_hint=arrival.identity.turn,
             outcome="pending" if is_call else "complete",
         )
-
-
-def _hands_over(answer: object, task: str) -> bool:
-    """Whether an answer has a call with this task in its arguments."""
-    if isinstance(answer, dict):
-        return any(
-            (key in ("prompt", "message", "objective", "task") and isinstance(value, str) and value and value in task)
-            or _hands_over(value, task)
-            for key, value in answer.items()
-        )
-    return isinstance(answer, list) and any(_hands_over(each, task) for each in answer)

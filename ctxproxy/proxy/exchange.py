@@ -18,6 +18,7 @@ from ctxproxy.proxy.encodings import Decoder
 from ctxproxy.proxy.response_copy import ResponseCopy
 from ctxproxy.proxy.service import UNRECORDED, Service, cause_of
 
+_KEPT_OF_UNREADABLE = 2**20
 OVERTAKEN = "ctxproxy: a rewind came into force while this call was on its way. Send it again."
 
 
@@ -78,6 +79,8 @@ class Exchange:
             self._copy.store_now(recording, if_complete=if_complete)
 
     def give_up_response(self, error: limits.Unreadable) -> None:
+        """The frame keeps the start of it, and counts as cut off."""
+        self._copy.received = self.received[:_KEPT_OF_UNREADABLE]
         self.service.report_later(self.call.client.workspace, error, "A response went through unrecorded")
 
     def close(self, error: str | None = None) -> "asyncio.Task[None]":

@@ -4,11 +4,13 @@ import ctypes
 import gc
 import sys
 from contextlib import suppress
+from functools import cache
 
 _SWITCH_SECONDS = 0.0002
 _M_ARENA_MAX = -8
 
 
+@cache
 def tune_process() -> None:
     # Recording runs in threads, and by default each could keep the streams waiting for 5 ms at a time.
     sys.setswitchinterval(_SWITCH_SECONDS)

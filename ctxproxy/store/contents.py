@@ -17,6 +17,8 @@ from ctxproxy.store.database import Database, placeholders
 _LONG_STRING = 200
 _CHAINED_DEPTH = 2
 """Lists this near the top are chained: `messages`, or `request.contents` in an envelope."""
+_LONGEST_CHAIN = 100_000
+"""No conversation is longer, and a row for each item of a longer list would keep the store locked."""
 _STRING, _CHAIN, _ESCAPED = "\0s", "\0l", "\0o"
 _BATCH = 500
 _ITEMS_AT_ONCE = 32
@@ -37,6 +39,8 @@ class Contents:
 
     def put_ahead(self, items: list[Any], digests: dict[int, bytes]) -> None:
         """Does the slow part of putting a long list, with pauses in which others can write. Not in a transaction."""
+        if len(items) > _LONGEST_CHAIN:
+            return
         chain = _chain_digests(items, digests)
         known, _ = self._longest_stored(chain)
         for end in range(known + _ITEMS_AT_ONCE, len(items), _ITEMS_AT_ONCE):
@@ -66,7 +70,7 @@ class Contents:
             packed = {key: self._pack(each, links, depth + 1, seen) for key, each in value.items()}
             return {_ESCAPED: list(packed.items())} if any(key[:1] == "\0" for key in value) else packed
         if isinstance(value, list):
-            if value and depth <= _CHAINED_DEPTH and isinstance(value[0], dict):
+            if 0 < len(value) <= _LONGEST_CHAIN and depth <= _CHAINED_DEPTH and isinstance(value[0], dict):
                 return self._link(_CHAIN, self._put_chain(value, seen), links)
             return [self._pack(each, links, depth + _CHAINED_DEPTH, seen) for each in value]
         return value

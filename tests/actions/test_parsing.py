@@ -2,12 +2,16 @@
 
 import json
 import random
+from copy import deepcopy
+from operator import attrgetter
+from urllib.parse import urlsplit
 
 import pytest
 
 from ctxproxy.actions.recording import Call, Client, parsing
 from ctxproxy.actions.recording.layout import layout_of
-from ctxproxy.dialects import recognise
+from ctxproxy.dialects import DIALECTS, Block, recognise
+from tests.dialects.recordings import everything
 
 LAYOUTS = [{}, {"indent": 2}, {"separators": (",", ":"), "ensure_ascii": False}]
 SHAPES = {
@@ -15,6 +19,7 @@ SHAPES = {
     "/v1/responses": lambda items, noise: {"input": items, "metadata": noise},
     "/v1internal:generateContent": lambda items, noise: {"id": noise, "request": {"contents": items, "tools": []}},
 }
+fields = attrgetter(*Block.__slots__)
 
 
 @pytest.fixture
@@ -52,6 +57,22 @@ def test_whatever_an_agent_does_to_its_history(parse, path, layout):
         reused += bool(before and before.items and parsed.items and parsed.items[0] is before.items[0])
         before = parsed
     assert reused > 90
+
+
+@pytest.mark.parametrize("name", DIALECTS)
+def test_recorded_requests_give_the_same_blocks_as_they_grow(parse, name):
+    dialect, before, reused = DIALECTS[name], [], 0
+    posts = [each for each in everything(name) if each.line["method"] == "POST" and dialect.items(each.request)]
+    for exchange in sorted(posts, key=lambda each: len(dialect.items(each.request)))[-12:]:
+        body = deepcopy(exchange.request)
+        items = dialect.items(body)
+        to_come, items[:] = items[:40], []
+        for item in to_come:
+            items.append(item)
+            blocks = parse(json.dumps(body).encode(), urlsplit(exchange.line["url"]).path).blocks
+            assert list(map(fields, blocks)) == list(map(fields, dialect.blocks(items))), exchange.label
+            reused, before = reused + (blocks[0] in before), blocks
+    assert reused > 10
 
 
 @pytest.mark.parametrize("seed", range(3))

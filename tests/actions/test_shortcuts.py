@@ -9,6 +9,7 @@ from ctxproxy.actions import rule_stamp
 from ctxproxy.actions.recording import shortcuts
 from ctxproxy.actions.recording.parsing import Parsed
 from ctxproxy.demo.model import Say, read, shell
+from ctxproxy.dialects import DIALECTS
 from tests.support.project import eventually
 
 
@@ -98,7 +99,11 @@ def test_any_layout_of_json(layout):
     sent = {"tools": [{"messages": []}], "messages": items[:7], "stream": True}
     upstream = {**sent, "messages": [items[0], {"role": "user", "content": "note"}, *items[3:7]]}
     shortcut = shortcuts.for_whole(
-        Parsed(json.dumps(sent, **layout).encode(), sent, sent["messages"], 3), upstream, -1, b"", ()
+        Parsed(DIALECTS["anthropic"], json.dumps(sent, **layout).encode(), sent, sent["messages"], 3),
+        upstream,
+        -1,
+        b"",
+        (),
     )
     later = {"model": "m", **sent, "messages": items}
     spliced = json.loads(shortcut.applied(json.dumps(later, **layout).encode()))

@@ -89,3 +89,10 @@ def test_a_long_list_goes_in_between_the_writes_of_others_and_is_stored_once(tmp
     for value in ({"messages": body["messages"][:77]}, "written meanwhile", body):
         put(plain, value)
     assert len({each.database.value("SELECT count(*) FROM contents") for each in (store, plain)}) == 1
+
+
+def test_a_list_longer_than_any_conversation_is_one_row(tmp_path):
+    store, body = Store(tmp_path), {"messages": [{}] * 100_001}
+    store.contents.put_ahead(body["messages"], {})
+    assert store.contents.get(put(store, body)) == body
+    assert store.database.value("SELECT count(*) FROM contents") == 1

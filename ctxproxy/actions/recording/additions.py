@@ -9,9 +9,8 @@ from ctxproxy.bloat import sizes
 from ctxproxy.bloat.sizes import Output
 from ctxproxy.dialects import Block
 from ctxproxy.history.matching import Arrival
-from ctxproxy.history.model import Session
+from ctxproxy.history.model import Placement, Session
 from ctxproxy.history.moves import was_dropped
-from ctxproxy.history.placing import Placement
 from ctxproxy.history.splice import Owned, Splicer, substitution_keys
 
 

@@ -14,8 +14,8 @@ from ctxproxy.actions.recording.shortcuts import Recipe
 from ctxproxy.agents import GENERIC, Request, profile_for
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.matching import Arrival
-from ctxproxy.history.model import Node, Session
-from ctxproxy.history.placing import Placement, place
+from ctxproxy.history.model import Node, Placement, Session
+from ctxproxy.history.placing import place
 from ctxproxy.jsonio import Json
 from ctxproxy.store import Frame
 
@@ -58,6 +58,8 @@ def admit(app: App, call: Call, parsed: Parsed, recipe: Recipe | None = None) ->
     if continued:
         whole = dialect.expand(sent, store.frames.body(continued.sent_whole), store.frames.body(continued.response))
     request = Request(dialect, call.endpoint, call.headers, whole)
+    if whole is sent:
+        request.blocks = parsed.blocks
     profile = profile_for(request)
     client = call.client
     if previous_id and not continued and profile is not GENERIC and store.markers.is_set(client.workspace):

@@ -12,7 +12,7 @@ from functools import cached_property
 from ctxproxy import jsonio
 from ctxproxy.actions.recording.call import Call
 from ctxproxy.actions.recording.layout import Layout, layout_of, path_to
-from ctxproxy.dialects import Dialect
+from ctxproxy.dialects import Block, Dialect
 from ctxproxy.jsonio import Json
 
 SMALLEST_BODY = 48_000
@@ -24,6 +24,7 @@ _DEEPEST_KEPT = 100
 
 @dataclass(eq=False)
 class Parsed:
+    dialect: Dialect
     content: bytes
     body: Json
     items: list[Json]
@@ -31,6 +32,10 @@ class Parsed:
     """The body is nested no deeper than this."""
     digests: dict[int, bytes] = field(default_factory=dict)
     """Those that the store has worked out, by the `id` of each item."""
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return self.dialect.blocks(self.items)
 
     @cached_property
     def layout(self) -> Layout | None:
@@ -48,7 +53,7 @@ class Parser:
     def parse(self, call: Call, content: bytes) -> Parsed | None:
         """None for a body that is no request that we know. The items may be shared with other results."""
         if call.endpoint.action == "fetch":
-            return Parsed(content, {}, [], 0)
+            return Parsed(call.dialect, content, {}, [], 0)
         if len(content) < SMALLEST_BODY:
             return _whole(call.dialect, content)
         for earlier in self._recent:
@@ -76,13 +81,13 @@ def _whole(dialect: Dialect, content: bytes) -> Parsed | None:
     except ValueError:
         return None
     items = dialect.items(body) if isinstance(body, dict) else None
-    return None if items is None else Parsed(content, body, items, sum(1 for _ in jsonio.levels(body)))
+    return None if items is None else Parsed(dialect, content, body, items, sum(1 for _ in jsonio.levels(body)))
 
 
 def _continuing(dialect: Dialect, content: bytes, earlier: Parsed) -> Parsed | None:
     """None unless the request repeats most of the earlier one's items, byte for byte."""
     known = earlier.layout
-    if known is None or not known.starts:
+    if known is None or not known.starts or earlier.dialect is not dialect:
         return None
     old, first = memoryview(earlier.content), known.starts[0]
     start = content.find(old[first : min(first + 200, known.starts[-1])])
@@ -100,10 +105,18 @@ def _continuing(dialect: Dialect, content: bytes, earlier: Parsed) -> Parsed | N
     items = earlier.items[:repeated]
     rest.items[:0] = items
     digests = {id(item): digest for item in items if (digest := earlier.digests.get(id(item)))}
-    parsed = Parsed(content, rest.body, rest.items, max(rest.depth, earlier.depth), digests)
+    parsed = Parsed(dialect, content, rest.body, rest.items, max(rest.depth, earlier.depth), digests)
     starts = [*(each - first + start for each in known.starts[:repeated]), *(each + skipped for each in new.starts)]
     parsed.layout = Layout(new.path, new.key, starts, new.end + skipped)
+    parsed.blocks = _blocks_of(parsed.items, earlier, repeated)
     return parsed
+
+
+def _blocks_of(items: list[Json], earlier: Parsed, repeated: int) -> list[Block]:
+    dialect, known = earlier.dialect, earlier.blocks
+    start = next((at for at in reversed(range(repeated)) if dialect.starts_afresh(items[at])), 0)
+    later = {id(item) for item in earlier.items[start:]}
+    return known[: bisect_left(known, True, key=lambda block: id(block.item) in later)] + dialect.blocks(items[start:])
 
 
 parse = Parser().parse

@@ -27,6 +27,9 @@ class OpenAIChat(Dialect):
     def blocks(self, items: Sequence[Json]) -> list[Block]:
         return content.blocks(items)
 
+    def starts_afresh(self, item: Json) -> bool:
+        return item.get("role") not in SYSTEM_ROLES
+
     def join(self, body: Json, blocks: Sequence[Block], *, stored: Json | None = None) -> Json:
         from ctxproxy.dialects.openai_chat.join import join
 

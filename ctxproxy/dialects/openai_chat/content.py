@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ctxproxy.dialects.base import Block, Role
-from ctxproxy.dialects.drafts import INTERRUPTED, Draft, Piece, edited
+from ctxproxy.dialects.drafts import INTERRUPTED, Draft, Piece, edited, made_by_us
 from ctxproxy.dialects.openai_common import SYSTEM_ROLES
 from ctxproxy.dialects.shapes import (
     as_dict,
@@ -154,9 +154,7 @@ def interrupted(call: Block) -> Block:
 
 
 def ours(item: Json) -> Block:
-    [block] = blocks([item])
-    block.part.ours = True
-    return block
+    return made_by_us(blocks([item]))
 
 
 def with_text(block: Block, text: str) -> Block:

@@ -41,6 +41,9 @@ class OpenAIResponses(Dialect):
     def blocks(self, items: Sequence[Json]) -> list[Block]:
         return content.blocks(items)
 
+    def starts_afresh(self, item: Json) -> bool:
+        return content.is_message(item) and item.get("role") == "user"
+
     def join(self, body: Json, blocks: Sequence[Block], *, stored: Json | None = None) -> Json:
         from ctxproxy.dialects.openai_responses.join import join
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ctxproxy.dialects.base import Block, BlockKind, Role
-from ctxproxy.dialects.drafts import Draft, Piece, edited
+from ctxproxy.dialects.drafts import Draft, Piece, edited, made_by_us
 from ctxproxy.dialects.openai_common import SYSTEM_ROLES
 from ctxproxy.dialects.openai_responses import calls
 from ctxproxy.dialects.shapes import as_dict, as_text, item_list, text_of
@@ -132,9 +132,7 @@ def interrupted(call: Block) -> Block:
 
 
 def _ours(item: Json) -> Block:
-    [block] = blocks([item])
-    block.part.ours = True
-    return block
+    return made_by_us(blocks([item]))
 
 
 def with_text(block: Block, text: str) -> Block:
