@@ -6,7 +6,6 @@ Usage: python bench/latency.py [--quick] [--claude-tap PROGRAM]
 import argparse
 import random
 import statistics
-import threading
 import time
 
 import httpx
@@ -39,28 +38,6 @@ def added_times(bench: Rig, clients: dict[str, httpx.Client], size: int, rounds:
     return {name: statistics.median(each) for name, each in times.items()}
 
 
-def beside_a_large_request(bench: Rig, quiet: httpx.Client, busy: httpx.Client, rounds: int) -> list[float]:
-    """The time added to a small call's first byte, while another session sends 2.7 MB calls without a pause."""
-    large, small, stop = Conversation(1), Conversation(2), threading.Event()
-    large.grow_to(SIZES[-1])
-    bench.first_byte(busy, large)
-
-    def keep_sending() -> None:
-        while not stop.is_set():
-            large.step()
-            bench.first_byte(busy, large)
-
-    sender = threading.Thread(target=keep_sending)
-    sender.start()
-    times = []
-    for _ in range(rounds):
-        small.step()
-        times.append(bench.first_byte(quiet, small) - DELAY)
-    stop.set()
-    sender.join()
-    return sorted(times)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="fewer rounds, at 700 KB alone")
@@ -85,12 +62,6 @@ def main() -> None:
                 f"{name:28}"
                 + "".join(f"{each[name] * 1000:8.1f} ms {each[name] / each[BARE]:5.2f}×" for each in results)
             )
-        if options.quick:
-            return
-        print("\nTime added to a small call while another session sends 2.7 MB calls: median, and the slowest tenth")
-        for name, busy in ((BARE, clients[BARE]), (OURS, bench.ctxproxy("busy"))):
-            times = beside_a_large_request(bench, clients[name], busy, rounds)
-            print(f"{name:28}{statistics.median(times) * 1000:8.1f} ms {times[len(times) * 9 // 10] * 1000:8.1f} ms")
 
 
 if __name__ == "__main__":

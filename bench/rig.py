@@ -87,6 +87,7 @@ class Rig:
             sys.executable, "-m", "ctxproxy.demo.model", "--lenient", "--delay", delay, *tls, "--port"
         )
         self.origin = f"https://localhost:{port}"
+        self.hosts = [f"localhost:{port}"]
         self.server: subprocess.Popen[bytes] | None = None
 
     def direct(self) -> httpx.Client:
@@ -108,7 +109,7 @@ class Rig:
     def ctxproxy(self, name: str) -> httpx.Client:
         """A client whose workspace is a new repository of 200 files."""
         if self.server is None:
-            _, self.server = self._start(*CTXPROXY, "serve", "--host", self.origin.removeprefix("https://"), "--port")
+            _, self.server = self._start(*CTXPROXY, "serve", *(f"--host={each}" for each in self.hosts), "--port")
             time.sleep(0.5)
         (self.root / name).mkdir()
         for number in range(200):
@@ -124,13 +125,11 @@ class Rig:
         return json.loads(done.stdout)
 
     def first_byte(self, client: httpx.Client, conversation: Conversation) -> float:
+        return self.send(client, conversation.id, conversation.body())
+
+    def send(self, client: httpx.Client, session: str, body: bytes) -> float:
         """Seconds until the first byte of the answer, which is then read to its end."""
-        body = conversation.body()
-        headers = {
-            "x-api-key": "made-up",
-            "content-type": "application/json",
-            "x-claude-code-session-id": conversation.id,
-        }
+        headers = {"x-api-key": "made-up", "content-type": "application/json", "x-claude-code-session-id": session}
         started = time.perf_counter()
         with client.stream("POST", f"{self.origin}/v1/messages", content=body, headers=headers) as response:
             chunks = response.raise_for_status().iter_raw()
