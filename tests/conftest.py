@@ -1,8 +1,12 @@
 import os
+import shutil
 
 import pytest
 
+from ctxproxy.actions.network import CA_BUNDLE_VARIABLES
+from ctxproxy.config import private_folder
 from ctxproxy.demo.model import ScriptedModel
+from ctxproxy.proxy.certificates import ensure_authority
 from tests.support.live import Live
 from tests.support.netns import enter_private_network
 from tests.support.project import Project
@@ -34,10 +38,19 @@ def project(tmp_path, model):
     return Project(tmp_path.resolve(), model)
 
 
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    return ensure_authority(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture
-def live(tmp_path, model):
+def live(tmp_path, model, authority, monkeypatch):
     """A project whose agent speaks Anthropic's API."""
+    # Making a CA and reading this machine's would take longer than most tests do.
+    for name in (*CA_BUNDLE_VARIABLES, "NODE_EXTRA_CA_CERTS", "SSL_CERT_DIR"):
+        monkeypatch.delenv(name, raising=False)
     project = Live(tmp_path.resolve(), model)
+    shutil.copytree(authority, private_folder(project.state) / authority.name)
     yield project
     project.stop()
     project.check_health()
