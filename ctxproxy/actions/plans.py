@@ -130,6 +130,8 @@ def _commit(app: App, plan: Plan, operation: Operation) -> None:
     session = store.sessions.get(plan.session.id)
     if session.head != plan.session.head and not _only_went_on(app, plan.session.head, session.head):
         raise CtxproxyError("The conversation changed at this very moment, so nothing was done. Run the command again.")
+    # Again: until this session is `ruled`, deleting another one in the workspace clears the marker.
+    store.markers.set(session.workspace)
     head = session.head if plan.target == plan.session.head else plan.target
     for text in plan.notes:
         head = store.nodes.add_note(session, head, text).id
