@@ -1,7 +1,5 @@
 """A session's current branch as Markdown, for a pull request or a bug report."""
 
-import html
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,6 +8,7 @@ from ctxproxy.actions.app import App
 from ctxproxy.actions.attribution import changes_of
 from ctxproxy.actions.exchanges import Part, parts_of
 from ctxproxy.actions.sessions import label
+from ctxproxy.actions.sharing import markup
 from ctxproxy.actions.sharing.gathering import settle_files
 from ctxproxy.actions.sharing.masking import Masker
 from ctxproxy.history.model import Session
@@ -30,9 +29,9 @@ def as_markdown(app: App, session: Session, masker: Masker) -> str:
     for turn, (parts, patch) in zip(turns, contents, strict=True):
         blocks += [f"## Turn {turn.number}", f"*{_figures(app, turn)}*"]
         # Masked before anything is shortened, so that no secret is cut past recognition.
-        blocks += _rendered([replace(part, text=masker.text(part.text)) for part in parts])
+        blocks += _rendered([Part(part.kind, masker.cut_text(part.title), masker.text(part.text)) for part in parts])
         if patch:
-            blocks.append(_folded("Changes to the files", _fenced(masker.text(patch), "diff")))
+            blocks.append(markup.folded("Changes to the files", _fenced(masker.text(patch), "diff")))
     return wording.harmless("\n\n".join(blocks).replace("\r\n", "\n")) + "\n"
 
 
@@ -40,7 +39,11 @@ def _parts(app: App, turn: Turn, masker: Masker) -> tuple[list[Part], str]:
     parts = [Part("prompt", "Prompt", turn.prompt)] if turn.first.kind == "unseen" else []
     for step in turn.steps:
         if frame := app.store.frames.find(step.id):
-            parts += parts_of(app, step)
+            titles = (f"{call['name']} {call['target']}" for call in views.calls_json(step, frame))
+            parts += [
+                replace(part, title=next(titles, part.title)) if part.kind == "call" else part
+                for part in parts_of(app, step)
+            ]
             parts += [Part("answer", "Failed", frame.error)] if frame.error else []
     try:
         changes = squash(changes_of(app, [step.id for step in turn.steps]))
@@ -70,21 +73,10 @@ def _rendered(parts: list[Part]) -> Iterator[str]:
     for part, following in zip(parts, [*parts[1:], None], strict=False):
         if part.kind == "call":
             result = [_fenced(following.text, "result")] if following and following.kind == "result" else []
-            title = f"{part.title.removeprefix('Call ')}: {wording.one_line(part.text, 80)}"
-            yield _folded(title, "\n\n".join([_fenced(part.text, "call"), *result]))
+            title = wording.one_line(part.title, 90)
+            yield markup.folded(title, "\n\n".join([_fenced(part.text, "call"), *result]))
         elif part.kind in ("prompt", "answer"):
-            yield f"**{part.title}**\n\n{_quoted(part.text)}"
-
-
-def _quoted(text: str) -> str:
-    """A quote ends any fence left open in it. Outside code, tags and images are shown as text and load nothing."""
-    pieces = re.split(r"(^```[^`\n]*\n.*?\n```$|`[^`\n]+`)", text.strip(), flags=re.S | re.M)
-    pieces[::2] = [piece.replace("<", "&lt;").replace("![", "!\\[") for piece in pieces[::2]]
-    return "\n".join(f"> {line}".rstrip() for line in "".join(pieces).split("\n"))
-
-
-def _folded(title: str, body: str) -> str:
-    return f"<details><summary>{html.escape(title, quote=False)}</summary>\n\n{body}\n\n</details>"
+            yield f"**{part.title}**\n\n{markup.quoted(part.text)}"
 
 
 def _fenced(text: str, kind: str) -> str:
@@ -92,6 +84,4 @@ def _fenced(text: str, kind: str) -> str:
     shown = [line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…" for line in lines[: _LINES_SHOWN[kind]]]
     if len(shown) < len(lines):
         shown.append(f"… {len(lines) - len(shown)} more lines")
-    body = "\n".join(shown)
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", body))])
-    return f"{fence}{'diff' if kind == 'diff' else 'text'}\n{body}\n{fence}"
+    return markup.fenced(shown, "diff" if kind == "diff" else "text")
