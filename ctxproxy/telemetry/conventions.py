@@ -74,10 +74,10 @@ class Content:
         self._app, self._masker = app, Masker(environ)
 
     def of(self, node: Node, frame: Frame) -> dict[str, str]:
-        dialect, body = DIALECTS[frame.dialect], self._app.store.frames.body
-        asked = dialect.blocks(dialect.items(body(frame.upstream_whole)) or [])
+        dialect, frames = DIALECTS[frame.dialect], self._app.store.frames
+        asked = dialect.blocks(dialect.items(frames.body(frame.upstream_whole)) or [])
         start = 1 + max((at for at, block in enumerate(asked) if block.role == "assistant"), default=-1)
-        answer = dialect.blocks(dialect.answer_items(body(frame.response)))
+        answer = frames.answer_blocks(frame)
         self._masker.learn([[block.text[:_SEARCHED], block.arguments] for block in (*asked[start:], *answer)])
         reason = "error" if node.outcome == "failed" else "tool_call" if frame.tool_calls else "stop"
         sides = {
