@@ -10,11 +10,12 @@ from ctxproxy.actions import views
 from ctxproxy.actions.app import App
 from ctxproxy.actions.diffs import changes_named
 from ctxproxy.actions.fork import ForkWish, make_forks
+from ctxproxy.actions.marks import session_for_mark
 from ctxproxy.actions.plans import Planner, carry_out
 from ctxproxy.actions.points import named_nodes
-from ctxproxy.actions.rewind import Rewind, plan_rewind
-from ctxproxy.actions.sessions import choose_session, current_workspace, label, session_of_ref, side_by_side
-from ctxproxy.actions.undo import plan_undo
+from ctxproxy.actions.rewind import Rewind, path_in_workspace, plan_rewind
+from ctxproxy.actions.sessions import choose_session, current_workspace, label, side_by_side
+from ctxproxy.actions.undo import plan_redo, plan_undo, session_of_operation
 from ctxproxy.config import load_settings
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
@@ -54,7 +55,7 @@ class Workspace:
     def frames(self, *, session: str | None = None, all: bool = False) -> list[Json]:
         """The steps of the current branch, oldest first. With `all`, every call in the workspace."""
         if all:
-            return views.workspace_frames_json(self._app, self.dir)
+            return views.workspace_frames_json(self._app, self._to_read(session).workspace if session else self.dir)
         return views.branch_frames_json(self._app, self._to_read(session))
 
     def request(self, ref: Ref, *, session: str | None = None) -> Any:
@@ -78,20 +79,27 @@ class Workspace:
         only: Literal["files", "conversation"] | None = None,
         note: str | None = None,
         exact: bool = False,
-        paths: Sequence[str] = (),
+        paths: Sequence[str | os.PathLike[str]] = (),
         dry_run: bool = False,
         session: str | None = None,
     ) -> Json:
         """Acts without asking, and returns the plan. `paths` are relative to the workspace."""
         if only not in (None, "files", "conversation") or (only == "conversation" and exact):
             raise ValueError('only must be "files" or "conversation", and exact needs the files')
-        if isinstance(paths, str) or (paths and only != "files"):
+        if isinstance(paths, str | os.PathLike) or (paths and only != "files"):
             raise ValueError('paths must be a list, and goes with only="files"')
-        planner = partial(plan_rewind, self._app, wish=Rewind(str(ref), only, note, exact, paths))
-        return self._apply(self._to_change(session, str(ref)), planner, dry_run)
+        chosen = self._to_change(session, str(ref))
+        inside = [path_in_workspace(chosen, path, Path(chosen.workspace)) for path in paths]
+        planner = partial(plan_rewind, self._app, wish=Rewind(str(ref), only, note, exact, inside))
+        return self._apply(chosen, planner, dry_run)
 
     def undo(self, op: str | None = None, *, dry_run: bool = False, session: str | None = None) -> Json:
-        return self._apply(self._to_change(session), partial(plan_undo, self._app, name=op), dry_run)
+        chosen = self._to_change(session or session_of_operation(self._app, op))
+        return self._apply(chosen, partial(plan_undo, self._app, name=op), dry_run)
+
+    def redo(self, op: str | None = None, *, dry_run: bool = False, session: str | None = None) -> Json:
+        chosen = self._to_change(session or session_of_operation(self._app, op))
+        return self._apply(chosen, partial(plan_redo, self._app, name=op), dry_run)
 
     def fork(
         self,
@@ -112,15 +120,16 @@ class Workspace:
         return (planner(session) if dry_run else carry_out(self._app, session, planner)).to_json()
 
     def _frame(self, ref: Ref, session: str | None) -> Frame:
-        node = self._app.store.nodes.find(str(ref))
+        node = self._app.store.nodes.find(str(ref).removesuffix("+"))
         node = node or named_nodes(self._app, self._to_read(session, str(ref)), str(ref))[0]
         return self._app.store.frames.get(node.id)
 
     def _to_read(self, session: str | None, ref: str | None = None) -> Session:
-        return choose_session(self._app, self.dir, session, ref)
+        marked = None if session else session_for_mark(self._app, self.dir, ref)
+        return marked or choose_session(self._app, self.dir, session, ref)
 
     def _to_change(self, session: str | None, ref: str | None = None) -> Session:
-        rivals = [] if session or session_of_ref(self._app, self.dir, ref) else side_by_side(self._app, self.dir)
+        rivals = side_by_side(self._app, self.dir, session, ref)
         if len(rivals) > 1:
             names = ", ".join(map(label, rivals))
             raise CtxproxyError(f"Several sessions have worked here side by side. Pass one as session=: {names}.")

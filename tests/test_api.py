@@ -55,3 +55,28 @@ def test_it_refuses_as_the_commands_do(live, opened):
 def test_importing_the_package_loads_no_more_of_it():
     code = "import sys, ctxproxy; print(*sorted(name for name in sys.modules if name.startswith('ctxproxy')))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["ctxproxy", "ctxproxy.errors"]
+
+
+def test_paths_are_read_as_the_command_reads_them(live, opened):
+    live.writing_turns(live.start(), "a", "b")
+    for path in ("./b.txt", "src/../b.txt", Path("b.txt"), live.dir / "b.txt"):
+        plan = opened.rewind(1, only="files", paths=[path], dry_run=True)
+        assert [each["path"] for each in plan["files"]] == ["b.txt"]
+    with pytest.raises(ctxproxy.CtxproxyError, match="outside"):
+        opened.rewind(1, only="files", paths=["../b.txt"])
+
+
+def test_an_operation_picks_its_session(live, opened):
+    live.writing_turns(live.start(), "a")
+    op = opened.rewind(1)["op"]
+    live.writing_turns(live.start(), "b")
+    assert opened.undo(op)["applied"] and live.written() == ["a", "b"]
+    assert opened.redo(op, dry_run=True)["turns_dropped"] == 1
+
+
+def test_a_mark_needs_no_session(live, opened):
+    live.ctx("mark", "clean")
+    live.write("a.txt", "a\n")
+    assert "+++ b/a.txt" in opened.diff("clean")
+    opened.rewind("clean", exact=True)
+    assert live.written() == []

@@ -1,6 +1,5 @@
 """Fork: new sessions with the history and the files of one point, each in a folder of its own."""
 
-import re
 import shlex
 import subprocess
 import time
@@ -12,6 +11,7 @@ from ctxproxy.actions import fork_folders, moving, wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.observing import observe
 from ctxproxy.actions.points import Point, point_of
+from ctxproxy.actions.sessions import is_imported, is_name, label
 from ctxproxy.agents import AGENTS
 from ctxproxy.config import private_folder
 from ctxproxy.errors import CtxproxyError
@@ -61,7 +61,7 @@ def program_of(session: Session) -> str | None:
 def fork_point(app: App, session: Session, wish: ForkWish) -> Point:
     moving.require_spliceable(app, session)
     # An imported session's own files are those of its last step, not the ones in this folder.
-    ref = wish.ref or ("last+" if session.tip is None and session.head and not session.fork else None)
+    ref = wish.ref or ("last+" if is_imported(session) and session.head else None)
     point = point_of(app, session, ref) if ref else Point("now", session.head)
     if wish.here:
         return point
@@ -144,8 +144,8 @@ def _replaced(app: App, point: Point) -> Json:
 
 def _register(app: App, original: Session, child: Session, point: Point, details: Json) -> None:
     store = app.store
-    store.markers.set(child.workspace)
     with store.transaction():
+        store.markers.set(child.workspace)
         child.base = point.head
         if child.workspace != original.workspace:
             text = (
@@ -156,9 +156,7 @@ def _register(app: App, original: Session, child: Session, point: Point, details
         child.head = child.base
         store.sessions.add(child)
         store.rules.inherit(child.id, original.id)
-        operation = Operation(
-            "fork", child.id, child.created, f"fork of {original.name or original.id} ({point.label})"
-        )
+        operation = Operation("fork", child.id, child.created, f"fork of {label(original)} ({point.label})")
         operation.after, operation.mark, operation.target = (
             store.nodes.newest_seq(),
             store.spans.newest_seq(),
@@ -182,8 +180,8 @@ def _set_up(command: str, folder: Path) -> list[str]:
 
 def _names(app: App, session: Session, wish: ForkWish) -> list[str]:
     taken = {each.name for each in app.store.sessions.recent(None)}
-    if wish.name is not None and not re.fullmatch(r"\w[\w.-]*", wish.name):
-        raise CtxproxyError(f"{wish.name!r} cannot name a fork. Use letters, digits, dots and dashes.")
+    if wish.name is not None and not is_name(wish.name):
+        raise CtxproxyError(f"{wish.name!r} cannot name a fork. Use up to 100 letters, digits, dots and dashes.")
     if wish.name and wish.count == 1:
         if any(each.name == wish.name for each in (session, *app.store.sessions.forks_of(session.id))):
             raise CtxproxyError(f"The name {wish.name} is taken. Choose another, or `ctxproxy rm {wish.name}` first.")

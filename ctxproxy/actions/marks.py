@@ -12,12 +12,14 @@ from ctxproxy.history.sessions import new_session_id
 from ctxproxy.store import Mark
 from ctxproxy.workspace import NotSnapshotted
 
+NO_AGENT = "none"
+
 
 def session_for_mark(app: App, workspace: str, ref: str | None) -> Session | None:
     """Where no agent has worked yet, a mark still needs a session to log its rewinds in. That one has no turns."""
     if app.store.sessions.recent(workspace, 1) or not app.store.marks.find(workspace, (ref or "").removesuffix("+")):
         return None
-    session = Session(new_session_id(), workspace, "none", "", time.time(), time.time())
+    session = Session(new_session_id(), workspace, NO_AGENT, "", time.time(), time.time())
     app.store.sessions.add(session)
     return session
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Literal
 
-from ctxproxy.actions import wording
+from ctxproxy.actions import columns, wording
 from ctxproxy.actions.plans import Plan
 from ctxproxy.history.model import Node
 from ctxproxy.workspace import FileSummary
@@ -45,7 +45,9 @@ def outcome_lines(plan: Plan, command: str = "ctxproxy") -> list[str]:
     lines = [f"Done. `{command} {'redo' if plan.kind == 'undo' else 'undo'}` takes it back."]
     if plan.dropped:
         lines += [
-            "Type your next prompt in the agent, or start it again with `ctxproxy resume`.",
+            "Type your next prompt."
+            if command == "ctx"
+            else "Type your next prompt in the agent, or start it again with `ctxproxy resume`.",
             "The agent's own screen still shows the dropped turns. The model no longer sees them,"
             " for as long as the agent runs through ctxproxy.",
         ]
@@ -53,7 +55,7 @@ def outcome_lines(plan: Plan, command: str = "ctxproxy") -> list[str]:
 
 
 def file_lines(files: Sequence[FileSummary], merged: Sequence[str] = (), kind: str = "rewind") -> Iterator[Line]:
-    width = min(max((len(each.path) for each in files), default=0), 50)
+    width = min(max((columns.width_of(each.path) for each in files), default=0), 50)
     for each in files:
         counts = "binary" if each.added is None else f"+{each.added} -{each.removed}"
         verb = (
@@ -63,7 +65,7 @@ def file_lines(files: Sequence[FileSummary], merged: Sequence[str] = (), kind: s
             if kind == "pick" and each.status == "added"
             else _VERBS[each.status]
         )
-        yield each.status, f"  {verb:<8}{each.path.replace(chr(10), '␊'):<{width}}  {counts}"
+        yield each.status, f"  {verb:<8}{columns.padded(each.path.replace(chr(10), '␊'), width)}  {counts}"
 
 
 def _turn_lines(steps: Sequence[Node]) -> list[Line]:
@@ -71,7 +73,7 @@ def _turn_lines(steps: Sequence[Node]) -> list[Line]:
     for turn, grouped in groupby(steps, key=lambda step: step.turn):
         first, *rest = grouped
         if first.starts_turn:
-            lines.append(("plain", f"  turn {turn}  {wording.one_line(first.text or '', 64)}"))
+            lines.append(("plain", f"  turn {turn}  {columns.cut(wording.one_line(first.text or '', 64), 64)}"))
         else:
             lines.append(("plain", f"  steps {first.ref} to {rest[-1].ref}" if rest else f"  step {first.ref}"))
     if len(lines) > _MOST_TURNS:

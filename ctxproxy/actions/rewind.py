@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from ctxproxy.actions import moving, wording
@@ -26,6 +27,18 @@ class Rewind:
     exact: bool = False
     paths: Sequence[str] = ()
     """Relative to the workspace."""
+
+
+def path_in_workspace(session: Session, path: str | os.PathLike[str], cwd: Path) -> str:
+    """A relative path starts at `cwd` if that is in the workspace, and else at its top. It may name a link."""
+    if not os.fspath(path):
+        raise CtxproxyError("A path is empty. Name a file or a folder, or `.` for this one.")
+    start = cwd if cwd.is_relative_to(session.workspace) else Path(session.workspace)
+    whole = Path(os.path.normpath(start / path))
+    whole = Path(os.path.realpath(whole.parent), whole.name)
+    if not whole.is_relative_to(session.workspace):
+        raise CtxproxyError(f"{os.fspath(path)} is outside the workspace, {session.workspace}. Name a path inside it.")
+    return str(whole.relative_to(session.workspace))
 
 
 def plan_rewind(app: App, session: Session, wish: Rewind) -> Plan:
@@ -56,7 +69,7 @@ def plan_rewind(app: App, session: Session, wish: Rewind) -> Plan:
 
 
 def _plan_files(app: App, plan: Plan, point: Point, wish: Rewind) -> None:
-    only = [os.fsencode(path) for path in wish.paths if path != "."] if "." not in wish.paths else []
+    only = [] if "." in wish.paths else [os.fsencode(path) for path in wish.paths]
     try:
         moving.plan_files(app, plan, point, exact=wish.exact, only=only)
     except NotSnapshotted as reason:

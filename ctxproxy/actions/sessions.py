@@ -1,5 +1,6 @@
 """Choosing the session that a command is about."""
 
+import re
 from pathlib import Path
 
 from ctxproxy.actions.app import App
@@ -56,6 +57,9 @@ def session_of_ref(app: App, workspace: str, ref: str | None) -> Session | None:
 
 
 def named_session(app: App, workspace: str, name: str) -> Session:
+    # Every id starts with the empty name, which is what a script's unset variable gives.
+    if not name:
+        raise CtxproxyError("The session's name is empty. `ctxproxy sessions --all` lists them.")
     found = app.store.sessions.matching(name)
     named = [session for session in found if session.name == name]
     nearby = {session.id for session in app.store.sessions.recent(workspace)}
@@ -71,8 +75,10 @@ def named_session(app: App, workspace: str, name: str) -> Session:
     raise CtxproxyError(f"There is no session {name}. `ctxproxy sessions --all` lists them.")
 
 
-def side_by_side(app: App, workspace: str) -> list[Session]:
+def side_by_side(app: App, workspace: str, name: str | None = None, ref: str | None = None) -> list[Session]:
     """The latest session and those that worked while it did. More than one means that the choice is not clear."""
+    if name or session_of_ref(app, workspace, ref):
+        return []
     recent = app.store.sessions.recent(workspace, 10)
     if not recent:
         return []
@@ -91,6 +97,16 @@ def is_working(app: App, session: Session) -> bool:
     if session.tip and app.store.nodes.get(session.tip).outcome == "pending":
         frames.append(session.tip)
     return any(app.presence.is_held(frame.proxy) for frame in app.store.frames.many(frames).values())
+
+
+def is_imported(session: Session) -> bool:
+    """Only an import has steps, whose signatures it voids, with neither a call of an agent nor a fork behind them."""
+    return session.tip is None and not session.fork and session.unsigned_through > 0
+
+
+def is_name(text: str) -> bool:
+    """One that is safe in a command and as a folder's."""
+    return re.fullmatch(r"\w[\w.-]{0,99}", text) is not None
 
 
 def label(session: Session) -> str:

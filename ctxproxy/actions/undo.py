@@ -16,6 +16,11 @@ _UNDOABLE = ("rewind", "pick", "evict")
 _REWIND_LAST = "To take back the agent's last turn, use `ctxproxy rewind last`."
 
 
+def session_of_operation(app: App, name: str | None) -> str | None:
+    operation = app.store.rules.find(name) if name else None
+    return operation.session if operation else None
+
+
 def plan_undo(app: App, session: Session, name: str | None = None) -> Plan:
     operations = app.store.rules.operations(session.id)
     if name:

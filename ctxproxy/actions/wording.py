@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from ctxproxy.jsonio import Json
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -34,6 +36,11 @@ def size(count: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def lines_changed(files: Sequence[Json]) -> str:
+    added, removed = (sum(each[key] or 0 for each in files) for key in ("added", "removed"))
+    return f"+{added} -{removed}"
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:

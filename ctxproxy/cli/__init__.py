@@ -7,12 +7,14 @@ from importlib import import_module
 
 import typer
 
+from ctxproxy.cli.parsing import Command, Group
 from ctxproxy.errors import CtxproxyError
 
 # Only the module of the command in hand is imported, which keeps start-up short.
 _COMMANDS: dict[str, dict[str, tuple[str, ...]]] = {
     "Getting in between": {
-        "launching": ("run", "resume", "shell-init", "serve", "env"),
+        "launching": ("run", "resume", "shell-init"),
+        "serving": ("serve", "env"),
         "checking": ("doctor",),
         "demonstrating": ("demo",),
     },
@@ -22,24 +24,25 @@ _COMMANDS: dict[str, dict[str, tuple[str, ...]]] = {
         "playing": ("play",),
         "searching": ("search",),
         "weighing": ("bloat", "context"),
-        "telling": ("alerts", "status"),
+        "alerting": ("alerts",),
+        "status_bar": ("status",),
         "browsing": ("ui",),
     },
     "Going back": {
-        "going_back": ("rewind", "undo", "redo", "evict", "mark"),
+        "going_back": ("rewind", "undo", "redo", "evict"),
+        "marking": ("mark",),
         "replaying": ("replay",),
-        "forking": ("fork", "compare", "pick"),
+        "forking": ("fork",),
+        "comparing": ("compare", "pick"),
     },
     "Keeping": {"moving_sessions": ("export", "import"), "keeping": ("rm", "gc")},
 }
-_DEFAULT_GUARD_TOKENS = 10_000
 _PASSES_ON_THE_REST = {"allow_interspersed_args": False}
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.argv = _with_guard_size(sys.argv)
     try:
         build(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="ctxproxy")
     except CtxproxyError as error:
@@ -60,25 +63,23 @@ def build(wanted: str | None = None) -> typer.Typer:
         for module, names in modules.items()
         for name in names
     ]
+    chosen = [each for each in commands if each[2] == wanted]
+    if not chosen:
+        from ctxproxy.cli.completing import mend_zsh_script
+
+        mend_zsh_script()
     app = typer.Typer(
-        no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+        cls=Group,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback()(_root)
-    for panel, module, name in [each for each in commands if each[2] == wanted] or commands:
+    app.callback(invoke_without_command=True)(_root)
+    for panel, module, name in chosen or commands:
         function = getattr(import_module(f"ctxproxy.cli.{module}"), f"{name.replace('-', '_')}_command")
-        app.command(name, rich_help_panel=panel, context_settings=_PASSES_ON_THE_REST if name == "run" else None)(
-            function
-        )
+        settings = _PASSES_ON_THE_REST if name == "run" else None
+        app.command(name, cls=Command, rich_help_panel=panel, context_settings=settings)(function)
     return app
-
-
-def _with_guard_size(argv: list[str]) -> list[str]:
-    """`--guard` may come without its number, which the parser cannot express."""
-    own = argv[: argv.index("--")] if "--" in argv else argv
-    if "--guard" not in own or "".join(own[own.index("--guard") + 1 :][:1]).isdecimal():
-        return argv
-    at = own.index("--guard")
-    return [*argv[:at], f"--guard={_DEFAULT_GUARD_TOKENS}", *argv[at + 1 :]]
 
 
 def _print_version(asked: bool) -> None:
@@ -90,12 +91,16 @@ def _print_version(asked: bool) -> None:
 
 
 def _root(
+    context: typer.Context,
     _version: bool = typer.Option(False, "--version", callback=_print_version, is_eager=True, help="Show the version."),
 ) -> None:
     """Time travel for any coding agent: record, rewind, fork and replay conversation and files together.
 
     Start with `ctxproxy demo`, or `ctxproxy run -- claude`.
     """
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+        raise typer.Exit(2)
 
 
 def _fail(message: str, status: int = 1) -> None:

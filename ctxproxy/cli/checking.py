@@ -36,9 +36,9 @@ def doctor_command(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Check the set-up, try each installed agent against a scripted model, and say how to mend what is wrong.
+    """Check the set-up, and say how to mend what is wrong.
 
-    It needs no key, and leaves the agents' own settings alone.
+    Each installed agent is tried against a scripted model. That needs no key, and leaves its own settings alone.
     """
     from ctxproxy.demo.doctor import storage
 

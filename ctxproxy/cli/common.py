@@ -9,11 +9,11 @@ from typing import Annotated, Any
 
 import typer
 
-from ctxproxy.actions import views
+from ctxproxy.actions import views, wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.observing import finish_interrupted_restore
-from ctxproxy.actions.sessions import choose_session, current_workspace, label, session_of_ref, side_by_side
-from ctxproxy.cli import output
+from ctxproxy.actions.sessions import choose_session, current_workspace, label, side_by_side
+from ctxproxy.cli import completing, output
 from ctxproxy.config import load_settings
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
@@ -21,7 +21,13 @@ from ctxproxy.workspace import needs_recovery
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 SessionName = Annotated[
-    str | None, typer.Option("--session", metavar="ID", help="An id, its start, or a name. Default: the latest here.")
+    str | None,
+    typer.Option(
+        "--session",
+        metavar="ID",
+        help="An id, its start, or a name. Default: the latest here.",
+        autocompletion=completing.sessions,
+    ),
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")]
@@ -29,8 +35,8 @@ Routes = Annotated[
     list[str] | None,
     typer.Option("--route", metavar="HOST=URL", help="Treat HOST as a model API, and send its traffic to URL."),
 ]
-Hosts = Annotated[list[str] | None, typer.Option("--host", metavar="HOST", help="Record one more host, where it is.")]
 REF_HELP = "A turn (3), a step (3.2), `last`, a frame id or a mark."
+Ref = Annotated[str, typer.Argument(metavar="REF", help=REF_HELP, autocompletion=completing.refs)]
 
 
 @contextmanager
@@ -54,7 +60,7 @@ def session_to_read(app: App, name: str | None, ref: str | None = None) -> Sessi
 
 def session_to_change(app: App, name: str | None, ref: str | None = None) -> Session:
     workspace = workspace_here(app)
-    rivals = [] if name or session_of_ref(app, workspace, ref) else side_by_side(app, workspace)
+    rivals = side_by_side(app, workspace, name, ref)
     if len(rivals) < 2:
         return choose_session(app, workspace, name, ref)
     described = [_described(app, session) for session in rivals]
@@ -73,12 +79,10 @@ def split_at_dashes(words: list[str]) -> tuple[list[str], list[str]]:
 
 
 def _described(app: App, session: Session) -> str:
-    from ctxproxy.actions.wording import one_line
-
     prompt = next((node.text for node in reversed(app.store.nodes.path(session.head)) if node.starts_turn), None)
     return (
         f"{label(session)}  {session.agent:<8} {output.ago(views.iso(session.updated)):<8} "
-        f" {one_line(prompt or '', 44)}"
+        f" {wording.one_line(prompt or '', 44)}"
     )
 
 

@@ -1,60 +1,74 @@
-"""Forks in columns."""
+"""compare and pick."""
 
-import textwrap
-from itertools import zip_longest
+import sys
+from dataclasses import asdict
+from functools import partial
+from typing import Annotated
 
-from ctxproxy.actions import wording
-from ctxproxy.cli import output
-from ctxproxy.jsonio import Json
+import typer
 
-_LABEL_WIDTH = 8
-_NARROWEST = 22
-_LINES_PER_CELL = 4
+from ctxproxy.actions.compare import comparison, difference, forks_to_compare
+from ctxproxy.actions.pick import origin_of, plan_pick
+from ctxproxy.actions.sessions import label, named_session
+from ctxproxy.cli import completing, output
+from ctxproxy.cli.common import AsJson, DryRun, SessionName, Yes, opened, session_to_read, workspace_here
+from ctxproxy.cli.confirming import propose
+from ctxproxy.cli.showing import print_patch
+from ctxproxy.cli.side_by_side import print_comparison
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.workspace import summarize, unified_diff
+
+Check = Annotated[
+    str | None, typer.Option(metavar="CMD", help="A shell command to run in each fork, such as the tests.")
+]
 
 
-def print_comparison(rows: list[Json]) -> None:
-    per_block = max((output.width() - _LABEL_WIDTH) // (_NARROWEST + 2), 1)
-    for start in range(0, len(rows), per_block):
-        _print_block(rows[start : start + per_block])
-    priced = " Costs are at API prices." if any(row["cost_usd"] is not None for row in rows) else ""
-    output.say(f"Keep one with `ctxproxy pick NAME`.{priced}", "quiet")
-
-
-def _print_block(rows: list[Json]) -> None:
-    room = (output.width() - _LABEL_WIDTH) // len(rows) - 2
-    columns = [_cells(row) for row in rows]
-    for name in columns[0]:
-        if not any(column[name] for column in columns):
-            continue
-        wrapped = [
-            textwrap.wrap(wording.one_line(column[name], 400), room, max_lines=_LINES_PER_CELL, placeholder=" …")
-            for column in columns
-        ]
-        for number, lines in enumerate(zip_longest(*wrapped, fillvalue="")):
-            text = "  ".join(line.ljust(room) for line in lines).rstrip()
+def compare_command(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[SESSION...]", help="Default: this session's forks.", autocompletion=completing.sessions
+        ),
+    ] = None,
+    check: Check = None,
+    diff: Annotated[bool, typer.Option("--diff", help="Show how the files of two differ.")] = False,
+    session: SessionName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show forks side by side, counted from the fork point."""
+    with opened() as app:
+        forks = [named_session(app, workspace_here(app), name) for name in names or ()]
+        forks = forks or forks_to_compare(app, session_to_read(app, session))
+        if not diff:
+            rows = comparison(app, forks, check)
+            (output.print_json if as_json else print_comparison)(rows)
+            return
+        if len(forks) != 2:
+            raise CtxproxyError(f"--diff compares two forks. Name two of: {', '.join(map(label, forks))}.")
+        changes = difference(app, *forks)
+        if as_json:
+            output.print_json([asdict(summary) for summary in summarize(app.files, changes)])
+        else:
             print(
-                output.styled("quiet", f"{'' if number else name:<{_LABEL_WIDTH}}")
-                + output.styled("plain" if name else "title", text)
+                f"a/ is {label(forks[0])}, b/ is {label(forks[1])}{'' if changes else ': their files are the same'}",
+                file=sys.stderr,
             )
-    print()
+            print_patch(unified_diff(app.files, changes))
 
 
-def _cells(row: Json) -> dict[str, str]:
-    files, check = row["files"], row["check"]
-    added, removed = (sum(each[key] or 0 for each in files) for key in ("added", "removed"))
-    last_line = check["output"].rpartition("\n")[2] if check else ""
-    return {
-        "": (row["name"] or row["session"]) + (" (working)" if row["state"] == "working" else ""),
-        "prompt": row["prompt"] or "(not started)",
-        "answer": row["answer"] or "",
-        "files": f"+{added} -{removed} in {wording.listed([each['path'] for each in files], 3)}"
-        if files
-        else "no change",
-        "turns": str(row["turns"]),
-        "tokens": f"{wording.tokens(row['input_tokens'])} in, {wording.tokens(row['output_tokens'])} out"
-        if row["input_tokens"]
-        else "",
-        "cost": wording.dollars(row["cost_usd"]) if row["cost_usd"] is not None else "",
-        "time": f"{row['seconds']:.1f} s" if row["turns"] else "",
-        "check": f"{'passed' if check['passed'] else 'FAILED'} {last_line}" if check else "",
-    }
+def pick_command(
+    name: Annotated[
+        str, typer.Argument(metavar="SESSION", help="The fork's name or id.", autocompletion=completing.sessions)
+    ],
+    yes: Yes = False,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Bring a fork's files and conversation back.
+
+    They go to the session that it came from, whose agent carries on with them. `ctxproxy undo` takes it back.
+    """
+    with opened() as app:
+        fork = named_session(app, workspace_here(app), name)
+        planner = partial(plan_pick, app, fork_id=fork.id)
+        propose(app, origin_of(app, fork), planner, yes=yes, dry_run=dry_run, as_json=as_json)

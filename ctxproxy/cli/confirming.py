@@ -7,12 +7,9 @@ from ctxproxy.actions.app import App
 from ctxproxy.actions.plan_text import outcome_lines, plan_lines
 from ctxproxy.actions.plans import Plan, Planner, carry_out
 from ctxproxy.cli import output
-from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 
-NO_TERMINAL = (
-    "There is no terminal to ask on, so nothing was changed. Add --yes to go ahead, or --dry-run to see the plan."
-)
+DRY_RUN = "\nThis is a dry run: nothing was changed."
 
 
 def propose(app: App, session: Session, planner: Planner, *, yes: bool, dry_run: bool, as_json: bool) -> None:
@@ -24,14 +21,13 @@ def propose(app: App, session: Session, planner: Planner, *, yes: bool, dry_run:
     else:
         plan = planner(session)
         _show(plan, stream)
-        if not output.can_ask():
-            raise CtxproxyError(NO_TERMINAL)
-        print(file=stream)
         output.confirm("Go ahead?")
         plan = carry_out(app, session, planner, plan.fingerprint)
     if as_json:
         output.print_json(plan.to_json())
-    elif plan.op:
+    elif dry_run:
+        output.say(DRY_RUN, "quiet")
+    else:
         done, *advice = outcome_lines(plan)
         output.say(f"\n{done}", "title")
         for line in advice:

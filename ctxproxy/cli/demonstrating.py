@@ -14,7 +14,7 @@ def demo_command(
     port: Port = None,
     no_open: NoOpen = False,
 ) -> None:
-    """Play the whole story in a scratch folder, with no key and no network."""
+    """See it all in a scratch folder, with no key and no network."""
     from ctxproxy.demo.story import Story
 
     if not ui and (port is not None or no_open):

@@ -1,49 +1,35 @@
-"""fork, compare and pick."""
+"""fork."""
 
+import shlex
 import sys
-from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ctxproxy.actions.compare import comparison, difference, forks_to_compare
+from ctxproxy.actions.compare import comparison
 from ctxproxy.actions.fork import Fork, ForkWish, make_forks
-from ctxproxy.actions.pick import origin_of, plan_pick
-from ctxproxy.actions.sessions import label, named_session
-from ctxproxy.cli import output, trying
-from ctxproxy.cli.common import (
-    REF_HELP,
-    AsJson,
-    DryRun,
-    Routes,
-    SessionName,
-    Yes,
-    opened,
-    session_to_change,
-    session_to_read,
-    split_at_dashes,
-    workspace_here,
-)
-from ctxproxy.cli.comparing import print_comparison
-from ctxproxy.cli.confirming import propose
-from ctxproxy.cli.showing import print_patch
+from ctxproxy.actions.sessions import label
+from ctxproxy.cli import completing, output, trying
+from ctxproxy.cli.common import REF_HELP, AsJson, Routes, SessionName, opened, session_to_change, split_at_dashes
+from ctxproxy.cli.comparing import Check
+from ctxproxy.cli.side_by_side import print_comparison
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.workspace import summarize, unified_diff
-
-Check = Annotated[
-    str | None, typer.Option(metavar="CMD", help="A shell command to run in each fork, such as the tests.")
-]
 
 
 def fork_command(
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="REF -- ARG", help=f"{REF_HELP} Default: now. With --try, ARGs go to the agent."),
+        typer.Argument(
+            metavar="[REF] [-- ARG...]",
+            help=f"{REF_HELP} Default: now. With --try, ARGs go to the agent.",
+            autocompletion=completing.refs,
+        ),
     ] = None,
-    count: Annotated[int | None, typer.Option("-n", min=1, max=50, metavar="N", help="How many forks.")] = None,
-    name: Annotated[str | None, typer.Option(help="Its name. Several get a number each.")] = None,
+    count: Annotated[
+        int | None, typer.Option("-n", min=1, max=50, metavar="N", help="How many forks. With --try, for each prompt.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(metavar="NAME", help="Its name. Several get a number each.")] = None,
     folder: Annotated[
         Path | None,
         typer.Option("--dir", metavar="DIR", resolve_path=True, help="Its folder. Several get one each inside it."),
@@ -53,22 +39,29 @@ def fork_command(
     ] = False,
     tries: Annotated[
         list[str] | None,
-        typer.Option("--try", metavar="PROMPT", help="Run the agent headless in a fork with this prompt. Repeatable."),
+        typer.Option(
+            "--try",
+            metavar="PROMPT",
+            help="Run the agent headless in a fork with this prompt. Repeatable. ARGs can let it edit.",
+        ),
     ] = None,
     check: Check = None,
     route: Routes = None,
     session: SessionName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make new sessions with the history and the files of one point, each in a folder of its own.
+    """Copy the conversation and the files, to try another way.
 
-    Examples: `fork -n 3`, `fork 4 --try "Use a queue" --try "Use a lock" --check "pytest -q"`.
+    Each fork is a new session in a folder of its own, which is a git worktree where there is a repository. The next
+    conversation started in that folder continues it.
     """
     refs, extra = split_at_dashes(words or [])
     if len(refs) > 1 or ((extra or check) and not tries):
         raise typer.BadParameter("give one REF. --check and arguments after -- go with --try")
     if here and (folder or tries):
         raise typer.BadParameter("it makes no folder, so it goes with neither --dir nor --try", param_hint="--here")
+    if not all(prompt.strip() for prompt in tries or ()):
+        raise typer.BadParameter("it must not be empty", param_hint="--try")
     prompts = [prompt for prompt in tries or () for _ in range(count or 1)]
     wish = ForkWish(refs[0] if refs else None, len(prompts) or count or 1, name, folder, here)
     with opened() as app:
@@ -94,59 +87,6 @@ def fork_command(
         raise CtxproxyError("The agent failed in every fork. The forks stay, for another try or for `ctxproxy rm`.")
 
 
-def compare_command(
-    names: Annotated[list[str] | None, typer.Argument(metavar="SESSION", help="Default: this session's forks.")] = None,
-    check: Check = None,
-    diff: Annotated[bool, typer.Option("--diff", help="Show how the files of two differ.")] = False,
-    session: SessionName = None,
-    as_json: AsJson = False,
-) -> None:
-    """Show forks side by side, counted from the fork point.
-
-    Examples: `compare --check "pytest -q"`, `compare fork-1 fork-2 --diff`.
-    """
-    with opened() as app:
-        forks = [named_session(app, workspace_here(app), name) for name in names or ()]
-        forks = forks or forks_to_compare(app, session_to_read(app, session))
-        if not diff:
-            rows = comparison(app, forks, check)
-            output.print_json(rows) if as_json else print_comparison(rows)
-            return
-        if len(forks) != 2:
-            raise CtxproxyError(f"--diff compares two forks. Name two of: {', '.join(map(label, forks))}.")
-        changes = difference(app, *forks)
-        if as_json:
-            output.print_json([asdict(summary) for summary in summarize(app.files, changes)])
-        else:
-            print(
-                f"a/ is {label(forks[0])}, b/ is {label(forks[1])}{'' if changes else ': their files are the same'}",
-                file=sys.stderr,
-            )
-            print_patch(unified_diff(app.files, changes))
-
-
-def pick_command(
-    name: Annotated[str, typer.Argument(metavar="SESSION", help="The fork's name or id.")],
-    yes: Yes = False,
-    dry_run: DryRun = False,
-    as_json: AsJson = False,
-) -> None:
-    """Bring a fork's files and conversation back to the session that it came from.
-
-    Example: `pick fork-2`.
-    """
-    with opened() as app:
-        fork = named_session(app, workspace_here(app), name)
-        propose(
-            app,
-            origin_of(app, fork),
-            partial(plan_pick, app, fork_id=fork.id),
-            yes=yes,
-            dry_run=dry_run,
-            as_json=as_json,
-        )
-
-
 def _print_forks(forks: list[Fork]) -> None:
     for fork in forks:
         kind = (
@@ -156,9 +96,21 @@ def _print_forks(forks: list[Fork]) -> None:
             if fork.session.fork == "here"
             else "a plain folder"
         )
-        print(f"{output.styled('title', label(fork.session))}  {output.styled('quiet', kind)}\n  {fork.command}")
+        print(f"{output.styled('title', label(fork.session))}  {output.styled('quiet', kind)}\n  {_as_typed(fork)}")
     _print_remarks(forks)
-    output.say("\nThe conversation started that way goes on from here. Then: `ctxproxy compare`, `ctxproxy pick NAME`.")
+    output.say(
+        "\nAn agent started that way has the history, though its screen is empty.\n"
+        "Afterwards: `ctxproxy compare`, then `ctxproxy pick NAME`."
+    )
+
+
+def _as_typed(fork: Fork) -> str:
+    """A shell does not expand `~` in a path that needs quotes."""
+    folder = fork.session.workspace
+    command = (
+        fork.command.replace(folder, output.from_home(folder), 1) if shlex.quote(folder) == folder else fork.command
+    )
+    return output.styled("plain", command)
 
 
 def _print_remarks(forks: list[Fork]) -> None:

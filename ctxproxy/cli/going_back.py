@@ -1,24 +1,26 @@
-"""rewind, undo, redo, evict and mark."""
+"""rewind, undo, redo and evict."""
 
-import os
+from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ctxproxy.actions import views, wording
+from ctxproxy.actions import wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.evict import plan_evict
-from ctxproxy.actions.marks import session_for_mark, set_mark
-from ctxproxy.actions.rewind import Rewind, plan_rewind
-from ctxproxy.actions.sessions import named_session
-from ctxproxy.actions.undo import plan_redo, plan_undo
-from ctxproxy.cli import output
+from ctxproxy.actions.marks import session_for_mark
+from ctxproxy.actions.plans import Plan
+from ctxproxy.actions.rewind import Rewind, path_in_workspace, plan_rewind
+from ctxproxy.actions.undo import plan_redo, plan_undo, session_of_operation
+from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import (
     REF_HELP,
     AsJson,
     DryRun,
+    Ref,
     SessionName,
     Yes,
     opened,
@@ -31,7 +33,12 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import turns_of
 
-Operation = Annotated[str | None, typer.Argument(metavar="OP", help="An id from `ctxproxy ops`.")]
+Operation = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="OP", help="An id from `ctxproxy ops`. Default: the latest.", autocompletion=completing.operations
+    ),
+]
 
 
 class Half(StrEnum):
@@ -41,13 +48,21 @@ class Half(StrEnum):
 
 def rewind_command(
     ref: Annotated[
-        str | None, typer.Argument(metavar="REF", help=f"{REF_HELP} Add + to keep it. Default: choose from a list.")
+        str | None,
+        typer.Argument(
+            metavar="REF",
+            help=f"{REF_HELP} Add + to keep it. Default: choose from a list.",
+            autocompletion=completing.refs,
+        ),
     ] = None,
     paths: Annotated[
-        list[str] | None, typer.Argument(metavar="-- PATH", help="With --only files: restore just these.")
+        list[str] | None, typer.Argument(metavar="[-- PATH...]", help="With --only files: restore just these.")
     ] = None,
     only: Annotated[
-        Half | None, typer.Option(help="Take back one half, and tell the model what no longer matches.")
+        Half | None,
+        typer.Option(
+            metavar="files|conversation", help="Take back one half, and tell the model what no longer matches."
+        ),
     ] = None,
     note: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Leave the model a lesson from the dropped turns.")
@@ -58,9 +73,10 @@ def rewind_command(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Go back to just before a turn or step, conversation and files together.
+    """Go back to just before a turn or step, files included.
 
-    Examples: `rewind 3`, `rewind 3.2 --note "the tests need Redis"`, `rewind last --only files -- src/`.
+    The conversation is cut, and what the dropped steps did to the files is taken back. Other people's changes stay.
+    The agent needs no restart, and `ctxproxy undo` takes the rewind back.
     """
     if ref and only == Half.files and not split_at_dashes([ref, *(paths or ())])[0]:
         paths = [ref, *(paths or ())]
@@ -78,7 +94,7 @@ def rewind_command(
             only.value if only else None,
             note,
             exact,
-            [_relative(chosen, path) for path in paths or ()],
+            [path_in_workspace(chosen, path, Path.cwd()) for path in paths or ()],
         )
         propose(app, chosen, partial(plan_rewind, app, wish=wish), yes=yes, dry_run=dry_run, as_json=as_json)
 
@@ -90,11 +106,11 @@ def undo_command(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Take back the latest rewind, pick or evict, files and conversation."""
-    with opened() as app:
-        propose(
-            app, _owner(app, session, op), partial(plan_undo, app, name=op), yes=yes, dry_run=dry_run, as_json=as_json
-        )
+    """Take back the latest rewind, pick or evict.
+
+    The files and the conversation both go back. To take back the agent's last turn, use `ctxproxy rewind last`.
+    """
+    _propose_for(plan_undo, op, session, yes=yes, dry_run=dry_run, as_json=as_json)
 
 
 def redo_command(
@@ -105,80 +121,27 @@ def redo_command(
     as_json: AsJson = False,
 ) -> None:
     """Apply again what `undo` took back."""
-    with opened() as app:
-        propose(
-            app, _owner(app, session, op), partial(plan_redo, app, name=op), yes=yes, dry_run=dry_run, as_json=as_json
-        )
+    _propose_for(plan_redo, op, session, yes=yes, dry_run=dry_run, as_json=as_json)
 
 
 def evict_command(
-    ref: Annotated[str, typer.Argument(metavar="REF", help=REF_HELP)],
-    session: SessionName = None,
-    yes: Yes = False,
-    dry_run: DryRun = False,
-    as_json: AsJson = False,
+    ref: Ref, session: SessionName = None, yes: Yes = False, dry_run: DryRun = False, as_json: AsJson = False
 ) -> None:
     """Swap a step's output for a short stub, and keep all later turns.
 
-    Example: `evict 3.2`.
+    The full text is saved to a file that the stub names, and `ctxproxy undo` brings it back.
     """
     with opened() as app:
-        propose(
-            app,
-            session_to_change(app, session, ref),
-            partial(plan_evict, app, ref=ref),
-            yes=yes,
-            dry_run=dry_run,
-            as_json=as_json,
-        )
+        chosen = session_to_change(app, session, ref)
+        propose(app, chosen, partial(plan_evict, app, ref=ref), yes=yes, dry_run=dry_run, as_json=as_json)
 
 
-def mark_command(
-    name: Annotated[str, typer.Argument(metavar="NAME")], session: SessionName = None, as_json: AsJson = False
+def _propose_for(
+    plan: Callable[[App, Session, str | None], Plan], op: str | None, name: str | None, **how: bool
 ) -> None:
-    """Name the present point, and snapshot the folder. The name then works as a REF.
-
-    Example: `mark before-refactor`, later `rewind before-refactor`.
-    """
     with opened() as app:
-        workspace = workspace_here(app)
-        has_session = session or app.store.sessions.recent(workspace, 1)
-        chosen = (
-            (named_session(app, workspace, session) if session else session_to_change(app, None))
-            if has_session
-            else None
-        )
-        mark = set_mark(app, chosen.workspace if chosen else workspace, chosen, name)
-    if as_json:
-        output.print_json(
-            {
-                "name": name,
-                "session": mark.session,
-                "frame": mark.node,
-                "time": views.iso(mark.time),
-                "snapshot": mark.snapshot is not None,
-            }
-        )
-    else:
-        output.say(
-            f"Marked {name}{'' if mark.snapshot else ', without the files'}. Come back with `ctxproxy rewind {name}`."
-        )
-
-
-def _owner(app: App, name: str | None, op: str | None) -> Session:
-    operation = app.store.rules.find(op) if op and not name else None
-    return app.store.sessions.get(operation.session) if operation else session_to_change(app, name)
-
-
-def _relative(session: Session, path: str) -> str:
-    here = os.getcwd() if os.getcwd().startswith(session.workspace) else session.workspace
-    whole = os.path.normpath(os.path.join(here, path))
-    relative = os.path.relpath(
-        os.path.join(os.path.realpath(os.path.dirname(whole)), os.path.basename(whole)), session.workspace
-    )
-    if relative == ".." or relative.startswith("../"):
-        raise CtxproxyError(f"{path} is outside the workspace, {session.workspace}. Name a path inside it.")
-    return relative
+        chosen = session_to_change(app, name or session_of_operation(app, op))
+        propose(app, chosen, lambda session: plan(app, session, op), **how)
 
 
 def _picked(app: App, session: Session) -> str:

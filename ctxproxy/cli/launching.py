@@ -1,49 +1,31 @@
-"""run, resume, shell-init, serve and env."""
+"""run, resume and shell-init."""
 
 import os
-import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ctxproxy.actions.app import App
-from ctxproxy.actions.network import Network, named_hosts
-from ctxproxy.actions.sessions import label, named_session
+from ctxproxy.actions.marks import NO_AGENT
+from ctxproxy.actions.sessions import is_imported, label, named_session
 from ctxproxy.agents import AGENTS, profile_named, profile_of_command
-from ctxproxy.cli import output
-from ctxproxy.cli.common import AsJson, Hosts, Routes, opened, session_to_read, split_at_dashes, workspace_here
+from ctxproxy.cli import completing
+from ctxproxy.cli.common import Routes, opened, session_to_read, split_at_dashes, workspace_here
+from ctxproxy.cli.proxy_options import Guard, Hosts, NoAuth, Workspace, network_of
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.model import Session
 from ctxproxy.workspace import find_root
-
-NoAuth = Annotated[
-    bool, typer.Option("--no-auth", help="Ask for no token. Other users of this machine can then use the proxy.")
-]
-Workspace = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="DIR",
-        exists=True,
-        file_okay=False,
-        resolve_path=True,
-        help="The folder to snapshot. Default: the git top level, else this one.",
-    ),
-]
-Guard = Annotated[
-    int | None,
-    typer.Option(
-        metavar="[TOKENS]",
-        min=0,
-        help="Save a tool output over this size to a file, and give the model its ends and the path.",
-    ),
-]
 
 
 def run_command(
     command: Annotated[list[str], typer.Argument(metavar="-- CMD...", help="The agent and its arguments.")],
-    name: Annotated[str | None, typer.Option(help="A name for the session.")] = None,
-    session: Annotated[str | None, typer.Option(metavar="ID", help="The fork that the conversation continues.")] = None,
+    name: Annotated[str | None, typer.Option(metavar="NAME", help="A name for the session.")] = None,
+    session: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID", help="The fork that the conversation continues.", autocompletion=completing.sessions
+        ),
+    ] = None,
     workspace: Workspace = None,
     route: Routes = None,
     host: Hosts = None,
@@ -52,13 +34,15 @@ def run_command(
 ) -> None:
     """Run an agent through the proxy.
 
-    Examples: `run -- claude`, `run --name spike -- codex`, `run --host localhost:11434 -- python agent.py`.
+    Each call to the model is recorded, with a snapshot of the folder. The exit status is the agent's.
     """
     from ctxproxy.cli.agent_run import AgentRun
 
     with opened(guard=guard) as app:
-        run = AgentRun(app, _network(app, route, host), auth=not no_auth)
+        run = AgentRun(app, network_of(app, route, host), auth=not no_auth)
         fork = named_session(app, workspace_here(app), session) if session else None
+        if fork and is_imported(fork):
+            raise _only_in_a_fork(fork)
         if fork and not fork.fork:
             raise CtxproxyError(
                 f"Session {label(fork)} is not a fork. Go on with it by `ctxproxy resume {label(fork)}`, or"
@@ -78,14 +62,19 @@ def run_command(
 
 def resume_command(
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="SESSION -- ARG", help="Arguments after -- go to the agent.")
+        list[str] | None,
+        typer.Argument(
+            metavar="[SESSION] [-- ARG...]",
+            help="Default: the latest here. ARGs go to the agent.",
+            autocompletion=completing.sessions,
+        ),
     ] = None,
     route: Routes = None,
     host: Hosts = None,
     guard: Guard = None,
     no_auth: NoAuth = False,
 ) -> None:
-    """Start a session's agent again through the proxy, where it left off."""
+    """Start a session's agent again, where it left off."""
     from ctxproxy.cli.agent_run import AgentRun
 
     names, extra = split_at_dashes(words or [])
@@ -93,23 +82,14 @@ def resume_command(
         raise typer.BadParameter("name one session, and put the agent's arguments after --", param_hint="SESSION")
     with opened(guard=guard) as app:
         session = session_to_read(app, names[0] if names else None)
-        profile = profile_named(session.agent)
-        own = session.command if session.command and profile_of_command(session.command[0]) is profile else None
-        arguments = [] if session.fork and session.tip is None else profile.resume_arguments(session.conversation)
-        if profile.name != "generic" and arguments is not None:
-            command = [own[0] if own else profile.name, *arguments, *extra]
-        else:
-            raise CtxproxyError(
-                f"Session {label(session)} was made by a script, and only the script knows how to load its history."
-                " Start it again with `ctxproxy run -- CMD`: the rewinds apply once it sends the same messages."
-            )
+        command = [*_resuming(session), *extra]
         cwd = session.cwd if session.cwd and Path(session.cwd).is_dir() else session.workspace
         if not Path(cwd).is_dir():
             raise CtxproxyError(
                 f"The session's folder, {cwd}, is gone. Put it back, or `ctxproxy fork --session"
                 f" {label(session)} last+`."
             )
-        run = AgentRun(app, _network(app, route, host), auth=not no_auth)
+        run = AgentRun(app, network_of(app, route, host), auth=not no_auth)
         status = run.start(
             command, session.workspace, cwd=cwd, fork=session.id if session.fork and session.tip is None else None
         )
@@ -121,9 +101,9 @@ def shell_init_command(
         str | None, typer.Argument(metavar="SHELL", help="sh, bash, zsh or fish. Default: $SHELL.")
     ] = None,
 ) -> None:
-    """Print shell lines that put `ctxproxy run --` before the agents' own commands.
+    """Print shell lines that record every agent you start.
 
-    Add `eval "$(ctxproxy shell-init)"` to your shell's start-up file. `command claude` then runs one unrecorded.
+    They put `ctxproxy run --` before the agents' own commands. `command claude` then runs one unrecorded.
     """
     is_fish = Path(shell or os.environ.get("SHELL", "")).name == "fish"
     for name in sorted(AGENTS):
@@ -134,62 +114,25 @@ def shell_init_command(
         )
 
 
-def serve_command(
-    port: Annotated[
-        int | None,
-        typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one. Default: the same as last time."),
-    ] = None,
-    route: Routes = None,
-    host: Hosts = None,
-    guard: Guard = None,
-    no_auth: NoAuth = False,
-) -> None:
-    """Run a proxy on loopback until it is stopped, for agents that are started elsewhere."""
-    from ctxproxy.proxy.serving import serve
-
-    def announce(port: int) -> None:
-        output.say(f"ctxproxy is listening on 127.0.0.1:{port}", "title", stream=sys.stderr)
-        output.say(
-            'In the folder that an agent will work in:  eval "$(ctxproxy env)"\n'
-            "For a client that ignores proxy variables, that also sets a base URL:\n"
-            "  ANTHROPIC_BASE_URL=$CTXPROXY_BASE_URL/api.anthropic.com\n"
-            "  OPENAI_BASE_URL=$CTXPROXY_BASE_URL/api.openai.com/v1",
-            stream=sys.stderr,
+def _resuming(session: Session) -> list[str]:
+    """The command with which the agent takes up its own saved conversation."""
+    name, profile = label(session), profile_named(session.agent)
+    if session.agent == NO_AGENT:
+        raise CtxproxyError(f"No agent has worked in session {name}. Start one with `ctxproxy run -- claude`.")
+    if is_imported(session):
+        raise _only_in_a_fork(session)
+    arguments = [] if session.fork and session.tip is None else profile.resume_arguments(session.conversation)
+    if profile.name == "generic" or arguments is None:
+        raise CtxproxyError(
+            f"Session {name} was made by a script, and only the script knows how to load its history."
+            " Start it again with `ctxproxy run -- CMD`: the rewinds apply once it sends the same messages."
         )
-
-    with opened(guard=guard) as app:
-        app.listeners.append(lambda alert: output.say(alert.message, "warning", stream=sys.stderr, hang=2))
-        network = _network(app, route, host)
-        if warning := network.unusable_proxy():
-            output.say(warning, "warning", stream=sys.stderr, hang=2)
-        serve(app, network, port, str(find_root(Path.cwd().resolve())) if no_auth else None, announce)
+    is_own = session.command and profile_of_command(session.command[0]) is profile
+    return [session.command[0] if session.command and is_own else profile.name, *arguments]
 
 
-def env_command(workspace: Workspace = None, as_json: AsJson = False) -> None:
-    """Print the variables that send an agent in this folder through the running `serve`.
-
-    Example: `eval "$(ctxproxy env)"`.
-    """
-    from ctxproxy.proxy.environment import agent_variables, base_url
-    from ctxproxy.proxy.tickets import Tickets
-
-    with opened() as app:
-        tickets = Tickets(app.settings.home)
-        server = tickets.server()
-        if server is None or not app.presence.is_held(server.proxy):
-            raise CtxproxyError(
-                "No `ctxproxy serve` is running. Start one in another terminal, or use `ctxproxy run -- CMD`."
-            )
-        ticket = tickets.issue(str(workspace or find_root(Path.cwd().resolve())), named_hosts(os.environ))
-        variables = agent_variables(
-            app.settings.home, Network(hosts=server.hosts), server.port, ticket.token, os.environ
-        )
-    variables["CTXPROXY_BASE_URL"] = base_url(server.port, ticket.token)
-    if as_json:
-        output.print_json(variables)
-    else:
-        print("\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items()))
-
-
-def _network(app: App, route: list[str] | None, host: list[str] | None) -> Network:
-    return Network([*app.settings.route, *(route or ())], [*app.settings.host, *(host or ())])
+def _only_in_a_fork(imported: Session) -> CtxproxyError:
+    return CtxproxyError(
+        f"Session {label(imported)} came from an export, so no agent here holds it. Go on from it in a fork:"
+        f" `ctxproxy fork --session {label(imported)}`."
+    )

@@ -4,20 +4,23 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions import views, wording
-from ctxproxy.actions.branches import all_turns_json
+from ctxproxy.actions import columns, views, wording
+from ctxproxy.actions.branches import Branches
+from ctxproxy.actions.sessions import label
 from ctxproxy.cli import output, tree
 from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_read, workspace_here
 from ctxproxy.jsonio import Json
 
 
 def sessions_command(
-    everywhere: Annotated[bool, typer.Option("--all", help="Of every workspace.")] = False, as_json: AsJson = False
+    everywhere: Annotated[bool, typer.Option("--all", help="Of every workspace, forks included.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """List the sessions of this workspace, newest first."""
     with opened() as app:
         found = app.store.sessions.recent(None if everywhere else workspace_here(app))
         rows = [views.session_json(app, session) for session in found]
+        forks = [] if everywhere else [each for session in found for each in app.store.sessions.forks_of(session.id)]
     if as_json:
         output.print_json(rows)
     elif not rows:
@@ -35,13 +38,16 @@ def sessions_command(
                     wording.tokens(row["context_tokens"]),
                     row["state"],
                     output.ago(row["updated"]),
-                    row["dir"] if everywhere else row["model"] or "",
+                    output.from_home(row["dir"]) if everywhere else row["model"] or "",
                 ]
                 for row in rows
             ],
             right=(2, 3),
             flexible=6,
+            cut=columns.cut_in_front if everywhere else columns.cut,
         )
+        if elsewhere := [label(each) for each in forks if each.fork == "folder"]:
+            output.say(f"Forks in folders of their own: {wording.listed(elsewhere)}. --all lists them.", "quiet")
 
 
 def log_command(
@@ -52,13 +58,19 @@ def log_command(
     """List the turns of the current branch, newest first."""
     with opened() as app:
         chosen = session_to_read(app, session)
-        rows = all_turns_json(app, chosen) if every_branch else views.log_json(app, chosen)
+        branches = Branches(app, chosen) if every_branch else None
+        rows = branches.turns_json() if branches else views.log_json(app, chosen)
+        unstarted = branches.unstarted_forks() if branches else []
     if as_json:
         output.print_json(rows)
     elif not rows:
-        output.say("This branch has no turns. `ctxproxy log --all` shows the others.")
-    elif every_branch:
-        tree.draw(rows)
+        output.say(
+            "This session has no turns."
+            if branches
+            else "This branch has no turns. `ctxproxy log --all` shows the others."
+        )
+    elif branches:
+        tree.draw(rows, unstarted)
     else:
         is_priced = any(row["cost_usd"] is not None for row in rows)
         output.table(
@@ -70,7 +82,7 @@ def log_command(
                     str(row["steps"]) if row["recorded"] else "-",
                     wording.tokens(row["context_tokens"]),
                     *([wording.dollars(row["cost_usd"])] if is_priced else []),
-                    files_cell(row["files"]),
+                    _files_cell(row["files"]),
                     wording.one_line(row["prompt"], 200),
                 ]
                 for row in rows
@@ -124,15 +136,12 @@ def ops_command(session: SessionName = None, as_json: AsJson = False) -> None:
     elif not rows:
         output.say("This session has had no operation.")
     else:
-        cells = [
-            [row["id"], output.ago(row["time"]), "undone" if row["undone"] else "", row["description"]] for row in rows
-        ]
-        output.table(["OP", "WHEN", "", "WHAT"], cells, flexible=3)
+        cells = [[row["id"], output.ago(row["time"]), "(undone) " * row["undone"] + row["description"]] for row in rows]
+        output.table(["OP", "WHEN", "WHAT"], cells, flexible=2)
 
 
-def files_cell(files: list[Json]) -> str:
-    added, removed = (sum(each[key] or 0 for each in files) for key in ("added", "removed"))
-    return f"{len(files)} +{added} -{removed}" if files else ""
+def _files_cell(files: list[Json]) -> str:
+    return f"{len(files)} {wording.lines_changed(files)}" if files else ""
 
 
 def _frame_row(row: Json) -> list[str]:
@@ -141,9 +150,9 @@ def _frame_row(row: Json) -> list[str]:
         calls = row["url"].partition("?")[0].rpartition("/")[2]
     if not row["complete"]:
         calls = f"[{row['status'] or 'no answer'}] {wording.one_line(row['error'] or 'in progress', 200)}"
-    label = row["ref"] or {"main": "(dropped)", "subagent": " subagent"}.get(row["kind"]) or str(row["kind"])
+    place = row["ref"] or {"main": "(dropped)", "subagent": " subagent"}.get(row["kind"]) or str(row["kind"])
     counts = [
         wording.tokens(row[key]) if row[key] is not None else ""
         for key in ("input_tokens", "cache_read_tokens", "output_tokens")
     ]
-    return [label, row["id"], *counts, files_cell(row["files"]), calls]
+    return [place, row["id"], *counts, _files_cell(row["files"]), calls]

@@ -25,14 +25,16 @@ class Format(StrEnum):
 def export_command(
     file: Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False, help="Where to write it. - is stdout.")],
     kind: Annotated[
-        Format | None, typer.Option("--format", help="Default: markdown if FILE ends in .md, else session.")
+        Format | None,
+        typer.Option("--format", metavar="FORMAT", help="session or markdown. Default: markdown if FILE ends in .md."),
     ] = None,
     session: SessionName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a session with its snapshots to one file, masking the secrets that ctxproxy recognises.
+    """Write a session to one file, to import or to read.
 
-    Examples: `export bug.ctx`, `export --format markdown - | gh pr comment --body-file -`.
+    The file holds every branch and snapshot. As Markdown it tells the current branch. Secrets that ctxproxy recognises
+    are masked.
     """
     from ctxproxy.actions.sharing.exporting import write_session
     from ctxproxy.actions.sharing.markdown import as_markdown
@@ -58,26 +60,31 @@ def export_command(
         output.print_json(known | {"secrets_masked": masker.count})
         return
     report = sys.stderr if to_stdout else sys.stdout
-    where = "" if to_stdout else f" to {file}"
-    output.say(f"Exported session {label(chosen)}, {wording.counted(turns, 'turn')},{where}", "title", stream=report)
+    where = "" if to_stdout else f", to {file}"
+    output.say(f"Exported session {label(chosen)}, {wording.counted(turns, 'turn')}{where}", "title", stream=report)
     output.say(f"Masked {wording.counted(masker.count, 'secret')}. Others may remain: read it first.", stream=report)
     if kind is Format.SESSION:
         output.say("It holds every snapshotted file, and the turns that were rewound.", stream=report)
 
 
 def import_command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="What `ctxproxy export` wrote.")],
-    name: Annotated[str | None, typer.Option(help="A name for the session. Default: the file's.")] = None,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="What `ctxproxy export` wrote. - is stdin.")],
+    name: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A name for the session. Default: the file's.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add an exported session to this workspace, to read and to fork. No file here is touched.
+    """Add an exported session here, to read and to fork.
 
-    Example: `import bug.ctx`, then `log` and `fork 3`.
+    No file in this folder is touched, and a damaged export changes nothing.
     """
     from ctxproxy.actions.sharing.importing import import_session
 
+    from_stdin = str(file) == "-"
+    if from_stdin and (sys.stdin is None or sys.stdin.isatty()):
+        raise typer.BadParameter("name a file, or pipe one in", param_hint="FILE")
     with opened() as app:
-        done = import_session(app, file, workspace_here(app), name)
+        done = import_session(app, sys.stdin.buffer if from_stdin else file, workspace_here(app), name)
         known = views.session_json(app, done.session)
     if as_json:
         extras = {"session": done.session.id, "frames": done.frames, "links_left_out": done.links_left_out}

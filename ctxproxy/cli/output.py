@@ -3,15 +3,17 @@
 import os
 import shutil
 import sys
-import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, TextIO
 
 import typer
 
 from ctxproxy import jsonio
+from ctxproxy.actions import columns
 from ctxproxy.actions.wording import harmless
+from ctxproxy.errors import CtxproxyError
 
 _STYLES = {
     "title": "1",
@@ -46,31 +48,35 @@ def styled(tone: str, text: str, stream: TextIO | None = None) -> str:
 def say(text: str = "", tone: str = "plain", *, stream: TextIO | None = None, hang: int = 0) -> None:
     """Wraps on a terminal only, so that a pipe gets one line for each statement."""
     stream = stream or sys.stdout
-    for line in text.split("\n"):
-        indent = " " * (len(line) - len(line.lstrip(" ")) + hang)
-        fits = not stream.isatty() or len(line) <= width()
-        for part in (
-            [line]
-            if fits
-            else textwrap.wrap(line, width(), subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
-        ):
+    for line in harmless(text).split("\n"):
+        for part in columns.wrapped(line, width(), hang) if stream.isatty() else [line]:
             print(styled(tone, part, stream), file=stream, flush=True)
 
 
 def table(
-    header: Sequence[str], rows: Iterable[Sequence[str]], *, right: Sequence[int] = (), flexible: int | None = None
+    header: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    *,
+    right: Sequence[int] = (),
+    flexible: int | None = None,
+    cut: Callable[[str, int], str] = columns.cut,
 ) -> None:
     """The `flexible` column is cut to make the table fit."""
     cells = [list(header), *([harmless(cell.replace("\n", " ").replace("\t", " ")) for cell in row] for row in rows)]
-    widths = [max(len(row[at]) for row in cells) for at in range(len(header))]
+    widths = [max(columns.width_of(row[at]) for row in cells) for at in range(len(header))]
     if flexible is not None:
         others = sum(widths) - widths[flexible] + 2 * (len(widths) - 1)
         widths[flexible] = min(widths[flexible], max((width() if sys.stdout.isatty() else 160) - others, 16))
     for number, row in enumerate(cells):
-        fitted = [cell if len(cell) <= room else cell[: room - 1] + "…" for cell, room in zip(row, widths, strict=True)]
-        padded = [cell.rjust(widths[at]) if at in right else cell.ljust(widths[at]) for at, cell in enumerate(fitted)]
+        padded = [columns.padded(cut(cell, widths[at]), widths[at], right=at in right) for at, cell in enumerate(row)]
         first, rest = padded[0], "  ".join(["", *padded[1:]]).rstrip()
         print(styled("quiet", first + rest) if number == 0 else styled("ref", first) + rest)
+
+
+def from_home(path: str) -> str:
+    """With `~` for the home folder."""
+    home = Path.home().resolve()
+    return f"~/{Path(path).relative_to(home)}" if home in Path(path).parents[:-1] else path
 
 
 def ago(iso: str) -> str:
@@ -87,7 +93,13 @@ def can_ask() -> bool:
 
 def confirm(question: str) -> None:
     """Exits unless the answer is yes."""
-    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        print("Nothing was changed.", file=sys.stderr)
+    if not can_ask():
+        raise CtxproxyError(
+            "There is no terminal to ask on, so nothing was changed. Add --yes to go ahead, or --dry-run to see the"
+            " plan."
+        )
+    print(f"\n{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.buffer.readline()
+    if answer.strip().lower() not in (b"y", b"yes"):
+        print("Nothing was changed." if answer else "\nNothing was changed.", file=sys.stderr)
         raise typer.Exit(1)

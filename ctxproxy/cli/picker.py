@@ -1,6 +1,7 @@
 """Choosing one line from a list, with the arrow keys or by typing its label."""
 
 import os
+import select
 import sys
 import termios
 import tty
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 
 import typer
 
+from ctxproxy.actions import columns
 from ctxproxy.cli import output
 
 _VISIBLE = 12
@@ -39,8 +41,6 @@ def pick_one(question: str, lines: Sequence[str], labels: Sequence[str] | None =
 
 
 def _read_key(descriptor: int) -> str:
-    import select
-
     key = os.read(descriptor, 1)
     if key == b"\x1b" and select.select([descriptor], [], [], 0.05)[0]:
         key += os.read(descriptor, 2)
@@ -53,7 +53,7 @@ def _draw(lines: Sequence[str], labels: Sequence[str], chosen: int, drawn: int) 
     room = max(map(len, labels))
     text = f"\x1b[{drawn}F" if drawn else ""
     for at in shown:
-        line = f"{'>' if at == chosen else ' '} {labels[at]:<{room}}  {lines[at]}"[: output.width() - 1]
+        line = columns.cut(f"{'>' if at == chosen else ' '} {labels[at]:<{room}}  {lines[at]}", output.width() - 1)
         text += f"\x1b[2K{output.styled('ref' if at == chosen else 'plain', line, sys.stderr)}\n"
     print(text, end="", file=sys.stderr, flush=True)
     return len(shown)

@@ -7,11 +7,11 @@ import typer
 from ctxproxy.actions import wording
 from ctxproxy.actions.points import named_nodes
 from ctxproxy.cli import output
-from ctxproxy.cli.common import REF_HELP, AsJson, Routes, SessionName, opened, session_to_read
+from ctxproxy.cli.common import AsJson, Ref, Routes, SessionName, opened, session_to_read
 
 
 def replay_command(
-    ref: Annotated[str, typer.Argument(metavar="REF", help=REF_HELP)],
+    ref: Ref,
     prompt: Annotated[str | None, typer.Option(metavar="TEXT", help="In place of the turn's own.")] = None,
     model: Annotated[str | None, typer.Option(metavar="M", help="Another model of the same API.")] = None,
     count: Annotated[int, typer.Option("-n", min=1, max=100, metavar="N", help="How many answers.")] = 1,
@@ -19,9 +19,9 @@ def replay_command(
     session: SessionName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Send a step's request again, as a side branch. The agent and the files are left alone.
+    """Send a step's request again, and print the answers.
 
-    Example: `replay 2 --prompt "Use a queue instead" -n 3`.
+    They are kept as a side branch. No tool runs, and the agent and the files are left alone.
     """
     from ctxproxy.actions.network import Network
     from ctxproxy.actions.replay import Replay

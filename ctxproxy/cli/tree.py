@@ -2,46 +2,75 @@
 
 from collections import defaultdict
 
-from ctxproxy.actions import wording
+from ctxproxy.actions import columns, wording
+from ctxproxy.actions.branches import UnstartedFork
 from ctxproxy.cli import output
 from ctxproxy.jsonio import Json
 
+_MEANINGS = {"●": "current branch", "○": "other branch", "◇": "replay", "◌": "fork, not started"}
 
-def draw(turns: list[Json]) -> None:
+
+def draw(turns: list[Json], unstarted: list[UnstartedFork]) -> None:
     """Oldest first. The current branch runs down the left, and others hang off it."""
     children: dict[str | None, list[Json]] = defaultdict(list)
     for turn in reversed(turns):
         children[turn["parent"]].append(turn)
+    room = max(len(turn["ref"]) for turn in turns)
+
+    def hang_from(frame: str | None, indent: str) -> list[tuple[Json, str, str]]:
+        forks = [fork for fork in unstarted if fork.turn == frame]
+        for fork in forks:
+            corner = "└─" if fork is forks[-1] and not children[frame] else "├─"
+            where = f"  (after step {fork.after})" if fork.after else ""
+            print(
+                output.styled("quiet", f"{indent}{corner}◌ ")
+                + output.styled("plain", fork.name)
+                + output.styled("quiet", where)
+            )
+        return _branching(children[frame], indent)
+
     # A stack, since a long session is deeper than Python's recursion goes.
-    waiting: list[tuple[Json, str, str]] = _branching(children[None], "")
+    waiting = hang_from(None, "")
     while waiting:
         turn, lead, indent = waiting.pop()
-        print(_line(turn, lead))
-        waiting += _branching(children[turn["frame"]], indent)
+        print(_line(turn, lead, room))
+        waiting += hang_from(turn["frame"], indent)
+    drawn = {*map(_symbol, turns), *("◌" for _ in unstarted)}
     output.say(
-        "\n● current branch  ○ other branch  ◇ replay\n`ctxproxy rewind FRAME+` moves to the end of another branch.",
-        "quiet",
+        "\n" + "  ".join(f"{symbol} {meaning}" for symbol, meaning in _MEANINGS.items() if symbol in drawn), "quiet"
     )
+    if "○" in drawn:
+        output.say("`ctxproxy rewind FRAME+` moves to the end of another branch.", "quiet")
 
 
 def _branching(turns: list[Json], indent: str) -> list[tuple[Json, str, str]]:
+    """Each turn with what leads its line and what indents those after it, last first."""
     if not turns:
         return []
-    *others, trunk = sorted(turns, key=lambda turn: (turn["current"], turn["kind"] != "replay" and not turn["fork"]))
-    return [(trunk, indent, indent), *((turn, f"{indent}├─", f"{indent}│ ") for turn in reversed(others))]
+    *others, last = sorted(turns, key=lambda turn: (turn["current"], not _is_aside(turn)))
+    end = (last, f"{indent}└─", f"{indent}  ") if _is_aside(last) else (last, indent, indent)
+    return [end, *((turn, f"{indent}├─", f"{indent}│ ") for turn in reversed(others))]
 
 
-def _line(turn: Json, lead: str) -> str:
-    symbol = "◇" if turn["kind"] == "replay" else "●" if turn["current"] else "○"
+def _is_aside(turn: Json) -> bool:
+    return not turn["current"] and (turn["kind"] == "replay" or turn["fork"] is not None)
+
+
+def _symbol(turn: Json) -> str:
+    return "◇" if turn["kind"] == "replay" else "●" if turn["current"] else "○"
+
+
+def _line(turn: Json, lead: str, ref_room: int) -> str:
     tags = [f"fork {turn['fork']}"] if turn["fork"] else []
     tags += [f"mark {name}" for name in turn["marks"]]
     if not turn["current"] and turn["last_frame"] != turn["frame"]:
         tags.append(f"ends at {turn['last_frame']}")
-    head, tail = f"{symbol} {turn['ref']:<3} {turn['frame']}  ", f"  ({', '.join(tags)})" if tags else ""
-    prompt = wording.one_line(turn["prompt"], max(output.width() - len(lead + head + tail), 20))
+    head, tail = f"{_symbol(turn)} {turn['ref']:<{ref_room}}  {turn['frame']}", f"  ({', '.join(tags)})" if tags else ""
+    room = max(output.width() - columns.width_of(lead + head + tail) - 2, 20)
+    prompt = columns.cut(wording.one_line(turn["prompt"], room), room)
     return (
         output.styled("quiet", lead)
         + output.styled("ref" if turn["current"] else "quiet", head)
-        + prompt
+        + (f"  {prompt}" if prompt else "")
         + output.styled("quiet", tail)
     )

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from ctxproxy.actions import wording
+from ctxproxy.actions import columns, wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.fork import Fork, own_branch, program_of
 from ctxproxy.actions.sessions import label
@@ -86,7 +86,7 @@ def _progress(app: App, fork: Session, status: int | None) -> str:
         doing = f"step {steps[-1].ref}: {calls or 'thinking'}"
     else:
         doing = "starting"
-    return wording.one_line(f"{label(fork)}: {doing}", output.width() - 1)
+    return columns.cut(wording.one_line(f"{label(fork)}: {doing}", 400), output.width() - 1)
 
 
 def _show(lines: list[str], shown: list[str]) -> list[str]:

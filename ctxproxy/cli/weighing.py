@@ -8,7 +8,7 @@ from ctxproxy.actions import wording
 from ctxproxy.actions.bloat import Bloat
 from ctxproxy.actions.bloat_text import describe, share
 from ctxproxy.actions.context import context_json
-from ctxproxy.cli import output
+from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import REF_HELP, AsJson, SessionName, opened, session_to_read
 from ctxproxy.jsonio import Json
 
@@ -17,7 +17,7 @@ _BAR = 30
 
 
 def bloat_command(session: SessionName = None, as_json: AsJson = False) -> None:
-    """List what is bloating the context, what it costs, and the commands that remove it."""
+    """List what bloats the context, its cost, and how to remove it."""
     with opened() as app:
         bloat = Bloat(app, session_to_read(app, session))
         rows = [bloat.to_json(finding) for finding in bloat.findings]
@@ -35,11 +35,13 @@ def bloat_command(session: SessionName = None, as_json: AsJson = False) -> None:
 
 
 def context_command(
-    ref: Annotated[str | None, typer.Argument(metavar="REF", help=f"{REF_HELP} Default: now.")] = None,
+    ref: Annotated[
+        str | None, typer.Argument(metavar="REF", help=f"{REF_HELP} Default: now.", autocompletion=completing.refs)
+    ] = None,
     session: SessionName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what fills the context window, and which tool definitions are never used."""
+    """Show what fills the context window, unused tools included."""
     with opened() as app:
         context = context_json(app, session_to_read(app, session, ref), ref)
     if as_json:
@@ -71,8 +73,8 @@ def _terms(remedy: Json) -> str:
     if " rewind " in remedy["command"]:
         lost = wording.counted(remedy["turns_lost"], "turn") if remedy["turns_lost"] else "the rest of the turn"
         return f"loses {lost}, keeps the cache"
-    if remedy["cost_usd"] is None:
-        return f"keeps every turn, misses the cache once for {wording.tokens(remedy['tokens_missed'])}"
+    if remedy["cost_usd"] is None and remedy["tokens_missed"]:
+        return f"keeps every turn, {wording.tokens(remedy['tokens_missed'])} tokens miss the cache once"
     if not remedy["cost_usd"]:
         return "keeps every turn, costs nothing"
     calls = wording.counted(remedy["pays_after_calls"] or 0, "call")

@@ -1,5 +1,6 @@
 """fork, compare, pick and rm."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -153,6 +154,34 @@ def test_a_second_pick_replaces_the_first(live):
     assert (live.written(), live.prompts()) == (["a", "c"], ["Write a.", "Write c."])
     tree = live.ctx("log", "--all").stdout
     assert tree.index("Write a.") < tree.index("├─○") < tree.index("(fork fork-1") < tree.index("Write c.")
+
+
+def test_the_tree_shows_where_unstarted_forks_leave(live):
+    live.writing_turns(live.start(), "a", "b")
+    for name, ref in (("first", "1"), ("middle", "1.2"), ("started", "2"), ("end", "last+")):
+        made = live.json("fork", ref, "--name", name)
+        if name == "started":
+            live.writing_turns(live.start(Path(made[0]["dir"])), "c")
+    live.json("fork", "--here", "--name", "here")
+    drawing = live.ctx("log", "--all").stdout.partition("\n\n")[0]
+    assert [re.sub(r"  [a-z]\d\w+|, ends at \w+", "", line) for line in drawing.splitlines()] == [
+        "├─◌ first",
+        "● 1  Write a.",
+        "├─◌ middle  (after step 1.1)",
+        "├─○ 2  Write c.  (fork started)",
+        "● 2  Write b.",
+        "├─◌ end",
+        "└─◌ here",
+    ]
+    assert [turn["prompt"] for turn in live.json("log", "--all")] == ["Write c.", "Write b.", "Write a."]
+    assert "first, middle, started, end" in live.ctx("sessions").stdout
+
+
+def test_a_mark_stays_in_the_tree_after_a_note(live):
+    live.writing_turns(live.start(), "a", "b")
+    live.ctx("rewind", "2", "--yes", "--note", "Not that way.")
+    live.ctx("mark", "wiser")
+    assert [turn["marks"] for turn in live.json("log", "--all")] == [[], ["wiser"]]
 
 
 def test_pick_refuses_a_working_fork_and_says_where_commits_remain(live, model):

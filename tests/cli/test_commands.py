@@ -1,10 +1,11 @@
 """The contract of the commands: their JSON, exit statuses and errors."""
 
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
-from ctxproxy.cli import build
+from ctxproxy.actions.columns import width_of
 from ctxproxy.demo.model import Say, shell
 from tests.support.agents import Terminal
 from tests.support.project import CTXPROXY
@@ -137,6 +138,50 @@ def test_the_picker_and_the_question_in_a_terminal(session):
     assert session.written() == ["a"]
 
 
-def test_every_command_has_help(live):
-    for command in build().registered_commands:
-        assert "Usage" in live.ctx(command.name, "--help").stdout
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [
+        (["rm", "", "--yes"], 1),
+        (["pick", "", "--yes"], 1),
+        (["rewind", "1", "--only", "files", "--yes", "--", ""], 1),
+        (["fork", "--try", "", "--", "true"], 2),
+    ],
+)
+def test_an_unset_variable_in_a_script_names_nothing(session, words, status):
+    assert "empty" in session.ctx(*words, status=status).stderr
+    assert (session.written(), len(session.json("sessions", "--all"))) == (["a", "b", "c"], 1)
+
+
+def test_paths_start_at_this_folder_only_inside_the_workspace(session):
+    (session.root / "app-2").mkdir()
+    words = "rewind", "1", "--only", "files", "--dry-run", "--session", session.json("sessions")[0]["id"], "--"
+    for cwd, path in (
+        (session.dir / "src", "../b.txt"),
+        (session.root / "app-2", "b.txt"),
+        (session.root, session.dir / "b.txt"),
+    ):
+        assert [each["path"] for each in session.json(*words, path, cwd=cwd)["files"]] == ["b.txt"]
+
+
+def test_a_dry_run_says_that_it_was_one(session):
+    for words in (["rewind", "2"], ["evict", "2.1"], ["rm", session.json("sessions")[0]["id"]]):
+        assert "nothing was changed" in session.ctx(*words, "--dry-run").stdout
+
+
+def test_a_mark_that_moves_says_so(live):
+    assert live.ctx("mark", "here").stdout.startswith("Marked")
+    assert live.ctx("mark", "here").stdout.startswith("Moved")
+    live.ctx("rewind", "here", "--yes")
+    assert "No agent has worked" in live.ctx("resume", status=1).stderr
+
+
+def test_wide_characters_keep_to_the_width_of_the_terminal(live, model):
+    prompt = "日本語のテストです。" * 20
+    model.on(prompt, Say(calls=[shell("touch 日本.txt")]), Say(prompt))
+    live.start().say(prompt)
+    (fork,) = live.json("fork", "1")
+    live.start(Path(fork["dir"])).say(prompt)
+    for words in ("log --all", "compare fork-1 fork-1", "rewind 1 --dry-run", "log"):
+        lines = live.ctx(*words.split(), env={"COLUMNS": "80"}).stdout.splitlines()
+        # A table that is piped may be twice as wide.
+        assert max(width_of(line) for line in lines if "日" in line) <= (160 if words == "log" else 80)

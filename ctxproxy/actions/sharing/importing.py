@@ -3,12 +3,15 @@
 import re
 import tempfile
 import time
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
+from typing import IO
 
 from ctxproxy.actions.app import App
 from ctxproxy.actions.removal import delete_session
+from ctxproxy.actions.sessions import is_name
 from ctxproxy.actions.sharing import IMPORTED, consistency, distrust, records
 from ctxproxy.actions.sharing.masking import MASK
 from ctxproxy.actions.sharing.reading import Bundle, NewerFormat, NotAnExport, read_bundle
@@ -30,33 +33,45 @@ class Imported:
     links_left_out: int
 
 
-def import_session(app: App, file: Path, workspace: str, name: str | None = None) -> Imported:
-    name = _free_name(app, file, name)
-    with file.open("rb") as stream, tempfile.TemporaryFile(dir=private_folder(app.settings.home)) as spool:
+def import_session(app: App, given: Path | IO[bytes], workspace: str, name: str | None = None) -> Imported:
+    file = given if isinstance(given, Path) else None
+    name, source = _free_name(app, file, name), file or "The input"
+    with _opened(given) as stream, tempfile.TemporaryFile(dir=private_folder(app.settings.home)) as spool:
         try:
             bundle = read_bundle(stream, app.settings, spool)
             consistency.check(bundle)
         except NotAnExport:
             raise CtxproxyError(
-                f"{file} is not a ctxproxy session. `ctxproxy export FILE` writes one. Markdown is only to read."
+                f"{source} is not a ctxproxy session. `ctxproxy export FILE` writes one. Markdown is only to read."
             ) from None
         except NewerFormat:
-            raise CtxproxyError(f"{file} was written by a newer ctxproxy. Upgrade ctxproxy to import it.") from None
+            raise CtxproxyError(f"{source} was written by a newer ctxproxy. Upgrade ctxproxy to import it.") from None
         except Invalid as error:
             raise CtxproxyError(
-                f"{file} cannot be imported: {error}. Nothing was changed. Ask for a new export."
+                f"{source} cannot be imported: {error}. Nothing was changed. Ask for a new export."
             ) from None
         with app.files.uncollected():
             session = _Import(app, bundle, workspace, name).store()
     return Imported(session, sum(bool(node.call) for node in bundle.nodes), len(bundle.trees.links_left_out))
 
 
-def _free_name(app: App, file: Path, wanted: str | None) -> str:
+def _opened(given: Path | IO[bytes]) -> AbstractContextManager[IO[bytes]]:
+    if not isinstance(given, Path):
+        return nullcontext(given)
+    try:
+        return given.open("rb")
+    except OSError as error:
+        raise CtxproxyError(
+            f"Cannot read {given}: {error.strerror}. Name a file that `ctxproxy export` wrote."
+        ) from None
+
+
+def _free_name(app: App, file: Path | None, wanted: str | None) -> str:
     taken = {name for each in app.store.sessions.recent(None) for name in (each.name, each.id)}
     if wanted is None:
-        stem = re.sub(r"\W+", "-", file.name.partition(".")[0]).strip("-") or "imported"
+        stem = re.sub(r"\W+", "-", file.name.partition(".")[0][:80] if file else "").strip("-") or "imported"
         return next(name for name in chain([stem], (f"{stem}-{n}" for n in count(2))) if name not in taken)
-    if wanted in taken or not re.fullmatch(r"\w[\w.-]*", wanted):
+    if wanted in taken or not is_name(wanted):
         raise CtxproxyError(f"{wanted!r} cannot name the session. Choose a free name of letters, digits and dashes.")
     return wanted
 

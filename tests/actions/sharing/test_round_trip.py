@@ -1,11 +1,12 @@
 import gzip
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from ctxproxy.demo.model import Say, write
 from tests.actions.sharing.kit import PASSWORD, TOKEN, colleague_of, exported, record_story
-from tests.support.project import BIG_LOG
+from tests.support.project import BIG_LOG, CTXPROXY
 from tests.support.talkers import SYSTEM
 
 
@@ -142,3 +143,18 @@ def test_errors_name_the_next_step(live):
     assert "not a ctxproxy session" in live.ctx("import", "app.py", status=1).stderr
     assert [live.json("import", exported(live))["name"] for _ in range(2)] == ["story", "story-2"]
     assert "free name" in live.ctx("import", exported(live), "--name", "story", status=1).stderr
+
+
+def test_an_export_can_be_piped_into_an_import(live, colleague):
+    record_story(live)
+    sent = subprocess.run([*CTXPROXY, "export", "-"], cwd=live.dir, env=live.env, capture_output=True, check=True)
+    assert b", 3 turns\n" in sent.stderr
+    subprocess.run([*CTXPROXY, "import", "-"], cwd=colleague.dir, env=colleague.env, input=sent.stdout, check=True)
+    assert len(colleague.prompts("--session", "imported")) == 3
+
+
+def test_an_imported_session_is_not_resumed_as_a_conversation_of_ones_own(live, colleague):
+    record_story(live)
+    colleague.ctx("import", exported(live))
+    for words in (["resume"], ["run", "--session", "story", "--", "true"]):
+        assert "ctxproxy fork --session story" in colleague.ctx(*words, status=1).stderr

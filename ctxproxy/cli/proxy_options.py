@@ -1,0 +1,36 @@
+"""The options of the commands that start a proxy."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ctxproxy.actions.app import App
+from ctxproxy.actions.network import Network
+
+Hosts = Annotated[list[str] | None, typer.Option("--host", metavar="HOST", help="Record one more host, where it is.")]
+NoAuth = Annotated[
+    bool, typer.Option("--no-auth", help="Ask for no token. Other users of this machine can then use the proxy.")
+]
+Workspace = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR",
+        exists=True,
+        file_okay=False,
+        resolve_path=True,
+        help="The folder to snapshot. Default: the git top level, else this one.",
+    ),
+]
+Guard = Annotated[
+    int | None,
+    typer.Option(
+        metavar="[TOKENS]",
+        min=0,
+        help="Save a tool output over this size (10,000) to a file, and give the model its ends and the path.",
+    ),
+]
+
+
+def network_of(app: App, route: list[str] | None, host: list[str] | None) -> Network:
+    return Network([*app.settings.route, *(route or ())], [*app.settings.host, *(host or ())])

@@ -1,0 +1,63 @@
+"""Forks in columns."""
+
+from itertools import zip_longest
+
+from ctxproxy.actions import columns, wording
+from ctxproxy.cli import output
+from ctxproxy.jsonio import Json
+
+_LABEL_WIDTH = 8
+_NARROWEST = 22
+_LINES_PER_CELL = 4
+
+
+def print_comparison(rows: list[Json]) -> None:
+    per_block = max((output.width() - _LABEL_WIDTH) // (_NARROWEST + 2), 1)
+    for start in range(0, len(rows), per_block):
+        _print_block(rows[start : start + per_block])
+    priced = " Costs are at API prices." if any(row["cost_usd"] is not None for row in rows) else ""
+    has_work = any(row["turns"] or row["files"] for row in rows)
+    advice = "Keep one with `ctxproxy pick NAME`." if has_work else "Start one with `ctxproxy resume NAME`."
+    output.say(advice + priced, "quiet")
+
+
+def _print_block(rows: list[Json]) -> None:
+    room = (output.width() - _LABEL_WIDTH) // len(rows) - 2
+    forks = [_cells(row) for row in rows]
+    for name in forks[0]:
+        if not any(fork[name] for fork in forks):
+            continue
+        wrapped = [_cell_lines(fork[name], room) for fork in forks]
+        for number, lines in enumerate(zip_longest(*wrapped, fillvalue="")):
+            text = "  ".join(columns.padded(line, room) for line in lines).rstrip()
+            print(
+                output.styled("quiet", f"{'' if number else name:<{_LABEL_WIDTH}}")
+                + output.styled("plain" if name else "title", text)
+            )
+    print()
+
+
+def _cell_lines(text: str, room: int) -> list[str]:
+    lines = columns.wrapped(wording.one_line(text, 400), room, split_words=True)
+    rest = " ".join(lines[_LINES_PER_CELL - 1 :])
+    return [*lines[: _LINES_PER_CELL - 1], *([columns.cut(rest, room)] if rest else [])]
+
+
+def _cells(row: Json) -> dict[str, str]:
+    files, check = row["files"], row["check"]
+    last_line = check["output"].rpartition("\n")[2] if check else ""
+    return {
+        "": (row["name"] or row["session"]) + (" (working)" if row["state"] == "working" else ""),
+        "prompt": row["prompt"] or "(not started)",
+        "answer": row["answer"] or "",
+        "files": f"{wording.lines_changed(files)} in {wording.listed([each['path'] for each in files], 3)}"
+        if files
+        else "no change",
+        "turns": str(row["turns"]),
+        "tokens": f"{wording.tokens(row['input_tokens'])} in, {wording.tokens(row['output_tokens'])} out"
+        if row["input_tokens"]
+        else "",
+        "cost": wording.dollars(row["cost_usd"]) if row["cost_usd"] is not None else "",
+        "time": f"{row['seconds']:.1f} s" if row["turns"] else "",
+        "check": ": ".join(filter(None, ["passed" if check["passed"] else "FAILED", last_line])) if check else "",
+    }
