@@ -29,14 +29,13 @@ def record(bench: Rig, frames: int) -> None:
             conversation.step()
         unique += len(conversation.body())
         if done % 1000 == 0 or done == frames:
-            print(f"{done:6} {store_bytes(bench) / 1e6:5.1f} MB {unique / 1e6:10.1f} MB {memory(bench) / 1e6:12.0f} MB")
+            print(f"{done:6} {store_bytes(bench) / 1e6:5.2f} MB {unique / 1e6:10.2f} MB {memory(bench) / 1e6:12.0f} MB")
 
 
 def store_bytes(bench: Rig) -> int:
-    with closing(sqlite3.connect(bench.root / "state" / "store.db")) as store:
-        return int(
-            store.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0]
-        )
+    """On disk, with the write-ahead log, which the proxy folds in once calls pause."""
+    time.sleep(5)
+    return sum(file.stat().st_size for file in (bench.root / "state").glob("store.db*"))
 
 
 def memory(bench: Rig) -> int:

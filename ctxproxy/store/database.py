@@ -74,6 +74,15 @@ class Database:
             del self._local.connection
             connection.close()
 
+    def fold_log(self) -> None:
+        """Moves the write-ahead log into the file, and gives its room back. It waits for no reader or writer."""
+        connection = self.connection
+        # The slow part first, which locks nobody out.
+        connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        connection.execute("PRAGMA busy_timeout = 0")
+        self._local.timeout = 0
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def size(self) -> int:
         files = (self.path.with_name(self.path.name + suffix) for suffix in ("", "-wal"))
         return sum(file.stat().st_size for file in files if file.exists())

@@ -16,7 +16,6 @@ migrations = Migrations("ctxproxy")
 def migrate(path: Path) -> None:
     # Two processes that switch a new file to WAL at once collide, whatever the busy timeout.
     with FileLock(f"{path}.lock", mode=0o600), closing(Database(path)) as db:
-        db.execute("PRAGMA page_size = 8192")
         db.execute("PRAGMA auto_vacuum = INCREMENTAL")
         db.enable_wal()
         migrations.apply(db)
