@@ -4,12 +4,16 @@ from collections.abc import Callable
 
 from mitmproxy.options import Options
 from mitmproxy.proxy import server
+from mitmproxy.proxy.layers import http, websocket
 
 from ctxproxy.actions.recording import Client
 from ctxproxy.proxy import limits
+from ctxproxy.proxy.backpressure import Backpressure
 from ctxproxy.proxy.chores import Chores
 from ctxproxy.proxy.gate import Gate
 from ctxproxy.proxy.http_calls import HttpCalls
+from ctxproxy.proxy.large_bodies import PacedStream
+from ctxproxy.proxy.large_messages import BoundedConnection, BoundedLayer
 from ctxproxy.proxy.oversize import Oversize
 from ctxproxy.proxy.routing import Routing
 from ctxproxy.proxy.service import Service
@@ -26,6 +30,8 @@ def tune(options: Options) -> None:
     # Otherwise mitmproxy dials upstream before it has a request, and so before a route is known.
     options.update(connection_strategy="lazy", upstream_cert=False)
     options.update(stream_large_bodies=str(limits.LARGEST_BODY))
+    vars(http).update(HttpStream=PacedStream)
+    vars(websocket).update(WebsocketConnection=BoundedConnection, WebsocketLayer=BoundedLayer)
     if "tcp_timeout" in options:
         options.update(tcp_timeout=_IDLE_SECONDS)
     else:
@@ -41,5 +47,6 @@ def addons_for(service: Service, admit: Callable[[str], Client | None]) -> list[
         Upstreams(service),
         HttpCalls(service),
         SocketCalls(service),
+        Backpressure(),
         Chores(service),
     ]

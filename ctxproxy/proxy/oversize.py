@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 from mitmproxy import connection, http
 
+from ctxproxy.actions.recording import Call, Verdict
 from ctxproxy.proxy import limits
 from ctxproxy.proxy.exchange import Exchange
 from ctxproxy.proxy.flows import facts, may_be_oversize
@@ -44,14 +45,18 @@ class Oversize:
     def response(self, flow: http.HTTPFlow) -> None:
         call = known.call if (known := facts.get(flow)) else None
         if call and flow.request.stream:
-            self._service.traffic.model_calls += 1
-            verdict = Exchange(self._service, call).failed(limits.too_large(), flow in self._diverted)
+            verdict = verdict_on_oversize(self._service, call, flow in self._diverted)
             if reply := verdict.reply:
                 flow.response = http.Response.make(reply.status, reply.content, reply.headers)
 
     def done(self) -> None:
         if self._drain:
             self._drain.close()
+
+
+def verdict_on_oversize(service: Service, call: Call, has_rules: bool) -> Verdict:
+    service.traffic.model_calls += 1
+    return Exchange(service, call).failed(limits.too_large(), has_rules)
 
 
 def _address(flow: http.HTTPFlow, scheme: str, host: str, port: int, server: connection.Server) -> None:

@@ -14,6 +14,8 @@ from ctxproxy.dialects.shapes import as_dict
 from ctxproxy.proxy import limits
 from ctxproxy.proxy.exchange import OVERTAKEN, Exchange
 from ctxproxy.proxy.flows import facts
+from ctxproxy.proxy.large_messages import LargeMessage
+from ctxproxy.proxy.oversize import verdict_on_oversize
 from ctxproxy.proxy.service import Service
 
 _FINAL_HINTS = (b"response.completed", b"response.incomplete", b"response.failed", b'"error"')
@@ -38,6 +40,25 @@ class SocketCalls:
             await self._response(flow, call, message)
         elif b'"response.create"' in message.content:
             await self._request(flow, call, message)
+
+    async def ctxproxy_large_message(self, message: LargeMessage) -> None:
+        flow = message.flow
+        call = known.call if (known := facts.get(flow)) else None
+        if call and message.from_client:
+            has_rules = self._service.app.store.markers.is_set(call.client.workspace)
+            if reply := verdict_on_oversize(self._service, call, has_rules).reply:
+                message.fate = "drop"
+                _inject(flow, reply.messages)
+        elif waiting := self._waiting.get(flow):
+            # It may be the response's last message, so no later one can be taken for a part of that response.
+            exchange = waiting.popleft()
+            if exchange.status is None and not await exchange.response_may_start(200, ""):
+                self._muted.add(exchange)
+            if exchange.rewriter or exchange in self._muted:
+                message.fate = "hang up"
+            self._muted.discard(exchange)
+            exchange.give_up_response(limits.too_large())
+            await exchange.close("A message of the response was too large to record.")
 
     async def websocket_end(self, flow: http.HTTPFlow) -> None:
         for exchange in self._waiting.pop(flow, ()):

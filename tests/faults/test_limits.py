@@ -78,5 +78,5 @@ def test_a_huge_body_passes_or_is_refused_in_bounded_memory(own_server, tmp_path
             refusal = huge(states_length)
             assert refusal.status_code == 400 and "larger than 128 MB" in refusal.json()["error"]["message"]
             assert upstream.seen == []
-            assert peak_megabytes(process) < at_rest + (50 if states_length else 7 * 128)
+            assert peak_megabytes(process) < at_rest + (50 if states_length else 200)
         assert desk.http.post(MESSAGES, json=next_request).content == STREAM
