@@ -93,6 +93,10 @@ def write_private(path: Path, content: bytes) -> None:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             file.write(content)
         draft.replace(path)
+    except OSError as error:
+        # A failed write names no file, and the draft's name would tell the user nothing.
+        error.filename = str(path)
+        raise
     finally:
         draft.unlink(missing_ok=True)
 

@@ -25,17 +25,21 @@ class App:
         """Told of each alert that this process raises. They must return at once."""
         self.frame_listeners: list[Callable[[Node], None]] = []
         """Told of each call that this process has recorded, once its response is stored. They must return at once."""
+        self.on_corrupt_snapshots: Callable[[], None] | None = None
+        """Set before `files` is first used, by a process that mends them. It must return at once."""
         self._folders: dict[str, Folder] = {}
         self._lock = threading.RLock()
 
     @property
     def files(self) -> FileStore:
         with self._lock:
-            return self._files
+            files = self._files
+        files.db.follow()
+        return files
 
     @cached_property
     def _files(self) -> FileStore:
-        return FileStore(private_folder(self.settings.home) / "files.db")
+        return FileStore(private_folder(self.settings.home) / "files.db", self.on_corrupt_snapshots)
 
     def folder(self, workspace: str) -> Folder:
         with self._lock:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from ctxproxy.actions.app import App
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.store import damage
+from ctxproxy.workspace.database import unused
 
 FORGET = "ctxproxy doctor --forget-rewinds"
 
@@ -32,13 +33,14 @@ def set_aside_store(app: App, *, only_if_corrupt: bool = True) -> str | None:
 
 
 def set_aside_snapshots(app: App, *, only_if_corrupt: bool = True) -> str | None:
-    app.close()
-    moved = damage.set_aside(app.settings.home / "files.db", only_if_corrupt=only_if_corrupt)
-    if moved is None:
-        return None
-    # The store may be damaged too.
-    with suppress(sqlite3.Error):
-        app.store.pruning.drop_idle_before(math.inf)
+    path = app.settings.home / "files.db"
+    with unused(path):
+        moved = damage.set_aside(path, only_if_corrupt=only_if_corrupt)
+        if moved is None:
+            return None
+        # The store may be damaged too.
+        with suppress(sqlite3.Error):
+            app.store.pruning.drop_idle_before(math.inf)
     return (
         f"The snapshots were damaged, so they were moved to {moved}. Earlier turns can now be rewound only with"
         " `--only conversation`."

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.proxy import descriptors
 
 _FROM_KEYBOARD = {signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP}
 _PASSED_ON = {*_FROM_KEYBOARD, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2}
@@ -44,7 +45,7 @@ def take_interrupt() -> bool:
 def run_child(argv: Sequence[str], environ: Mapping[str, str], cwd: str | None = None) -> int:
     """Its exit status, or 128 plus the number of the signal that ended it."""
     try:
-        child = subprocess.Popen(argv, env=environ, cwd=cwd, close_fds=False, preexec_fn=release_signals)
+        child = subprocess.Popen(argv, env=environ, cwd=cwd, close_fds=False, preexec_fn=_as_inherited)
     except FileNotFoundError:
         raise CannotStart(f"There is no command {argv[0]!r}. Check its name and your PATH.", 127) from None
     except OSError as error:
@@ -61,6 +62,11 @@ def run_child(argv: Sequence[str], environ: Mapping[str, str], cwd: str | None =
         elif (number := _next_signal()) is not None:
             with suppress(ProcessLookupError):
                 os.kill(child.pid, number)
+
+
+def _as_inherited() -> None:
+    release_signals()
+    descriptors.restore_limit()
 
 
 def _next_signal() -> int | None:

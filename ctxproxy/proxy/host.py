@@ -11,7 +11,7 @@ from mitmproxy.addons import core, disable_h2c, next_layer, proxyserver, tlsconf
 
 from ctxproxy.actions.recording import Client
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.proxy import certificates
+from ctxproxy.proxy import certificates, descriptors
 from ctxproxy.proxy.addons import addons_for, tune
 from ctxproxy.proxy.logs import log_to
 from ctxproxy.proxy.service import Service
@@ -29,6 +29,7 @@ class Host:
 
     def start(self) -> Self:
         log_to(self._service.app.settings.home / "proxy.log")
+        descriptors.raise_limit()
         self._thread.start()
         self._started.result()
         return self

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
@@ -66,6 +66,7 @@ class Service:
         """API keys by session and host, for replays. They are never written anywhere."""
         self._tasks: set[asyncio.Task[Any]] = set()
         self._told: dict[tuple[str, str], float] = {}
+        app.on_corrupt_snapshots = self._mend_snapshots_later
         self._companions = ExitStack()
         for companion in (notify, telemetry):
             self._companions.enter_context(companion.attached(app, network))
@@ -118,14 +119,23 @@ class Service:
         except _EXPECTED:
             self.app.announce(Alert("", now, "recording", workspace, message))
 
-    def _set_aside_if_corrupt(self, workspace: str, error: BaseException) -> bool:
-        # The snapshots' database wraps its errors, and the store does not.
-        mend = mending.set_aside_store if isinstance(error, sqlite3.Error) else mending.set_aside_snapshots
+    def _set_aside_if_corrupt(self, workspace: str, error: BaseException) -> None:
+        if is_corruption(error):
+            # The snapshots' database wraps its errors, and the store does not.
+            is_store = isinstance(error, sqlite3.Error)
+            self._mend(mending.set_aside_store if is_store else mending.set_aside_snapshots, [workspace])
+
+    def _mend_snapshots_later(self) -> None:
+        """Whoever met the damage still holds locks that mending needs."""
+        workspaces = {client.workspace for client in list(self.clients.values())}
+        with suppress(RuntimeError):  # The proxy is stopping.
+            self.snapshot_threads.submit(self._mend, mending.set_aside_snapshots, workspaces)
+
+    def _mend(self, mend: Callable[[App], str | None], workspaces: Iterable[str]) -> None:
         with suppress(*_EXPECTED):
-            if is_corruption(error) and (message := mend(self.app)):
-                self._tell(workspace, message)
-                return True
-        return False
+            if message := mend(self.app):
+                for workspace in workspaces:
+                    self._tell(workspace, message)
 
     async def drain(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -145,15 +155,18 @@ class Service:
             threads.shutdown(wait=False, cancel_futures=True)
 
     def _first_snapshot(self, workspace: str, progress: Callable[[int], None] | None) -> None:
-        try:
-            self.app.folder(workspace).watch()
-            observe(self.app, workspace, progress=progress)
-        except _EXPECTED as error:
-            # Otherwise the first frame meets the same obstacle, and raises the alert.
-            if self._set_aside_if_corrupt(workspace, error):
-                self._first_snapshot(workspace, progress)
-            else:
-                log.warning("No first snapshot: %s", error)
+        # Each of the two databases may have to be set aside first.
+        for _ in range(3):
+            try:
+                self.app.folder(workspace).watch()
+                observe(self.app, workspace, progress=progress)
+                return
+            except _EXPECTED as error:
+                if not is_corruption(error):
+                    # The first frame meets the same obstacle, and raises the alert.
+                    log.warning("No first snapshot: %s", error)
+                    return
+                self._set_aside_if_corrupt(workspace, error)
 
 
 def cause_of(error: BaseException) -> str:

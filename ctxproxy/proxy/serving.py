@@ -8,7 +8,7 @@ from ctxproxy.actions.network import Network
 from ctxproxy.actions.recording import Client
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.proxy.host import Host
-from ctxproxy.proxy.service import Service
+from ctxproxy.proxy.service import Service, log
 from ctxproxy.proxy.tickets import Server, Tickets
 
 DEFAULT_PORT = 7878
@@ -36,7 +36,11 @@ def serve(app: App, network: Network, port: int | None, open_to: str | None, on_
     try:
         with _listening(service, admit, port, lasting) as host:
             hosts = sorted({*network.hosts, *network.routes})
-            tickets.publish(Server(service.id, host.port, lasting if port == 0 else host.port, hosts))
+            try:
+                tickets.publish(Server(service.id, host.port, lasting if port == 0 else host.port, hosts))
+            except OSError as error:
+                # As on a full disk. Agents that have their variables already must still get through.
+                log.warning("`ctxproxy env` will not find this proxy: %s", error)
             on_ready(host.port)
             signal.sigwait(_STOP)
             if earlier and app.presence.is_held(earlier.proxy):

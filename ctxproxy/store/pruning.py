@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from ctxproxy.store.contents import Contents
 from ctxproxy.store.database import Database
 from ctxproxy.store.frames import BODY_COLUMNS
+from ctxproxy.store.marks import Mark
 from ctxproxy.store.rows import Table, cell
 from ctxproxy.store.spans import Span
 
@@ -26,6 +27,12 @@ class Pruning:
             " UNION SELECT json_extract(details, '$.tree') FROM operations"
         )
         return set(self._database.column(sql)) - {None}
+
+    def points_since(self, cutoff: float) -> list[tuple[str, int]]:
+        """The workspace and place of each recent mark, and of what `undo` needs after each recent restore."""
+        marks = Table(self._database, "marks", Mark).select("WHERE snapshot IS NOT NULL AND time >= ?", cutoff)
+        restores = Table(self._database, "spans", Span).select("WHERE operation IS NOT NULL AND time >= ?", cutoff)
+        return [(each.workspace, each.mark) for each in marks] + [(each.workspace, each.seq - 1) for each in restores]
 
     def drop_through(self, spans: Sequence[Span]) -> int:
         """Deletes these spans and all before them. A point that needs one of them loses its files. Returns how many."""

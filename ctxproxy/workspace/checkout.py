@@ -1,10 +1,12 @@
 """Writing a whole tree into a new folder."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.workspace import git
+from ctxproxy.workspace.confined import Confined
 from ctxproxy.workspace.model import Entry, has_content, is_dir, is_skipped, join
 from ctxproxy.workspace.store import FileStore
 
@@ -24,11 +26,17 @@ def checkout(store: FileStore, tree: str, into: Path) -> None:
             if os.listdir(root) and not git.is_linked_worktree(root):
                 raise CtxproxyError(f"{into} is not empty. Choose a new folder.")
             _clear(root, b"", entries)
+            # On a disk that ignores case, a link `A` would otherwise lead the files of a folder `a` outside.
+            disk = Confined(os.path.realpath(root))
             for path, entry in entries.items():
-                _write(store, root + b"/" + path, entry)
+                if is_dir(entry):
+                    with suppress(FileExistsError):
+                        disk.make_folder(path)
+                elif has_content(entry):
+                    disk.create(path, entry, store.read(entry.digest))
             for path, entry in reversed(entries.items()):
                 if is_dir(entry):
-                    os.chmod(root + b"/" + path, entry.mode)
+                    disk.set_folder_mode(path, entry.mode)
         except OSError as error:
             raise CtxproxyError(
                 f"Cannot write the files into {into}: {error.strerror}. Check that its disk has space and is writable."
@@ -47,15 +55,3 @@ def _clear(root: bytes, folder: bytes, entries: dict[bytes, Entry]) -> None:
         _clear(root, path, entries)
         if not is_dir(entries.get(path)):
             os.rmdir(found.path)
-
-
-def _write(store: FileStore, path: bytes, entry: Entry) -> None:
-    if entry.kind == "dir":
-        os.makedirs(path, 0o700, exist_ok=True)
-    elif entry.kind == "link":
-        os.symlink(store.read(entry.digest), path)
-    elif entry.kind == "file":
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.write(store.read(entry.digest))
-            file.flush()
-            os.fchmod(file.fileno(), entry.mode)

@@ -40,6 +40,7 @@ def collect(db: Database, keep: Callable[[], Iterable[str]]) -> None:
     finished = False
     while not finished:
         with file_lock(db.locks / "collect"):
+            db.follow()
             # Pins first: a holder records its tree and only then lets go of the pin.
             live.mark_pinned()
             live.mark(keep())
@@ -52,6 +53,7 @@ class _Live:
         self._db = db
         self.manifests: set[str] = set()
         self.blobs: set[str] = set()
+        self._missing: set[str] = set()
 
     def mark_pinned(self) -> None:
         pins = self._db.query("SELECT digest, is_tree FROM pins WHERE expires > ?", time.time())
@@ -59,7 +61,8 @@ class _Live:
         self.mark(digest.hex() for digest, is_tree in pins if is_tree)
 
     def mark(self, trees: Iterable[str]) -> None:
-        waiting = list(trees)
+        # A snapshot may have stored a damaged folder again since, below one that is marked already.
+        waiting, self._missing = [*trees, *self._missing], set()
         while waiting:
             tree = waiting.pop()
             if tree in self.manifests:
@@ -67,6 +70,7 @@ class _Live:
             try:
                 rows = manifest.decode(objects.load(self._db, "manifests", tree))
             except MissingData:
+                self._missing.add(tree)
                 continue
             self.manifests.add(tree)
             for row in rows.values():

@@ -2,8 +2,9 @@
 
 import os
 import sqlite3
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -30,26 +31,30 @@ _BUSY_SECONDS = 60
 _WAL_BYTES = 4_000_000
 
 
+@contextmanager
+def unused(path: Path) -> Iterator[None]:
+    """While this is held no process takes a snapshot, restores, collects or opens the file, so it may be moved."""
+    locks = _locks_of(path.resolve())
+    with file_lock(locks / "collect"), file_lock(locks / "schema"):
+        yield
+
+
 class Database:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, on_corruption: Callable[[], None] | None = None) -> None:
         self.path = path
-        self.locks = path.with_name(path.name + ".locks")
+        self.locks = _locks_of(path)
         self._turn = threading.RLock()
-        with self._explained():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # Two processes that switch a new file to WAL at once collide, whatever the busy timeout.
-            with file_lock(self.locks / "schema"):
-                with suppress(FileExistsError):
-                    os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
-                self._connection = sqlite3.connect(
-                    path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
-                )
-                try:
-                    self._migrate()
-                except BaseException:
-                    self._connection.close()
-                    raise
-        self.script(f"PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = {_WAL_BYTES}")
+        self._on_corruption = on_corruption
+        self._connection, self._inode = self._open()
+
+    def follow(self) -> None:
+        """Goes over to a new file, if the one that is open was set aside or deleted."""
+        if self._inode not in (None, self._inode_now()):
+            with self._turn:
+                if self._inode not in (None, self._inode_now()):
+                    old = self._connection
+                    self._connection, self._inode = self._open()
+                    old.close()
 
     def query(self, sql: str, *parameters: object) -> list[Any]:
         with self._turn, self._explained():
@@ -64,6 +69,9 @@ class Database:
         """A durable transaction, and all before it, is on the disk when it ends."""
         with self._turn, self._explained():
             self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            if sys.platform == "darwin":
+                # There a plain fsync leaves the data in the drive's cache.
+                self._connection.execute(f"PRAGMA fullfsync = {int(durable)}")
             self._connection.execute("BEGIN IMMEDIATE")
             with self._connection:
                 yield self._connection
@@ -87,26 +95,58 @@ class Database:
     def close(self) -> None:
         with self._turn:
             self._connection.close()
+            self._inode = None
 
-    def _migrate(self) -> None:
-        version = self.query("PRAGMA user_version")[0][0]
+    def _inode_now(self) -> int:
+        try:
+            return os.stat(self.path).st_ino
+        except OSError:
+            return -1
+
+    def _open(self) -> tuple[sqlite3.Connection, int | None]:
+        with self._explained():
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Two processes that switch a new file to WAL at once collide, whatever the busy timeout.
+            with file_lock(self.locks / "schema"):
+                with suppress(FileExistsError):
+                    os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
+                connection = sqlite3.connect(
+                    self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                )
+                try:
+                    self._migrate(connection)
+                    connection.executescript(f"PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = {_WAL_BYTES}")
+                except BaseException:
+                    connection.close()
+                    raise
+                return connection, self._inode_now()
+
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        [(version,)] = connection.execute("PRAGMA user_version")
         if version > len(MIGRATIONS):
             raise CtxproxyError(
                 f"The snapshot store {self.path} was written by a newer ctxproxy (format {version}; this one reads up "
                 f"to {len(MIGRATIONS)}). Upgrade ctxproxy."
             )
         if version == 0:
-            self.script("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+            connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
         for number, migration in enumerate(MIGRATIONS[version:], version + 1):
-            self.script(f"BEGIN IMMEDIATE; {migration}; PRAGMA user_version = {number}; COMMIT")
+            connection.executescript(f"BEGIN IMMEDIATE; {migration}; PRAGMA user_version = {number}; COMMIT")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            if getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+            if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
                 advice = "`ctxproxy doctor --set-aside` starts a new one; earlier turns then lose their files."
+                if self._on_corruption:
+                    self._on_corruption()
+                    advice = "It is being set aside, and a new one started."
             else:
-                advice = "Check that its disk has space and is writable; `ctxproxy gc` frees space."
+                advice = "Check that its disk has space and is writable. Given a little room, `ctxproxy gc` makes more."
             raise CtxproxyError(f"Cannot use the snapshot store {self.path}: {error}. {advice}") from error
+
+
+def _locks_of(path: Path) -> Path:
+    return path.with_name(path.name + ".locks")

@@ -3,8 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from operator import attrgetter, itemgetter
 
 FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -48,16 +47,3 @@ def read_or_empty(path: bytes, *, follow: bool = True) -> bytes:
     except OSError as error:
         raise_if_ours(error)
         return b""
-
-
-@contextmanager
-def open_folder(root: bytes, path: bytes) -> Iterator[int]:
-    """Goes down one name at a time, so that a folder swapped for a link fails and never leads outside."""
-    fd = os.open(root, FOLDER_FLAGS)
-    try:
-        for name in path.split(b"/") if path else ():
-            outer, fd = fd, os.open(name, FOLDER_FLAGS, dir_fd=fd)
-            os.close(outer)
-        yield fd
-    finally:
-        os.close(fd)

@@ -3,6 +3,7 @@
 import os
 import re
 from bisect import bisect_left
+from contextlib import suppress
 from pathlib import Path
 
 from ctxproxy.workspace.disk import Stamp, read_or_empty, stamp_of
@@ -36,7 +37,11 @@ def too_broad(folder: Path) -> str | None:
     """What this folder is, if it is one that is never a workspace."""
     if folder == folder.parent:
         return "the root folder"
-    return "your home folder" if folder == Path(os.path.expanduser("~")).resolve() else None
+    # By identity, since a disk that ignores case has many names for it.
+    with suppress(OSError):
+        if folder.samefile(os.path.expanduser("~")):
+            return "your home folder"
+    return None
 
 
 def top_level(folder: Path) -> Path | None:

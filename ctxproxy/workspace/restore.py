@@ -57,7 +57,9 @@ def restore(folder: Folder, edits: Sequence[Change], *, tag: str, commit: Callab
 def recover(folder: Folder, committed: Callable[[str], bool]) -> str | None:
     """Settles a restore that was killed, and says what was done."""
     db, root = folder.store.db, bytes(folder.root)
-    if not journal.is_open(db, root):
+    db.follow()
+    # A folder that is away, as on a disk that is not mounted, may come back with its files still aside.
+    if not journal.is_open(db, root) or not folder.root.is_dir():
         return None
     with folder.locked():
         # Gone by now if its restore was merely still running.
@@ -67,11 +69,12 @@ def recover(folder: Folder, committed: Callable[[str], bool]) -> str | None:
         swap = Swap(root, record.token, record.edits)
         if committed(record.tag):
             try:
-                swap.finish()
+                kept = swap.finish()
             except OSError as error:
                 raise _stuck(folder, swap, error) from error
             journal.end(db, root)
-            return f"An interrupted restore in {folder.root} has been finished."
+            more = f" What was written to the old files since is in {', '.join(map(display, kept))}." if kept else ""
+            return f"An interrupted restore in {folder.root} has been finished.{more}"
         displaced = _take_back(folder, swap)
     sentence = f"An interrupted restore in {folder.root} has been taken back"
     if not displaced:

@@ -1,7 +1,7 @@
 """Every snapshot of every workspace. A tree id is the digest of the top folder's manifest."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,9 +13,9 @@ from ctxproxy.workspace.model import Change, Entry, is_skipped, join
 
 
 class FileStore:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, on_corruption: Callable[[], None] | None = None) -> None:
         self.path = path.resolve()
-        self.db = Database(self.path)
+        self.db = Database(self.path, on_corruption)
         self._rows = lru_cache(maxsize=512)(self._load_rows)
 
     def has(self, tree: str) -> bool:
@@ -68,9 +68,12 @@ class FileStore:
         collect.collect(self.db, keep)
         self._rows.cache_clear()
 
-    def uncollected(self) -> AbstractContextManager[None]:
-        """While this is held, nothing leaves the store."""
-        return file_lock(self.db.locks / "collect", shared=True)
+    @contextmanager
+    def uncollected(self) -> Iterator[None]:
+        """While this is held, nothing leaves the store, and it is not set aside."""
+        with file_lock(self.db.locks / "collect", shared=True):
+            self.db.follow()
+            yield
 
     def close(self) -> None:
         self.db.close()

@@ -6,14 +6,13 @@ then renames alone: it needs no free space and no store, and it can itself be ki
 
 import errno
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from stat import S_IMODE, S_IRWXU, S_ISDIR, S_ISLNK, S_ISREG
+from stat import S_IMODE, S_IRWXU, S_ISDIR
 
-from ctxproxy.workspace.disk import open_folder, read_regular
-from ctxproxy.workspace.manifest import digest_of
+from ctxproxy.workspace.confined import ABSENT, Confined, unless
 from ctxproxy.workspace.model import (
     SCRATCH_PREFIX,
     Change,
@@ -27,8 +26,7 @@ from ctxproxy.workspace.model import (
     split,
 )
 
-_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
-_OTHER = Entry("skipped")
+_EMPTY_FILE = Entry("file", 0o600)
 
 
 @dataclass(frozen=True)
@@ -38,18 +36,21 @@ class _Step:
     after: Entry | None
     staged: bytes
     aside: bytes
+    claim: bytes
+    """Stands in for `aside` where there was no file. Without either, a file at the path is someone else's."""
 
 
 class Swap:
     def __init__(self, root: bytes, token: str, edits: Sequence[Change]) -> None:
-        self._root = root
+        self._disk = Confined(root)
         edited = {edit.path for edit in edits}
         # Top down. Scratch files sit in the nearest folder that no edit touches, so on the same file system.
         self._steps = []
         for number, edit in enumerate(sorted(edits, key=lambda edit: edit.path)):
             stable = next((folder for folder in parents(edit.path) if folder not in edited), b"")
             scratch = join(stable, b"%b%b-%d" % (SCRATCH_PREFIX, token.encode(), number))
-            self._steps.append(_Step(edit.path, edit.before, edit.after, scratch + b".new", scratch + b".old"))
+            names = (scratch + ending for ending in (b".new", b".old", b".none"))
+            self._steps.append(_Step(edit.path, edit.before, edit.after, *names))
         spellings = Counter(map(_folded, edited))
         self._twins = {path for path in edited if spellings[_folded(path)] > 1}
         # The path being worked on, for an error to name.
@@ -58,61 +59,73 @@ class Swap:
     def look(self, path: bytes, expected: Entry | None) -> tuple[bool, bytes]:
         """Whether the path holds what is expected, judged by content, and that content."""
         self.at = path
-        found, data = self._read(path, expected.size if expected else 0)
-        if found and not all(map(self._is_listed, self._twins.intersection((path, *parents(path))))):
-            # A disk that ignores case answers for `readme` with the `README` that it is to replace.
+        found, data = self._disk.read(path, expected.size if expected else 0)
+        if found and not all(map(self._disk.is_spelt_so, self._twins.intersection((path, *parents(path))))):
             found = None
         return found == expected, data
 
     def apply(self, read: Callable[[str], bytes]) -> None:
+        disk = self._disk
         for step in self._each():
             if has_content(step.after):
-                self._stage(step, step.after, read(step.after.digest))
+                disk.create(
+                    step.staged, step.after, read(step.after.digest), owner=disk.status(step.path), durable=True
+                )
+                if not has_content(step.before):
+                    disk.create(step.claim, _EMPTY_FILE, b"")
         self._open_up_folders()
         for step in self._each(deepest_first=True):
             if is_dir(step.before) and not is_dir(step.after):
-                with self._parent(step.path) as (fd, name):
-                    os.rmdir(name, dir_fd=fd)
+                disk.remove_folder(step.path)
             elif has_content(step.before) and not has_content(step.after):
                 self._set_aside(step)
         for step in self._each():
             if is_dir(step.after) and not is_dir(step.before):
-                self._make_folder(step.path)
+                disk.make_folder(step.path)
             elif has_content(step.after):
                 if has_content(step.before):
                     self._set_aside(step)
-                self._move(step.staged, step.path)
+                disk.move(step.staged, step.path)
         for step in self._each(deepest_first=True):
             if is_dir(step.after):
-                self._set_mode(step.path, step.after.mode)
+                disk.set_folder_mode(step.path, step.after.mode)
 
-    def finish(self) -> None:
+    def finish(self) -> list[bytes]:
+        """Gives the new names of old files that are kept, since a program that had them open has written more."""
+        kept = []
         for step in self._each():
-            if has_content(step.before):
-                self._remove(step.aside)
+            if not has_content(step.before):
+                self._disk.remove(step.claim)
+            elif self._disk.status(step.aside) and not self.look(step.aside, step.before)[0]:
+                kept.append(self._put_nearby(step))
+            else:
+                self._disk.remove(step.aside)
+        return kept
 
     def take_back(self) -> list[bytes]:
         """Gives the new names of old files whose own place someone has taken since."""
-        for step in self._each():
-            self._remove(step.staged)
+        disk = self._disk
         self._open_up_folders()
         for step in self._each(deepest_first=True):
             if is_dir(step.after) and not is_dir(step.before):
-                with _unless(*_ABSENT, errno.ENOTEMPTY, errno.EEXIST), self._parent(step.path) as (fd, name):
-                    os.rmdir(name, dir_fd=fd)
-            elif has_content(step.after) and self._is_ours(step):
-                self._remove(step.path)
+                with unless(*ABSENT, errno.ENOTEMPTY, errno.EEXIST):
+                    disk.remove_folder(step.path)
+            elif has_content(step.after):
+                if self._is_ours(step):
+                    disk.remove(step.path)
+                disk.remove(step.claim)
+                disk.remove(step.staged)
         displaced = []
         for step in self._each():
             if is_dir(step.before):
-                with _unless(*_ABSENT, errno.EEXIST):
-                    self._make_folder(step.path)
-            elif self._status(step.aside):
+                with unless(*ABSENT, errno.EEXIST):
+                    disk.make_folder(step.path)
+            elif disk.status(step.aside):
                 displaced += self._put_back(step)
         for step in self._each(deepest_first=True):
             if is_dir(step.before):
-                with _unless(*_ABSENT):
-                    self._set_mode(step.path, step.before.mode)
+                with unless(*ABSENT):
+                    disk.set_folder_mode(step.path, step.before.mode)
         return displaced
 
     def _each(self, deepest_first: bool = False) -> Iterator[_Step]:
@@ -120,41 +133,28 @@ class Swap:
             self.at = step.path
             yield step
 
-    def _is_listed(self, path: bytes) -> bool:
-        with self._parent(path) as (fd, name):
-            return os.fsdecode(name) in os.listdir(fd)
-
     def _is_ours(self, step: _Step) -> bool:
-        replaced = not has_content(step.before) or self._status(step.aside) is not None
-        return replaced and self.look(step.path, step.after)[0]
+        has_begun = self._disk.status(step.aside if has_content(step.before) else step.claim) is not None
+        return has_begun and not self._disk.status(step.staged) and self.look(step.path, step.after)[0]
 
     def _put_back(self, step: _Step) -> list[bytes]:
-        with _unless(*_ABSENT, errno.EEXIST):
-            self._move(step.aside, step.path)
+        with unless(*ABSENT, errno.EEXIST):
+            self._disk.move(step.aside, step.path)
             return []
+        return [self._put_nearby(step)]
+
+    def _put_nearby(self, step: _Step) -> bytes:
         folder, scratch = split(step.aside)
         mark = scratch.removeprefix(SCRATCH_PREFIX).removesuffix(b".old")
-        elsewhere = join(folder, split(step.path)[1][:200] + b".before-rewind-" + mark)
-        self._move(step.aside, elsewhere)
-        return [elsewhere]
-
-    def _stage(self, step: _Step, entry: Entry, data: bytes) -> None:
-        with self._parent(step.staged) as (fd, name):
-            owner = self._status(step.path) or os.fstat(fd)
-            if entry.kind == "link":
-                os.symlink(data, name, dir_fd=fd)
-                _hand_over(fd, name, owner)
-                return
-            with open(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=fd), "wb") as file:
-                file.write(data)
-                file.flush()
-                # Before the mode, since a change of owner clears the setuid bit.
-                _hand_over(fd, name, owner)
-                os.fchmod(file.fileno(), entry.mode)
-                os.fsync(file.fileno())
+        # macOS refuses a name that ends in half a character.
+        name = split(step.path)[1]
+        name = name if len(name) <= 200 else name[:200].decode(errors="ignore").encode()
+        nearby = join(folder, name + b".before-rewind-" + mark)
+        self._disk.move(step.aside, nearby)
+        return nearby
 
     def _set_aside(self, step: _Step) -> None:
-        self._move(step.path, step.aside)
+        self._disk.move(step.path, step.aside)
         # Checked after the move, when no new writer can find the file any more.
         if not self.look(step.aside, step.before)[0]:
             raise changed_since_plan(step.path)
@@ -162,54 +162,9 @@ class Swap:
     def _open_up_folders(self) -> None:
         """A read-only folder that is itself restored must not stop us. Its mode is set at the end."""
         for step in self._each():
-            status = self._status(step.path) if is_dir(step.before) or is_dir(step.after) else None
+            status = self._disk.status(step.path) if is_dir(step.before) or is_dir(step.after) else None
             if status and S_ISDIR(status.st_mode) and status.st_mode & S_IRWXU != S_IRWXU:
-                self._set_mode(step.path, S_IMODE(status.st_mode) | S_IRWXU)
-
-    def _make_folder(self, path: bytes) -> None:
-        with self._parent(path) as (fd, name):
-            os.mkdir(name, 0o700, dir_fd=fd)
-            _hand_over(fd, name, os.fstat(fd))
-
-    def _set_mode(self, path: bytes, mode: int) -> None:
-        with open_folder(self._root, path) as fd:
-            if S_IMODE(os.fstat(fd).st_mode) != mode:
-                os.fchmod(fd, mode)
-
-    def _move(self, source: bytes, target: bytes) -> None:
-        with self._parent(source) as (source_fd, source_name), self._parent(target) as (target_fd, target_name):
-            if self._status(target):
-                raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
-            os.rename(source_name, target_name, src_dir_fd=source_fd, dst_dir_fd=target_fd)
-
-    def _remove(self, path: bytes) -> None:
-        # Looking first matters on a read-only disk, where even removing nothing is an error.
-        if self._status(path):
-            with self._parent(path) as (fd, name):
-                os.unlink(name, dir_fd=fd)
-
-    def _status(self, path: bytes) -> os.stat_result | None:
-        with _unless(*_ABSENT), self._parent(path) as (fd, name):
-            return os.lstat(name, dir_fd=fd)
-        return None
-
-    def _read(self, path: bytes, limit: int) -> tuple[Entry | None, bytes]:
-        with _unless(*_ABSENT), self._parent(path) as (fd, name):
-            mode = os.lstat(name, dir_fd=fd).st_mode
-            if S_ISDIR(mode):
-                return Entry("dir", S_IMODE(mode)), b""
-            if S_ISLNK(mode):
-                target = os.readlink(name, dir_fd=fd)
-                return Entry("link", 0, digest_of(target), len(target)), target
-            data = read_regular(name, limit, dir_fd=fd)[1] if S_ISREG(mode) else None
-            return (_OTHER, b"") if data is None else (Entry("file", S_IMODE(mode), digest_of(data), len(data)), data)
-        return None, b""
-
-    @contextmanager
-    def _parent(self, path: bytes) -> Iterator[tuple[int, bytes]]:
-        folder, name = split(path)
-        with open_folder(self._root, folder) as fd:
-            yield fd, name
+                self._disk.set_folder_mode(step.path, S_IMODE(status.st_mode) | S_IRWXU)
 
 
 def changed_since_plan(path: bytes) -> FolderChanged:
@@ -220,20 +175,5 @@ def changed_since_plan(path: bytes) -> FolderChanged:
 
 
 def _folded(path: bytes) -> str:
-    return os.fsdecode(path).casefold()
-
-
-def _hand_over(fd: int, name: bytes, owner: os.stat_result) -> None:
-    """Root in a container must not leave the user's files owned by root."""
-    if (owner.st_uid, owner.st_gid) != (os.geteuid(), os.getegid()):
-        with suppress(OSError):
-            os.chown(name, owner.st_uid, owner.st_gid, dir_fd=fd, follow_symlinks=False)
-
-
-@contextmanager
-def _unless(*codes: int) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in codes:
-            raise
+    """macOS ignores case, and also how an accent is encoded."""
+    return unicodedata.normalize("NFD", os.fsdecode(path)).casefold()

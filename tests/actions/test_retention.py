@@ -80,3 +80,34 @@ def test_rm_deletes_what_only_that_session_used(live, model):
     assert not any(b"Churn" in file.read_bytes() for file in live.state.glob("store.db*") if file.is_file())
     live.ctx("rewind", "1", "--yes")
     assert live.written() == []
+
+
+def test_what_undo_needs_is_not_taken_for_spare(live):
+    """After a rewind of every turn, the store holds the only copy of their work."""
+    churn(live, live.start(), 8)
+    work = live.tree()
+    live.ctx("rewind", "1", "--yes")
+    live.stop()
+    live.ctx("gc", env={"CTXPROXY_MAX_STORE_BYTES": "3000000"})
+    live.ctx("undo", "--yes")
+    assert live.tree() == work
+
+
+def test_losing_what_undo_needs_to_the_cap_raises_an_alert(live):
+    churn(live, live.start(), 1, megabytes=4)
+    live.ctx("rewind", "1", "--yes")
+    live.stop()
+    live.ctx("gc", env={"CTXPROXY_MAX_STORE_BYTES": "2000000"})
+    assert [alert["kind"] for alert in live.json("alerts")] == ["retention"]
+
+
+def test_a_recent_mark_outlives_the_idleness_of_its_session(live):
+    live.writing_turns(live.start(), "a")
+    live.stop()
+    live.ctx("mark", "good")
+    with live.app() as app:
+        app.store.database.run("UPDATE sessions SET updated = 1")
+    assert live.json("gc")["sessions_deleted"] == 0
+    (live.dir / "a.txt").unlink()
+    live.ctx("rewind", "good", "--yes", "--exact")
+    assert live.written() == ["a"]

@@ -12,6 +12,7 @@ import pytest
 from ctxproxy.store.database import Database
 from tests.support.project import eventually
 from tests.support.served import MESSAGES, Desk, asking, check_store
+from tests.support.small_disk import run_on_small_disk
 from tests.support.talkers import Refused
 from tests.support.wires import STREAM
 
@@ -39,6 +40,16 @@ def no_space(process):
         yield
     finally:
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, limits)
+
+
+def corrupt(path, harmless_write):
+    with closing(sqlite3.connect(path)) as database:
+        eventually(lambda: database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] == 0)
+        # A write of another process makes the proxy read its pages afresh.
+        database.execute(harmless_write).connection.commit()
+    with path.open("r+b") as file:
+        file.seek(8192)
+        file.write(GARBAGE * 10)
 
 
 def assert_refused(desk, upstream, request, advice):
@@ -78,6 +89,11 @@ def test_a_full_disk_or_a_lock_costs_frames_and_no_call(own_server, desks):
     assert free.body(free.frames()[0].sent) == asking("Before.")
 
 
+def test_a_disk_that_is_really_full(tmp_path):
+    (tmp_path / "disk").mkdir()
+    assert "recovered" in run_on_small_disk("tests.faults.full_disk", tmp_path.resolve() / "disk", 8)
+
+
 def test_after_one_wait_in_vain_nobody_waits_for_a_locked_store(tmp_path):
     database = Database(tmp_path / "store.db")
     database.run("SELECT 1")
@@ -93,14 +109,7 @@ def test_after_one_wait_in_vain_nobody_waits_for_a_locked_store(tmp_path):
 
 def test_a_corrupt_store_is_set_aside_and_its_rewinds_are_not_lost_in_silence(own_server, desks):
     process, free, ruled, next_request = desks
-    store = own_server.state / "store.db"
-    with closing(sqlite3.connect(store)) as database:
-        eventually(lambda: database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] == 0)
-        # A write of another process makes the proxy read its pages afresh.
-        database.execute("INSERT INTO counters VALUES ('test', 1)").connection.commit()
-    with store.open("r+b") as file:
-        file.seek(8192)
-        file.write(GARBAGE * 10)
+    corrupt(own_server.state / "store.db", "INSERT INTO counters VALUES ('test', 1)")
 
     assert free.http.post(MESSAGES, json=asking("During.")).content == STREAM
     assert str(ruled.dir) in told(process, "was moved to")
@@ -118,6 +127,29 @@ def test_a_corrupt_store_is_set_aside_and_its_rewinds_are_not_lost_in_silence(ow
     assert kept.exists()
 
 
+def test_running_proxies_go_on_from_corrupt_snapshots_with_new_ones(own_server, desks, tmp_path):
+    _, free, ruled, next_request = desks
+    (tmp_path / "other").mkdir()
+    with own_server.serve(), own_server.desk(tmp_path / "other") as other:
+        other.http.post(MESSAGES, json=asking("Before."))
+        corrupt(own_server.state / "files.db", "INSERT INTO damage VALUES (x'00')")
+        free.write("new.txt", "to be stored")
+        assert free.http.post(MESSAGES, json=asking("During.")).content == STREAM
+        # Either proxy may be the first to meet the damage.
+        eventually(lambda: "snapshots were damaged" in free.alerts() + other.alerts())
+        [kept] = own_server.state.glob("damaged/*/files.db")
+        for desk in (free, other):
+            desk.http.post(MESSAGES, json=asking("After."))
+            tree = desk.tree()
+            desk.write("notes.txt", "changed")
+            desk.ctx("rewind", "1", "--yes", "--exact", "--session", desk.json("sessions")[0]["id"])
+            assert desk.tree() == tree
+            assert desk.frames()[0].snapshot is None
+    assert ruled.http.post(MESSAGES, json=next_request).content == STREAM
+    assert b"Second." not in own_server.upstream.seen[-1].body
+    assert GARBAGE in kept.read_bytes()
+
+
 def test_deleting_the_store_does_not_bring_dropped_turns_back(live):
     agent = live.start()
     agent.say("One.")
@@ -132,7 +164,7 @@ def test_deleting_the_store_does_not_bring_dropped_turns_back(live):
 
 
 def test_databases_that_are_corrupt_at_the_start_are_both_set_aside(live):
-    live.state.mkdir()
+    live.state.mkdir(exist_ok=True)
     for name in ("store.db", "files.db"):
         (live.state / name).write_bytes(GARBAGE)
     agent = live.start()

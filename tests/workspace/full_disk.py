@@ -1,12 +1,11 @@
 """Run on a small file system that holds workspace and store: tries one restore with more and more space left."""
 
-import os
-import shutil
 import sys
 from pathlib import Path
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.workspace import recover
+from tests.support.small_disk import filled
 from tests.workspace.kit import Space
 
 disk = Path(sys.argv[1])
@@ -20,15 +19,14 @@ plan, new = space.plan(tree), space.state()
 
 for free in range(0, 600_000, 4096):
     space.reopen()
-    (disk / "ballast").write_bytes(bytes(shutil.disk_usage(disk).free - free))
-    try:
-        space.apply(plan)
-        outcome = "restored"
-    except CtxproxyError as error:
-        outcome = " ".join(str(error).split()[:2])
-        assert space.state() == new, error
+    with filled(disk, but=free):
+        try:
+            space.apply(plan)
+            outcome = "restored"
+        except CtxproxyError as error:
+            outcome = " ".join(str(error).split()[:2])
+            assert space.state() == new, error
     print(outcome)
-    os.unlink(disk / "ballast")
     recover(space.folder, lambda tag, outcome=outcome: outcome == "restored")
     assert space.state() == (old if outcome == "restored" else new)
     if outcome == "restored":

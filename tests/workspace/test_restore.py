@@ -5,15 +5,13 @@ import os
 import resource
 import shutil
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.workspace import Change, FolderChanged, MissingData, needs_recovery, recover, restore, swap
+from ctxproxy.workspace import Change, FolderChanged, MissingData, journal, needs_recovery, recover, restore, swap
+from tests.support.small_disk import run_on_small_disk
 from tests.workspace.kit import die_at_write, disk_state, exit_code, in_child, permissions_enforced, was_killed
 
 
@@ -299,11 +297,35 @@ def test_a_write_cut_short_leaves_no_truncated_file(plain):
 
 
 def test_a_disk_that_fills_at_any_point(tmp_path):
-    mount = f"mount -t tmpfs -o size=2m none {tmp_path}/home"
-    namespace = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
-    if not shutil.which("unshare") or subprocess.run([*namespace, mount], capture_output=True).returncode:
-        pytest.skip("cannot mount a small file system here")
-    command = f"{mount} && exec {sys.executable} -m tests.workspace.full_disk {tmp_path}/home"
-    done = subprocess.run([*namespace, command], capture_output=True, text=True, cwd=Path(__file__).parents[2])
-    assert done.returncode == 0, done.stderr
-    assert {"Cannot restore", "Cannot use", "restored"} <= set(done.stdout.splitlines())
+    outcomes = run_on_small_disk("tests.workspace.full_disk", tmp_path / "home", 2)
+    assert {"Cannot restore", "Cannot use", "restored"} <= set(outcomes.splitlines())
+
+
+def test_a_file_that_the_user_brought_back_after_the_kill_stays(plain):
+    plain.write("f", "wanted")
+    tree = plain.snapshot()
+    (plain / "f").unlink()
+    journal.begin(plain.store.db, bytes(plain.root), "op", plain.plan(tree).edits)
+    plain.write("f", "wanted")
+    assert "taken back" in recover(plain.folder, lambda tag: False)
+    assert plain.read("f") == "wanted"
+
+
+def test_recovery_waits_for_a_folder_that_is_away(plain, tmp_path):
+    tree, _ = every_kind_of_edit(plain)
+    new = plain.state()
+    die_in_commit(plain, plain.plan(tree).edits)
+    plain.root.rename(tmp_path / "away")
+    assert recover(plain.folder, lambda tag: False) is None
+    (tmp_path / "away").rename(plain.root)
+    assert "taken back" in recover(plain.folder, lambda tag: False)
+    assert plain.state() == new
+
+
+def test_what_a_program_writes_to_an_old_file_until_the_end_is_kept(plain):
+    plain.write("log", "old")
+    tree = plain.snapshot()
+    with plain.write("log", "new").open("ab", buffering=0) as writer:
+        restore(plain.folder, plain.plan(tree).edits, tag="op", commit=lambda tree: writer.write(b" and more"))
+    assert plain.read("log") == "old"
+    assert [path.read_text() for path in plain.root.glob("log.before-rewind-*")] == ["new and more"]

@@ -1,0 +1,52 @@
+"""Run with a small file system for the state folder, which fills up under a running proxy and has room again later."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from ctxproxy.demo.model import ScriptedModel
+from tests.faults.test_store import CALLER, told
+from tests.support.project import CTXPROXY
+from tests.support.served import MESSAGES, Server, asking, check_store
+from tests.support.small_disk import filled
+from tests.support.wires import STREAM, Upstream
+
+disk = Path(sys.argv[1])
+root = disk.parent
+(root / "free").mkdir()
+(root / "ruled").mkdir()
+
+with ScriptedModel() as model, Upstream() as upstream:
+    server = Server(root, model, upstream)
+    server.state = disk / "state"
+    server.settings["CTXPROXY_HOME"] = str(server.state)
+    with server.serve() as process, server.desk(root / "free") as free, server.desk(root / "ruled") as ruled:
+        free.http.post(MESSAGES, json=asking("Before."))
+        next_request = ruled.rewind_a_turn()
+        with filled(disk):
+            # The stores' logs have room for a few more calls.
+            for number in range(12):
+                free.write("notes.txt", f"during {number}")
+                assert free.http.post(MESSAGES, json=asking(f"During {number}.")).content == STREAM
+            assert "unrecorded" in told(process, "full disk")
+            response = ruled.http.post(MESSAGES, json=next_request)
+            assert response.status_code == 400 or b"Second." not in upstream.seen[-1].body
+        free.http.post(MESSAGES, json=asking("After."))
+        tree = free.tree()
+        free.write("notes.txt", "changed")
+        free.ctx("rewind", "1", "--yes", "--exact", "--session", free.json("sessions")[0]["id"])
+        assert free.tree() == tree
+        assert ruled.http.post(MESSAGES, json=next_request).content == STREAM
+        assert b"Second." not in upstream.seen[-1].body
+
+    with filled(disk):
+        assert "full disk" in server.ctx("run", "--", sys.executable, "-c", CALLER, status=7).stderr
+        argv = [*CTXPROXY, "serve", "--port", "0"]
+        with subprocess.Popen(argv, cwd=server.dir, env=server.env, stderr=subprocess.PIPE, text=True) as process:
+            told(process, "listening")
+            process.terminate()
+    check_store(server)
+    with server.app() as app:
+        first = app.store.frames.get(app.store.nodes.calls_in(str(free.dir))[0].id)
+        assert app.store.frames.body(first.sent) == asking("Before.") and app.files.has(first.snapshot)
+print("recovered")
