@@ -8,7 +8,7 @@ from functools import cached_property
 from ctxproxy.actions import bloat_text, wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.bloat_text import describe
-from ctxproxy.actions.cache_misses import still_cached
+from ctxproxy.actions.cache_misses import PromptCache
 from ctxproxy.actions.sizes import in_context, last_measured, size_after, window_of
 from ctxproxy.bloat.costs import Bill, carrying_cost, uses_cache
 from ctxproxy.bloat.findings import Finding, findings
@@ -95,7 +95,7 @@ class Bloat:
         freed = sum(max(output.tokens - STUB_TOKENS, 0) for output in outputs)
         missed = cost = pays_after = None
         if self._size is not None:
-            missed = max(self._size - freed - still_cached(self.app, self.session, self.branch, outputs[0]), 0)
+            missed = max(self._size - freed - self._cache.left_after(outputs[0]), 0)
         if self.rates and missed is not None:
             cost, saving = missed * (self.rates.cache_write - self.rates.cache_read), freed * self.rates.cache_read
             pays_after = math.ceil(cost / saving) if saving else None
@@ -120,6 +120,10 @@ class Bloat:
         freed = None if self._size is None or before is None else self._size - before
         lost = sum(node.starts_turn for node in self._from(first))
         return Remedy(f"ctxproxy rewind {first.step}", freed, lost, 0.0 if self.rates else None, 0)
+
+    @cached_property
+    def _cache(self) -> PromptCache:
+        return PromptCache(self.app, self.session, self.branch)
 
     @cached_property
     def _size(self) -> int | None:

@@ -9,8 +9,10 @@ from ctxproxy.agents import profile_named, tools
 from ctxproxy.dialects import DIALECTS, Block
 from ctxproxy.history.anchors import Reading
 from ctxproxy.history.grafts import witness_of
-from ctxproxy.history.matching import known_anchors
 from ctxproxy.history.model import Node
+from ctxproxy.store.endings import Endings
+
+_SPARE_ITEMS = 1
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ def parts_of(app: App, node: Node) -> list[Part]:
     frame = app.store.frames.get(node.id)
     parts = [Part("prompt", "Prompt", text) for text in _asked(app, node)]
     answer = app.store.frames.answer_blocks(frame)
-    results = _results(app, node) if frame.tool_calls else []
+    results = results_of(app, node) if frame.tool_calls else []
     for block in answer:
         if block.kind == "call":
             parts.append(Part("call", f"Call {block.name}", _arguments(block)))
@@ -39,29 +41,33 @@ def parts_of(app: App, node: Node) -> list[Part]:
     return parts
 
 
+def results_of(app: App, node: Node) -> list[Block]:
+    """As they first came back, since agents blank old results. Empty until then."""
+    calls = [witness_of(app.store.nodes, node)] if node.kind == "main" else app.store.nodes.followers(node.id)
+    found = (_owned(app, call, node.id) for call in calls if call.id != node.id)
+    return next(filter(None, ([block for block in blocks if block.kind == "result"] for blocks in found)), [])
+
+
 def _asked(app: App, node: Node) -> list[str]:
     if node.kind in ("main", "replay") and node.text:
         return [node.text]
-    if all(owner != node.id for _, owner in node.tail):
-        return []
     return [block.text for block in _owned(app, node, node.id) if block.role == "user" and block.kind == "text"][-1:]
 
 
-def _results(app: App, node: Node) -> list[Block]:
-    store = app.store
-    witness = witness_of(store.nodes, node) if node.kind == "main" else [*store.nodes.followers(node.id), node][0]
-    return [] if witness.id == node.id else [block for block in _owned(app, witness, node.id) if block.kind == "result"]
-
-
 def _owned(app: App, call: Node, owner: str) -> list[Block]:
-    """The anchors in a call's request that belong to a node."""
-    dialect = DIALECTS[app.store.frames.get(call.id).dialect]
-    items = dialect.items(app.store.frames.whole_request(call.id)) or []
-    reading = Reading(dialect.blocks(items), profile_named(call.agent))
-    known = known_anchors(app.store.nodes, call.id)
-    return [
-        reading.blocks[anchor.index] for anchor, (_, each) in zip(reading.anchors, known, strict=False) if each == owner
-    ]
+    """A node's share of what is new in a call's request. Only as much of the end is read as holds all that is new."""
+    frame, keys = app.store.frames.get(call.id), [key for key, _ in call.tail]
+    if frame.sent_whole is None or all(each != owner for _, each in call.tail):
+        return []
+    dialect, most = DIALECTS[frame.dialect], len(keys) + _SPARE_ITEMS
+    while True:
+        items = dialect.items(Endings(app.store.database, most).get(frame.sent_whole)) or []
+        reading = Reading(dialect.blocks(items), profile_named(call.agent))
+        anchors = reading.anchors[-len(keys) :]
+        if len(items) != most or [anchor.key for anchor in anchors] == keys:
+            pairs = zip(anchors, call.tail, strict=False)
+            return [reading.blocks[anchor.index] for anchor, (_, each) in pairs if each == owner]
+        most *= 8
 
 
 def _arguments(call: Block) -> str:

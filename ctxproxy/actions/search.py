@@ -1,12 +1,12 @@
 """Search across prompts, answers, calls and results. Each search first brings the index up to date."""
 
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 
 from ctxproxy.actions.app import App
-from ctxproxy.actions.passages import ResultFinder, said_in
+from ctxproxy.actions.passages import returned_to, said_in
+from ctxproxy.actions.timeline import title_of
 from ctxproxy.actions.views import iso
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import STEP_KINDS, Session
@@ -40,28 +40,34 @@ def _catch_up(app: App, index: SearchIndex, session: Session) -> None:
     if index.is_current(session.id, stamp):
         return
     with index.updating(session.id, stamp) as covered:
-        finder = ResultFinder(app)
-        for node in reversed(app.store.nodes.of_session(session.id)):
-            if node.kind not in _SEARCHED_KINDS or node.outcome == "pending":
-                continue
+        nodes = [
+            node
+            for node in app.store.nodes.of_session(session.id)
+            if node.kind in _SEARCHED_KINDS and node.outcome != "pending" and (node.id, "results") not in covered
+        ]
+        frames = app.store.frames.many([node.id for node in nodes])
+        for node in nodes:
             if (node.id, "said") not in covered:
-                index.add(node, "said", said_in(app, node))
-            if (node.id, "results") not in covered and (results := finder.results_of(node)) is not None:
+                index.add(node, "said", said_in(app, node, frames.get(node.id)))
+            if (results := returned_to(app, node, frames.get(node.id))) is not None:
                 index.add(node, "results", results)
 
 
 def _described(app: App, hits: list[Hit]) -> Iterator[Json]:
-    branches: dict[str, set[str]] = defaultdict(set)
+    branches: dict[str, set[str]] = {}
+    titles: dict[str, str] = {}
     for hit in hits:
         node = app.store.nodes.find(hit.frame)
         session = app.store.sessions.find(node.session) if node else None
         if node is None or session is None:
             continue
         if session.id not in branches:
-            branches[session.id].update(each.id for each in app.store.nodes.path(session.head))
+            branch = app.store.nodes.path(session.head)
+            branches[session.id], titles[session.id] = {each.id for each in branch}, title_of(branch)
         yield {
             "session": session.id,
             "session_name": session.name,
+            "session_title": titles[session.id] or None,
             "frame": node.id,
             "frame_kind": node.kind,
             "ref": node.ref if node.id in branches[session.id] else None,

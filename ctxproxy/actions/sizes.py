@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ctxproxy.actions.app import App
-from ctxproxy.bloat.sizes import Output, estimate_text
+from ctxproxy.bloat.sizes import estimate_text
 from ctxproxy.history.model import Node, Session
 from ctxproxy.store import Frame
 
@@ -31,12 +31,12 @@ def size_after(app: App, session: Session, head: str | None) -> int | None:
     ids = [node.id for node in branch]
     if frame is None or frame.id not in ids:
         return _size_before_first_step(app, session, head)
-    later = ids[ids.index(frame.id) :]
-    outputs = store.outputs.of_steps(ids)
-    added = sum(each.tokens for each in outputs if each.step in later and (each.step != frame.id or each.from_tool))
-    notes = sum(estimate_text(node.text or "") for node in branch if node.kind == "note" and node.id in later)
+    later = branch[ids.index(frame.id) :]
+    outputs = store.outputs.of_steps([node.id for node in later])
+    added = sum(each.tokens for each in outputs if each.step != frame.id or each.from_tool)
+    notes = sum(estimate_text(node.text or "") for node in later if node.kind == "note")
     size = (frame.context_tokens or 0) + (frame.output_tokens or 0) + added + notes
-    return size - _evicted_since(app, session, store.nodes.get(frame.id), outputs)
+    return size - _evicted_since(app, session, later[0], set(ids))
 
 
 def window_of(app: App, frame: Frame) -> int | None:
@@ -72,9 +72,8 @@ def _size_before_first_step(app: App, session: Session, head: str | None) -> int
     return None
 
 
-def _evicted_since(app: App, session: Session, measured: Node, outputs: Sequence[Output]) -> int:
+def _evicted_since(app: App, session: Session, measured: Node, present: set[str]) -> int:
     """The saving of evictions that the measured call did not yet show, less that of those undone since."""
-    tokens = {(each.step, each.key): each for each in outputs}
     saving = 0
     operations = app.store.rules.operations(session.id)
     for evict in (each for each in operations if each.kind == "evict"):
@@ -82,7 +81,7 @@ def _evicted_since(app: App, session: Session, measured: Node, outputs: Sequence
             each for each in operations if each.after < measured.seq and evict.id in (each.id, each.details.get("of"))
         ]
         was_in_force = bool(earlier) and earlier[0].kind != "undo"
-        for step, key, saved in evict.details["saved"]:
-            if (step, key) in tokens:
+        for step, _, saved in evict.details["saved"]:
+            if step in present:
                 saving += saved * (int(not evict.undone) - int(was_in_force and step != measured.id))
     return saving

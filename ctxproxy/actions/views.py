@@ -44,9 +44,10 @@ def log_json(app: App, session: Session) -> list[Json]:
 
 def turn_json(app: App, turn: Turn, before: Turn | None) -> Json:
     ids = [step.id for step in turn.steps]
-    own = list(app.store.frames.many(ids).values())
+    frames = app.store.frames.many(ids)
+    own = [frames[step] for step in ids if step in frames]
     subagents = [node.id for step in ids for node in app.store.nodes.subagents_of(step)]
-    sizes = [frame.context_tokens for frame in sorted(own, key=lambda each: ids.index(each.id)) if frame.context_tokens]
+    sizes = [frame.context_tokens for frame in own if frame.context_tokens]
     return {
         "ref": str(turn.number),
         "frame": turn.first.id,
@@ -79,6 +80,13 @@ def frames_json(app: App, nodes: Sequence[Node], on_branch: set[str]) -> list[Js
     return [frame_json(app, node, frames[node.id], node.id in on_branch) for node in nodes if node.id in frames]
 
 
+def on_their_branches(app: App, nodes: Sequence[Node]) -> set[str]:
+    """The ids of those that are on the current branch of their own session."""
+    sessions = filter(None, map(app.store.sessions.find, {node.session for node in nodes}))
+    current = {(session.id, node.id) for session in sessions for node in app.store.nodes.path(session.head)}
+    return {node.id for node in nodes if (node.session, node.id) in current}
+
+
 def frame_json(app: App, node: Node, frame: Frame, on_branch: bool) -> Json:
     cost = cost_of(app, frame)
     is_step = node.kind == "main"
@@ -105,11 +113,13 @@ def frame_json(app: App, node: Node, frame: Frame, on_branch: bool) -> Json:
         "cache_write_tokens": frame.cache_write_tokens,
         "output_tokens": frame.output_tokens,
         "cost_usd": None if cost is None else round(cost, 6),
-        "tool_calls": [
-            {"name": call.name, "target": call.target.removeprefix(f"{node.workspace}/")} for call in frame.tool_calls
-        ],
+        "tool_calls": calls_json(node, frame),
         "files": files_json(app, [node.id]) if is_step and frame.tool_calls else [],
     }
+
+
+def calls_json(node: Node, frame: Frame) -> list[Json]:
+    return [{"name": call.name, "target": call.target.removeprefix(f"{node.workspace}/")} for call in frame.tool_calls]
 
 
 def files_json(app: App, step_ids: Sequence[str]) -> list[Json]:

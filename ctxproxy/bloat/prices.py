@@ -60,16 +60,16 @@ class Prices:
         self, overrides: Mapping[str, Mapping[str, float]], look_up: Callable[[str], Listing] = listing_of
     ) -> None:
         self._overrides, self._look_up = overrides, look_up
+        self._tiers: dict[str | None, list[tuple[int, Rates | None]]] = {}
 
     def rates(self, model: str | None, prompt: int = 0) -> Rates | None:
         """Some models cost more once the prompt passes a size."""
-        given = self._overrides.get(model or "", {})
-        listed = self._look_up(model)["prices"] if model and "input" not in given else {}
-        per_million = {kind: price for kind, tiers in listed.items() for start, price in tiers if start <= prompt}
-        per_million.update(given)
-        if "input" not in per_million:
-            return None
-        return Rates(*(per_million.get(kind, per_million["input"]) / _MILLION for kind in _KINDS))
+        if model not in self._tiers:
+            self._tiers[model] = self._tiers_of(model)
+        for start, rates in self._tiers[model]:
+            if start <= prompt:
+                return rates
+        return None
 
     def window(self, model: str | None, betas: str = "", context: int = 0) -> int | None:
         if given := self._overrides.get(model or "", {}).get("window"):
@@ -78,6 +78,21 @@ class Prices:
             # The price list gives the largest window, which most Claude models have only on request.
             return _MILLION if "context-1m" in betas or context > _CLAUDE_WINDOW else _CLAUDE_WINDOW
         return self._look_up(model)["window"] if model else None
+
+    def _tiers_of(self, model: str | None) -> list[tuple[int, Rates | None]]:
+        """From which size of prompt on each set of rates holds, descending."""
+        given = self._overrides.get(model or "", {})
+        listed = self._look_up(model)["prices"] if model and "input" not in given else {}
+
+        def at(prompt: int) -> Rates | None:
+            per_million = {kind: price for kind, tiers in listed.items() for start, price in tiers if start <= prompt}
+            per_million.update(given)
+            if "input" not in per_million:
+                return None
+            return Rates(*(per_million.get(kind, per_million["input"]) / _MILLION for kind in _KINDS))
+
+        starts = {0, *(start for tiers in listed.values() for start, _ in tiers)}
+        return [(start, at(start)) for start in sorted(starts, reverse=True)]
 
 
 def _tiers(price: Any) -> list[tuple[int, float]]:

@@ -41,23 +41,20 @@ def play_command(
     session: SessionName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Step through a session with the keyboard: prompt, calls, results and diffs. With no terminal, print them all.
-
-    Examples: `play`, `play 3 --full | less`.
-    """
+    """Step through a session with the keyboard: prompt, calls, results and diffs. With no terminal, print them all."""
     with opened() as app:
         chosen = session_to_read(app, session, ref)
         steps, start = _steps(app, chosen, ref)
+        current = {node.id for node in app.store.nodes.path(chosen.head)}
         if as_json:
-            current = {node.id for node in app.store.nodes.path(chosen.head)}
             output.print_json([_step_json(app, step, current) for step in steps[start:] if step.kind == "main"])
         elif not steps:
             output.say("This branch has no turns. `ctxproxy log --all` shows the others.")
         elif output.can_ask() and sys.stdout.isatty():
-            _play(app, steps, start, full, pace)
+            _play(app, steps, current, start, full, pace)
         else:
             for step in steps[start:]:
-                _print_step(app, step, full)
+                _print_step(app, step, step.id in current, full)
 
 
 def _steps(app: App, session: Session, ref: str | None) -> tuple[list[Node], int]:
@@ -79,14 +76,14 @@ def _steps(app: App, session: Session, ref: str | None) -> tuple[list[Node], int
     return steps, min(ids.index(wanted) + ref.endswith("+"), len(ids) - 1)
 
 
-def _play(app: App, steps: Sequence[Node], at: int, full: bool, pace: float) -> None:
+def _play(app: App, steps: Sequence[Node], current: set[str], at: int, full: bool, pace: float) -> None:
     """Each step is printed below the last, so that the terminal's own scrolling and search work."""
     playing, shown, last = False, None, len(steps) - 1
     with _single_keys() as keyboard:
         while True:
             if shown != (at, full):
                 output.say("─" * output.width(), "quiet")
-                _print_step(app, steps[at], full)
+                _print_step(app, steps[at], steps[at].id in current, full)
                 shown = at, full
             playing = playing and at < last
             status = f"{at + 1}/{last + 1}{' (end)' * (at == last)}  {_KEYS.format('pause' if playing else 'play')}"
@@ -129,8 +126,8 @@ def _read_key(descriptor: int, seconds: float | None) -> str | None:
     return key.decode(errors="replace")
 
 
-def _print_step(app: App, step: Node, full: bool) -> None:
-    print_frame(app, step, full=full)
+def _print_step(app: App, step: Node, on_branch: bool, full: bool) -> None:
+    print_frame(app, step, on_branch=on_branch, full=full)
     lines = _patch(app, step).split("\n")[:-1]
     shown = lines if full else [line[:1000] for line in lines[:_DIFF_LINES_SHOWN]]
     for line in shown:

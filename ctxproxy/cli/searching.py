@@ -21,10 +21,7 @@ def search_command(
     limit: Annotated[int, typer.Option("-n", min=1, max=100_000, metavar="N", help="The most matches to list.")] = 50,
     as_json: AsJson = False,
 ) -> None:
-    """Find text in the prompts, answers, calls and results of this workspace's sessions, newest first.
-
-    Examples: `search ECONNREFUSED`, `search --all '"rate limit"' retry`.
-    """
+    """Find text in the prompts, answers, calls and results of this workspace's sessions, newest first."""
     with opened() as app:
         scope = None if everywhere else workspace_here(app)
         sessions = [session_to_read(app, session)] if session else app.store.sessions.recent(scope)

@@ -36,10 +36,7 @@ def show_command(
     session: SessionName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show a turn or step: its prompt, answer, calls and results.
-
-    Examples: `show 3`, `show 3.2 --request | jq .messages`.
-    """
+    """Show a turn or step: its prompt, answer, calls and results."""
     if request + sent + response > 1:
         raise typer.BadParameter("give one of --request, --sent and --response")
     with opened() as app:
@@ -50,8 +47,9 @@ def show_command(
         elif as_json:
             output.print_json(_described(app, nodes[0]) | {"parts": [asdict(part) for part in parts_of(app, nodes[0])]})
         else:
+            current = views.on_their_branches(app, nodes)
             for node in nodes:
-                print_frame(app, node, full=full)
+                print_frame(app, node, on_branch=node.id in current, full=full)
 
 
 def diff_command(
@@ -62,10 +60,7 @@ def diff_command(
     session: SessionName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what a turn or step changed in the files.
-
-    Examples: `diff 3`, `diff 2 last+`.
-    """
+    """Show what a turn or step changed in the files."""
     with opened() as app:
         chosen = (None if session else session_for_mark(app, workspace_here(app), ref)) or session_to_read(
             app, session, ref
@@ -88,16 +83,13 @@ def print_patch(patch: str) -> None:
         print(output.styled("title" if line.startswith(("+++ ", "--- ")) else _DIFF_TONES.get(line[:1], "plain"), line))
 
 
-def print_frame(app: App, node: Node, *, full: bool = False) -> None:
+def print_frame(app: App, node: Node, *, on_branch: bool = True, full: bool = False) -> None:
     if node.kind == "unseen":
         output.say(f"Turn {node.turn} happened before ctxproxy saw this conversation. Its prompt:\n{node.text}")
         return
-    frame = _described(app, node)
-    output.say(
-        f"{'Step ' + node.ref if node.kind == 'main' else node.kind.capitalize() + ' call'}  {node.id} "
-        f" {frame['model'] or ''}",
-        "title",
-    )
+    frame = views.frame_json(app, node, app.store.frames.get(node.id), on_branch)
+    name = f"Step {node.ref}{'' if on_branch else ' (dropped)'}" if node.kind == "main" else f"{node.kind} call"
+    output.say(f"{name.capitalize()}  {node.id}  {frame['model'] or ''}", "title")
     figures = (
         f"{wording.tokens(frame['input_tokens'])} tokens in ({wording.tokens(frame['cache_read_tokens'] or 0)}"
         f" cached), {wording.tokens(frame['output_tokens'])} out"
@@ -138,9 +130,7 @@ def _print_part(part: Part, full: bool) -> None:
 
 
 def _described(app: App, node: Node) -> Json:
-    frame, session = app.store.frames.get(node.id), app.store.sessions.find(node.session)
-    on_branch = session is not None and any(each.id == node.id for each in app.store.nodes.path(session.head))
-    return views.frame_json(app, node, frame, on_branch)
+    return views.frame_json(app, node, app.store.frames.get(node.id), bool(views.on_their_branches(app, [node])))
 
 
 def _print_body(app: App, node: Node, column: str) -> None:

@@ -41,7 +41,9 @@ class Table(Generic[T]):
         self._database.run(sql, *map(cell, changes.values()), record_id)
 
     def _record(self, row: tuple[Any, ...]) -> T:
-        values = [jsonio.decode(value) if type(value) is bytes else value for value in row]
+        values = list(row)
+        if bytes in map(type, row):
+            values = [jsonio.decode(value) if type(value) is bytes else value for value in row]
         for at, decode in self._json.items():
             if values[at] is not None:
                 values[at] = decode(jsonio.loads(values[at]))

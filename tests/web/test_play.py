@@ -22,7 +22,11 @@ def test_with_no_terminal_it_prints_every_step_from_the_ref_with_its_diff(live, 
 def test_a_frame_id_plays_a_dropped_branch(live, agent):
     frame = live.json("log")[1]["frame"]
     live.ctx("rewind", "2", "--yes")
-    assert steps_in(live.ctx("play", frame).stdout) == ["2.1", "2.2", "2.3", "3.1", "3.2"]
+    printed = live.ctx("play", frame).stdout
+    assert steps_in(printed) == ["2.1", "2.2", "2.3", "3.1", "3.2"]
+    assert printed.count("(dropped)") == 5
+    assert "Step 2.1 (dropped)" in live.ctx("show", frame).stdout
+    assert "(dropped)" not in live.ctx("play").stdout + live.ctx("show", "1").stdout
 
 
 def test_escape_sequences_in_prompts_names_and_diffs_stay_text(live):
