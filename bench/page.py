@@ -1,12 +1,13 @@
 """How quickly the web page opens a long session, and whether a huge tool output freezes it.
 
-Usage: python bench/page.py [--quick]      (needs the Chromium of scripts/install-browser)
+Usage: python bench/page.py [--quick] [--keep FOLDER]      (needs the Chromium of scripts/install-browser)
 """
 
 import argparse
 import os
 import platform
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -22,11 +23,18 @@ from ctxproxy.actions.recording import Call, Client, Recording
 from ctxproxy.config import Settings
 from ctxproxy.dialects import recognise
 from ctxproxy.jsonio import Json
+from ctxproxy.store.search_index import delete_index
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from tests.support.project import CTXPROXY
 from tests.web.serving import Ui, chromium, serving
 
 STEPS_IN_A_TURN = 5
+STAGES = {
+    ".plot .layer": "chart and turns drawn",
+    ".conversation .part": "newest step shown too",
+    ".bloat-label": "bloat labelled and priced too",
+}
 LOG_LINE = "[{:06}] compiling module ... ok, nothing changed\n"
 WATCH_TASKS = """window.longest = 0;
 new PerformanceObserver((list) => list.getEntries().forEach((task) => (longest = Math.max(longest, task.duration))))
@@ -102,20 +110,33 @@ def new_page(browser: Browser) -> Page:
     return page
 
 
-def measure_long(browser: Browser, ui: Ui, frames: int, runs: int) -> None:
+def open_long(browser: Browser, ui: Ui) -> list[float]:
+    """In a new profile, so with nothing cached."""
+    with closing(new_page(browser)) as page:
+        page.goto(ui.url, wait_until="commit")
+        moments = [until(page, selector) for selector in STAGES]
+        page.wait_for_selector(".session-row")
+    return moments
+
+
+def measure_long(browser: Browser, root: Path, frames: int, runs: int) -> None:
     opened = []
     for _ in range(runs):
-        with closing(new_page(browser)) as page:
-            page.goto(ui.url, wait_until="commit")
-            opened.append((until(page, ".plot .layer"), until(page, ".conversation .part")))
-            until(page, ".bloat-label")
-            page.wait_for_selector(".session-row")
-    chart, step = (statistics.median(each) for each in zip(*opened, strict=True))
-    show(f"{frames:,} frames: chart and turns drawn", chart)
-    show(f"{frames:,} frames: newest step shown too", step)
-    show(f"{frames:,} frames: the same, on a server just started", opened[0][1])
+        with serving(root / "long", environment(root)) as ui:
+            opened.append(open_long(browser, ui))
+    for stage, moments in zip(STAGES.values(), zip(*opened, strict=True), strict=True):
+        show(f"{frames:,} frames: {stage}", statistics.median(moments))
+
+
+def measure_reading(ui: Ui, root: Path, frames: int) -> None:
+    delete_index(root / "state" / "search.db")
     show(f"{frames:,} frames: first search, which builds the index", seconds(lambda: ui.get("search", q="part 7")))
     show(f"{frames:,} frames: later search", seconds(lambda: ui.get("search", q="compiling")))
+    options = {"cwd": root / "long", "env": environment(root), "stdout": subprocess.DEVNULL, "check": True}
+    show(
+        f"{frames:,} frames: play, all of it into a pipe",
+        seconds(lambda: subprocess.run([*CTXPROXY, "play"], **options)),
+    )
 
 
 def measure_huge(browser: Browser, ui: Ui) -> None:
@@ -135,22 +156,32 @@ def show(label: str, figure: float) -> None:
     print(f"{label:<66}{figure:6.2f} s", flush=True)
 
 
+def environment(root: Path) -> dict[str, str]:
+    return {"PATH": os.environ["PATH"], "CTXPROXY_HOME": str(root / "state")}
+
+
 def measure(root: Path, frames: int, runs: int) -> None:
-    environment = {"PATH": os.environ["PATH"], "CTXPROXY_HOME": str(root / "state")}
-    with chromium() as browser, serving(root / "long", environment) as ui:
+    with chromium() as browser:
         load = os.getloadavg()[0]
         print(f"Chromium {browser.version}, {platform.machine()}, {os.cpu_count()} cores, load {load:.1f}")
-        measure_long(browser, ui, frames, runs)
-        measure_huge(browser, ui)
+        measure_long(browser, root, frames, runs)
+        with serving(root / "long", environment(root)) as ui:
+            measure_reading(ui, root, frames)
+            measure_huge(browser, ui)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time the web page.")
     parser.add_argument("--quick", action="store_true", help="200 frames and one run, in place of 2,000 and five")
-    frames, runs = (200, 1) if parser.parse_args().quick else (2000, 5)
-    with tempfile.TemporaryDirectory() as folder:
-        record(Path(folder).resolve(), frames)
-        measure(Path(folder).resolve(), frames, runs)
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="record there, unless an earlier run has")
+    given = parser.parse_args()
+    frames, runs = (200, 1) if given.quick else (2000, 5)
+    with tempfile.TemporaryDirectory() as scratch:
+        root = (given.keep or Path(scratch)).resolve() / str(frames)
+        if not (root / "huge").exists():
+            root.mkdir(parents=True)
+            record(root, frames)
+        measure(root, frames, runs)
 
 
 if __name__ == "__main__":

@@ -52,13 +52,14 @@ def timeline_json(app: App, session: Session) -> Json:
                 "parent": latest_step.get(step.parent),
                 "current": step.id in current,
                 "changed_files": step.id in changed,
-                "subagent_calls": len(asides["subagent", step.id]),
+                "subagents": asides["subagent", step.id],
                 "replays": asides["replay", step.id],
                 "marks": asides["mark", step.id],
             }
             for step in steps
         ],
         "events": _events(app, session, nodes),
+        "notes": [{"parent": latest_step[node.id], "text": node.text} for node in branch if node.kind == "note"],
         "forks": [_fork_json(app, fork) for fork in store.sessions.forks_of(session.id)],
     }
 
@@ -88,8 +89,8 @@ def _step_json(step: Node, frame: Frame | None, stack: Stack | None) -> Json:
         "outcome": step.outcome if frame else "unseen",
         "prompt": wording.one_line(step.text or "", _PROMPT_WIDTH) if step.starts_turn else None,
         "calls": [
-            {"name": call.name, "target": wording.one_line(call.target, _TARGET_WIDTH)}
-            for call in (frame.tool_calls if frame else ())
+            call | {"target": wording.one_line(call["target"], _TARGET_WIDTH)}
+            for call in (views.calls_json(step, frame) if frame else ())
         ],
         "context_tokens": frame.context_tokens if frame else None,
         "cache_read_tokens": frame.cache_read_tokens if frame else None,

@@ -16,9 +16,7 @@ _BODIES = {"request": "upstream", "sent": "sent", "response": "response"}
 def frame(asked: Asked) -> Json:
     """With `clip`, each part is a first page of that many characters."""
     app, node = asked.app, asked.node
-    session = app.store.sessions.find(node.session)
-    on_branch = session is not None and any(each.id == node.id for each in app.store.nodes.path(session.head))
-    described = views.frame_json(app, node, app.store.frames.get(node.id), on_branch)
+    described = views.frame_json(app, node, app.store.frames.get(node.id), bool(views.on_their_branches(app, [node])))
     parts = [asdict(each) for each in parts_of(app, node)]
     if "clip" in asked.values:
         first_page = replace(asked, values={"limit": asked.number("clip", 0, least=1)})
@@ -42,7 +40,11 @@ def body(asked: Asked) -> Any:
 
 
 def items(asked: Asked) -> list[Json]:
-    return compared(_request(asked, "sent"), _request(asked, "upstream"))
+    recorded, upstream = asked.app.store.frames.get(asked.node.id), _request(asked, "upstream")
+    if recorded.sent_whole == recorded.upstream_whole:
+        return upstream.rows("same", 0, len(upstream.entries))
+    sent = _request(asked, "sent")
+    return compared(sent, upstream) if upstream.entries else sent.rows("same", 0, len(sent.entries))
 
 
 def item(asked: Asked) -> Json:

@@ -34,9 +34,11 @@ def pulse(asked: Asked) -> Json:
 
 
 def overview(asked: Asked) -> Json:
-    """This folder's sessions come first."""
+    """This folder's sessions come first, and their forks with them."""
     site = asked.site
-    sessions = sorted(site.app.store.sessions.recent(None), key=lambda each: each.workspace != site.workspace)
+    recent = site.app.store.sessions.recent(None)
+    here = {each.id for each in recent if each.workspace == site.workspace}
+    sessions = sorted(recent, key=lambda each: each.id not in here and each.forked_from not in here)
     rows = [_row(site, session) for session in asked.page(sessions)]
     return {"dir": site.workspace, "total": len(sessions), "sessions": rows}
 
@@ -48,7 +50,7 @@ def _row(site: Site, session: Session) -> Json:
     if known is None or known[0] != source:
         own = store.nodes.of_session(session.id)
         row = views.session_json(app, session) | {
-            "title": title_of(own),
+            "title": title_of(store.nodes.path(session.head) or own),
             "cost_usd": total_cost(app, list(store.frames.many([node.id for node in own]).values())),
             "next_context_tokens": size_after(app, session, session.head),
         }

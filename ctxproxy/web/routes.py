@@ -1,19 +1,16 @@
 """Every route, behind the guard."""
 
-from pathlib import Path
-
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import FileResponse, Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.responses import Response
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from ctxproxy.web import acting, frames, overview, sessions
 from ctxproxy.web.asking import Site, endpoint, failure
+from ctxproxy.web.assets import Assets
 from ctxproxy.web.guard import Guard
 
-_STATIC = Path(__file__).with_name("static")
 READING = {
     "/pulse": overview.pulse,
     "/overview": overview.overview,
@@ -47,17 +44,18 @@ ACTING = {
 
 
 def application(site: Site, token: str, port: int) -> ASGIApp:
+    assets = Assets()
     routes = [
-        Route("/", _page),
-        Mount("/static", StaticFiles(directory=_STATIC)),
+        Route("/", assets.respond),
+        Route("/static/{name:path}", assets.respond),
         *(Route(f"/api{path}", endpoint(site, answer)) for path, answer in READING.items()),
         *(Route(f"/api{path}", endpoint(site, answer), methods=["POST"]) for path, answer in ACTING.items()),
     ]
-    return Guard(Starlette(routes=routes, exception_handlers={404: _no_route}), token, port)
+    return Guard(Starlette(routes=routes, exception_handlers={404: _no_route, 405: _wrong_method}), token, port)
 
 
-def _page(_: Request) -> Response:
-    return FileResponse(_STATIC / "index.html")
+def _wrong_method(request: Request, _: Exception) -> Response:
+    return failure(f"{request.url.path} takes no {request.method}. Routes that act take POST, and the rest GET.", 405)
 
 
 def _no_route(request: Request, _: Exception) -> Response:

@@ -1,5 +1,6 @@
 """Listening on loopback, until stopped."""
 
+import gc
 import secrets
 import signal
 import socket
@@ -58,6 +59,8 @@ class Server:
         self._doorway.unlink(missing_ok=True)
 
     def run(self) -> None:
+        # A long session makes many objects, and each sweep for cycles would go through every module again.
+        gc.freeze()
         self._server.run([self._listener])
 
     def open_in_browser(self) -> None:

@@ -29,7 +29,7 @@ def views(ui):
         "readme": (fix, None),
         "finding": (at, "b"),
         "dropped": (step(lambda each: not each["current"] and each["changed_files"]), "+"),
-        "subagent": (step(lambda each: each["subagent_calls"]), None),
+        "subagent": (step(lambda each: each["subagents"]), None),
         "request": (step(lambda each: each["current"] and each["turn"] == 5) + "/request", None),
         "context": (f"{fix}/context", None),
         "replays": (step(lambda each: each["replays"]) + "/replays", None),

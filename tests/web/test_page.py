@@ -179,3 +179,50 @@ def test_every_view_fits_a_phone(live, browser):
             assert page.evaluate("document.documentElement.scrollWidth") == 360, name
             assert page.get_by_role("alert").count() == 0, name
         assert not errors
+
+
+def test_on_a_phone_a_chosen_step_comes_into_view(live, session, ui, page):
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.goto(ui.url)
+    page.locator(".bloat-label").click()
+    expect(page.locator(".finding")).to_be_in_viewport()
+    page.goto(f"{ui.origin}/#/search?q=three")
+    page.locator(".match").last.click()
+    expect(page.locator(".part.prompt")).to_be_in_viewport()
+
+
+def test_the_keyboard_leaves_the_search_box_and_scrolls_a_step(agent, ui, page):
+    page.goto(ui.url)
+    page.wait_for_selector(".bloat-label")
+    page.keyboard.press("/")
+    page.keyboard.press("Escape")
+    page.keyboard.press("b")
+    page.wait_for_selector(".call-result .more")
+    page.keyboard.press("ArrowDown")
+    assert page.locator(".detail-body").evaluate("(pane) => pane.scrollTop") > 0
+
+    page.keyboard.type("/slow\n")
+    page.wait_for_selector(".match")
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect_step(page, "2.1")
+
+
+def test_a_line_longer_than_a_page_stays_one_line_of_the_diff(live, ui, page):
+    live.model.on("Pack.", Say(calls=[write("min.js", "-" * 45_000 + "\nlast\n")]), Say("Packed."))
+    live.start().say("Pack.")
+    page.goto(ui.url)
+    expect_step(page, "1.2")
+    page.keyboard.press("g")
+    for left in ("25,", "5,"):
+        page.locator(".file").get_by_role("button", name=f"Show more ({left}").click()
+    expect(page.locator(".line.add .code")).to_have_text(["+" + "-" * 45_000, "+last"])
+    expect(page.locator(".line.remove")).to_have_count(0)
+
+
+def test_pasted_bloat_is_evicted_from_its_step(live, ui, page):
+    live.start().say(BIG_LOG)
+    page.goto(ui.url)
+    page.locator(".actions").get_by_role("button", name="Evict").click()
+    confirm(page, "Evict")
+    assert live.json("bloat") == []

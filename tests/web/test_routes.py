@@ -75,3 +75,26 @@ def test_a_session_removed_by_a_command_is_gone_from_the_routes(live, session, u
     assert ui.get("pulse")["stamp"] != stamp
     assert ui.get("search", q="slow") == ui.get("overview")["sessions"] == []
     ui.get(f"frames/{frame}", 404)
+
+
+def test_a_wrong_method_is_answered_in_words(ui):
+    assert "takes no GET" in ui.get("sessions/any/rewind", 405)["error"]
+    assert "takes no POST" in ui.post("sessions", 405)["error"]
+
+
+def test_nothing_is_marked_as_left_out_of_a_request_that_the_proxy_answered(live, agent, ui):
+    agent.say("ctx log")
+    (frame,) = [each["id"] for each in live.json("frames", "--all") if each["kind"] == "local"]
+    assert {row["change"] for row in ui.get(f"frames/{frame}/items")} == {"same"}
+
+
+def test_the_overview_lists_forks_with_this_folder_and_names_sessions_as_their_pages_do(live, agent, session, ui):
+    (fork,) = live.json("fork")
+    live.ctx("rewind", "1", "--yes")
+    agent.say("Start over.")
+    live.start(live.home).say("Elsewhere.")
+    rows = ui.get("overview")["sessions"]
+    assert {row["id"] for row in rows[:2]} == {session, fork["session"]}
+    for row in rows:
+        assert row["title"] == ui.get(f"sessions/{row['id']}/timeline")["session"]["title"]
+    assert ui.get("search", q="slow")[0]["session_title"] == "Start over."

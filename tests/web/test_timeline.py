@@ -1,6 +1,8 @@
 import pytest
 
 from ctxproxy.actions.timeline import timeline_json
+from ctxproxy.demo.model import Say, read, shell
+from tests.support.project import BIG_LOG
 from tests.web.editing import drop_thinking
 
 
@@ -59,3 +61,30 @@ def test_a_fork_starts_with_what_it_inherited(live, timeline):
     steps = timeline()["steps"]
     assert [each["parent"] for each in timeline()["forks"]] == [steps[1]["id"]]
     assert [step["id"] for step in timeline(fork["session"])["steps"]] == [step["id"] for step in steps[:2]]
+
+
+@pytest.mark.parametrize("remedy", ["evict", "compact"])
+def test_a_file_read_in_pieces_stays_bloat_in_the_steps_before_its_remedy(live, remedy):
+    live.write("build.log", BIG_LOG)
+    pieces = [Say(calls=[shell(f"sed -n {start},{start + 399}p build.log")]) for start in (1, 401, 801)]
+    live.model.on("Read it.", *pieces, Say("Read."))
+    agent = live.start()
+    agent.say("Read it.")
+    if remedy == "evict":
+        live.ctx("evict", "1.1", "--yes")
+    else:
+        agent.say("Thanks.")
+        agent.forget_all_but(1, "Earlier, a log was read.")
+        drop_thinking(agent)
+    agent.say("Go on.")
+    with live.app() as app:
+        steps = timeline_json(app, app.store.sessions.recent(None)[0])["steps"]
+    assert [step["stack"][-1] > 0 for step in (*steps[:4], steps[-1])] == [False, True, True, True, False]
+
+
+def test_calls_name_files_as_the_commands_do(live, agent, timeline):
+    live.model.on("Look.", Say(calls=[read(str(live.dir / "app.py"))]), Say("Seen."))
+    agent.say("Look.")
+    calls = [step["calls"] for step in timeline()["steps"]]
+    assert calls == [frame["tool_calls"] for frame in live.json("frames")]
+    assert calls[-2][0]["target"] == "app.py"

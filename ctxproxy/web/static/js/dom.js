@@ -6,13 +6,23 @@ const SVG = "http://www.w3.org/2000/svg";
 export const h = (name, ...rest) => build((tag) => document.createElement(tag), name, rest);
 export const svg = (name, ...rest) => build((tag) => document.createElementNS(SVG, tag), name, rest);
 
-/** Replaces the children, and keeps the focus on the one with the same `data-key`. */
+/** Replaces the children. Those that stay are not touched, and the focus passes to the one with the same `data-key`. */
 export function fill(parent, ...children) {
-  const key = parent.contains(document.activeElement) && document.activeElement.dataset.key;
-  parent.replaceChildren(...present(children));
+  const focused = parent.contains(document.activeElement) && document.activeElement;
+  const wanted = present(children).map((child) => (child instanceof Node ? child : new Text(child)));
+  for (const child of [...parent.childNodes]) if (!wanted.includes(child)) child.remove();
+  let next = parent.firstChild;
+  for (const child of wanted) {
+    if (child === next) next = child.nextSibling;
+    else parent.insertBefore(child, next);
+  }
+  const key = focused && !parent.contains(focused) && focused.dataset.key;
   if (key) parent.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
   return parent;
 }
+
+/** "a · b · c", of texts or elements, without those that are absent. */
+export const dotted = (...facts) => facts.filter(Boolean).flatMap((fact, at) => (at ? [" · ", fact] : [fact]));
 
 function build(create, name, rest) {
   const [tag, ...classes] = name.split(".");

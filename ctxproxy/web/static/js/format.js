@@ -20,7 +20,9 @@ export function ago(time) {
   return unit ? `${Math.floor(seconds / length)}${unit} ago` : "just now";
 }
 
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+// The first use of toLocaleString would hold up the first drawing while the locales load.
+export const grouped = (count) => `${count}`.replace(/\B(?=(\d{3})+$)/g, ",");
+export const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(share * 100)}%`);
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const lastName = (path) => path.split("/").pop() || path;

@@ -7,6 +7,7 @@ import { switchTheme } from "./theme.js";
 const HELP = [
   [["←", "→", "k", "j"], "Previous or next step"],
   [["[", "]"], "Previous or next turn"],
+  [["↑", "↓"], "Scroll the step"],
   [["g", "G"], "First step, or the newest and follow it"],
   [["Space"], "Play or pause"],
   [["b"], "Next bloat"],

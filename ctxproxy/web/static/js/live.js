@@ -5,6 +5,7 @@ import { get } from "./api.js";
 const INTERVAL_MS = 800;
 let known = null;
 let listeners = null;
+let wasLost = false;
 
 /** Resolves once the first answer is in. */
 export async function watch(given) {
@@ -28,8 +29,12 @@ export async function look() {
     known = now;
     listeners.onContact(null);
     if (before?.alerts_after !== now.alerts_after) now.alerts.forEach(listeners.onAlert);
-    if (before && before.stamp !== now.stamp) await listeners.onChange();
+    // Whatever failed while the server was away is tried again.
+    const isNews = wasLost || (before && before.stamp !== now.stamp);
+    wasLost = false;
+    if (isNews) await listeners.onChange();
   } catch (error) {
+    wasLost = true;
     listeners.onContact(error);
   }
 }

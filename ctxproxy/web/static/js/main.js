@@ -6,20 +6,23 @@ import { latestSession, watch } from "./live.js";
 import { Sidebar } from "./parts/sidebar.js";
 import { empty } from "./parts/states.js";
 import { showContact, toastAlert } from "./parts/toasts.js";
-import { currentRoute, go, sessionUrl } from "./router.js";
+import { currentRoute, sessionUrl } from "./router.js";
 import { SearchView } from "./views/search.js";
 import { SessionView } from "./views/session.js";
 import { SessionsView } from "./views/sessions.js";
 
 const main = document.getElementById("main");
-const sidebar = new Sidebar(document.getElementById("sidebar"));
+const sidebar = new Sidebar(document.getElementById("sidebar"), main);
 const VIEWS = new Map([["", SessionsView], ["sessions", SessionsView], ["search", SearchView], ["s", SessionView]]);
 let view = null;
 let viewKey = null;
 
 function show() {
   const route = currentRoute();
-  if (!route.view && latestSession()) return go(sessionUrl(latestSession()), { replace: true });
+  if (!route.view && latestSession()) {
+    history.replaceState(null, "", sessionUrl(latestSession()));
+    return show();
+  }
   const key = `${route.view}/${route.session}`;
   if (key !== viewKey) {
     const View = VIEWS.get(route.view);

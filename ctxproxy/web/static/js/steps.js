@@ -3,13 +3,18 @@
 export class Steps {
   constructor(timeline) {
     Object.assign(this, timeline);
-    this.all = timeline.steps.map((step, index) => ({ ...step, index, children: [] }));
+    this.all = timeline.steps.map((step, index) => Object.assign(step, { index, children: [] }));
     this.byId = new Map(this.all.map((step) => [step.id, step]));
     this.roots = [];
     for (const step of this.all) (this.byId.get(step.parent)?.children ?? this.roots).push(step);
     this.current = this.all.filter((step) => step.current);
     this.newest = this.current.at(-1) ?? this.all.at(-1);
     this.operations = this.events.filter((event) => event.kind !== "compaction" && event.kind !== "fork");
+  }
+
+  /** The step that a subagent's call or a replay belongs to. */
+  originOf(id) {
+    return this.all.find((step) => step.subagents.includes(id) || step.replays.includes(id));
   }
 
   /** The step and what followed it: the current branch if it is on that, else its latest continuation. */

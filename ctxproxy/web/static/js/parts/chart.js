@@ -39,7 +39,8 @@ export class Chart {
     const key = (name, label) => h("span", h("i.swatch", { class: name }), label);
     const legend = h("div.legend", Object.entries(LAYER_NAMES).map(([name, label]) => key(name, label)), key("hit", "Cache hit"), key("miss", "Miss"));
     this.element = h("section.card.chart", h("header", h("h2", "Context at each step"), legend, this.zoomControls), this.area);
-    new ResizeObserver(() => this.steps && this.draw()).observe(this.area);
+    const isDrawnToSize = () => this.scale?.width === this.area.clientWidth && this.scale.height === this.area.clientHeight;
+    new ResizeObserver(() => this.steps && !isDrawnToSize() && this.draw()).observe(this.area);
   }
 
   show(steps, findings, chosen) {

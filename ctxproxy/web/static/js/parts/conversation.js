@@ -19,7 +19,7 @@ export function conversation(frame) {
     if (part.kind !== "call") return h("section.part", { class: part.kind }, h("h3", part.title), text(number, "div.words"));
     const result = frame.parts[number + 1]?.kind === "result" && frame.parts[number + 1];
     return h("section.part.call",
-      h("div.call-input", h("h3", part.title.replace(/^Call /, "")), text(number, "pre.text")),
+      h("div.call-input", { class: part.text.includes("\n") && "long" }, h("h3", part.title.replace(/^Call /, "")), text(number, "pre.text")),
       result ? h("div.call-result", { "aria-label": "Result" }, text(number + 1, "pre.text")) : h("p.no-result", frame.kind === "replay" ? "Not run." : "No result has come back."));
   });
   return h("div.conversation",
@@ -33,5 +33,5 @@ function subagents(frame) {
   const call = (id, at) =>
     h("div.subagent-call", h("a", { href: stepUrl(frame.session, id) }, `Call ${at + 1}`), later(async () => conversation(await fetchFrame(id))));
   const draw = async () => inBatches(frame.subagent_frames, call, SUBAGENT_CALLS_AT_ONCE);
-  return onDemand("details.subagents", `Subagents made ${counted(frame.subagent_frames.length, "call")}`, draw);
+  return onDemand("details.subagents", `Subagents made ${counted(frame.subagent_frames.length, "call")}`, draw, { key: `subagents ${frame.id}` });
 }

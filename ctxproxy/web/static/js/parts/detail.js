@@ -13,6 +13,9 @@ import { replayColumns } from "./replays.js";
 import { requestPane } from "./request.js";
 import { empty, load } from "./states.js";
 
+const LINE_PIXELS = 60;
+const LEAST_IN_VIEW = 200;
+
 export class Detail {
   constructor(playerControls) {
     [this.title, this.actions, this.panes, this.facts] = [h("h2"), h("div.actions"), h("div"), h("p.facts")];
@@ -29,7 +32,7 @@ export class Detail {
     const [session, step] = [steps.session.id, steps.byId.get(id)];
     const tab = (label, name, count) => ({ label, href: stepUrl(session, id, name), chosen: pane === name, count });
     fill(this.title, step ? `Step ${refOf(step)}` : `Frame ${id}`, step?.current === false && h("span.tag", "dropped"));
-    fill(this.actions, step && actionButtons(session, step));
+    fill(this.actions, step && actionButtons(session, step, findings));
     fill(this.panes, tabs("Step", [
       tab("Conversation", "conversation"),
       tab("Request", "request"),
@@ -39,11 +42,26 @@ export class Detail {
     const own = findings.filter((each) => each.frame === id && pane === "conversation");
     fill(this.finding, own.map((each) => findingCard(steps, each)));
     // A live session refreshes often, and must not close what the person has opened.
-    const signature = JSON.stringify([id, pane, step?.outcome, step?.children.length, step?.subagent_calls, step?.replays, step?.changed_files]);
+    const home = step ?? steps.originOf(id);
+    const signature = JSON.stringify([id, pane, home?.outcome, home?.children.length, home?.subagents, home?.replays, home?.changed_files]);
     if (signature === this.signature) return;
     if (id !== this.id) this.scroller.scrollTop = 0;
     [this.signature, this.id] = [signature, id];
     this.loaded = load(this.body, () => this.draw(steps, id, pane));
+  }
+
+  /** The pane scrolls, or on a narrow screen the page does by itself. */
+  keys() {
+    const { scroller } = this;
+    const by = (distance) => () => scroller.scrollBy(0, distance);
+    const isFree = scroller.scrollHeight > scroller.clientHeight && !document.activeElement.closest(".detail-body, #sidebar");
+    const page = scroller.clientHeight - LINE_PIXELS;
+    return isFree && { ArrowDown: by(LINE_PIXELS), ArrowUp: by(-LINE_PIXELS), PageDown: by(page), PageUp: by(-page) };
+  }
+
+  /** On a narrow screen it lies below the chart and the turns, where a tap on either would seem to do nothing. */
+  reveal() {
+    if (this.element.getBoundingClientRect().top > innerHeight - LEAST_IN_VIEW) this.element.scrollIntoView();
   }
 
   async draw(steps, id, pane) {
@@ -52,7 +70,10 @@ export class Detail {
       fill(this.facts);
       return empty("This turn was not recorded", "It happened before ctxproxy saw the conversation. It can still be rewound, without its files.");
     }
-    const frame = await fetchFrame(id);
+    const frame = await fetchFrame(id).catch((error) => {
+      if (id === this.id) fill(this.facts);
+      throw error;
+    });
     if (id === this.id) fill(this.facts, factsOf(frame));
     if (pane === "request") return requestPane(frame);
     if (pane === "context") return contextPane(session, frame);
@@ -64,13 +85,13 @@ export class Detail {
   }
 }
 
-export const canEvict = (step) => step.current && step.calls.length > 0;
+export const canEvict = (step, findings) => step.current && (step.calls.length > 0 || findings.some((each) => each.frame === step.id));
 
-const actionButtons = (session, step) => [
+const actionButtons = (session, step, findings) => [
   button("Rewind", () => rewind(session, step), { symbol: "rewind", title: "Go back to this step (r)" }),
   button("Fork", () => fork(session, step), { symbol: "fork", title: "Fork from this step (f)" }),
   button("Replay", () => replay(session, step), { symbol: "replay", title: "Send this request again (R)", disabled: step.outcome === "unseen" }),
-  button("Evict", () => evict(session, step), { symbol: "evict", title: "Swap this step's output for a stub (e)", disabled: !canEvict(step) }),
+  button("Evict", () => evict(session, step), { symbol: "evict", title: "Swap this step's output for a stub (e)", disabled: !canEvict(step, findings) }),
 ];
 
 function factsOf(frame) {
@@ -84,7 +105,7 @@ function factsOf(frame) {
 }
 
 function asideNotice(steps, frame) {
-  const origin = steps.byId.get(frame.origin) ?? steps.all.find((step) => step.replays.includes(frame.id));
+  const origin = steps.originOf(frame.id);
   const link = origin && [" of ", h("a", { href: stepUrl(steps.session.id, origin.id) }, `step ${refOf(origin)}`)];
   return h("div.notice", h("p", `${capital(frame.kind)} call`, link, "."));
 }

@@ -14,16 +14,17 @@ const TONES = { "+": "add", "-": "remove" };
 export function diffs(files, route, query = {}) {
   return h("div.diffs", inBatches(files, (file, at) => {
     const fetchPage = (offset) => get(route, { ...query, path: file.path, offset, limit: PAGE });
-    const summary = [h("code.clip", file.path), file.status !== "modified" && h("span.tag", { class: file.status }, file.status), lineCounts([file])];
+    const summary = [h("code.clip", { title: file.path }, file.path), file.status !== "modified" && h("span.tag", { class: file.status }, file.status), lineCounts([file])];
     const draw = async () => paged(await fetchPage(0), fetchPage, { name: "div.patch", draw: numberedLines() });
-    return onDemand("details.file", summary, draw, at < OPEN_FILES);
+    return onDemand("details.file", summary, draw, { open: at < OPEN_FILES, key: JSON.stringify([route, query, file.path]) });
   }));
 }
 
-/** The line numbers carry over from one page to the next. */
+/** The line numbers carry over from one page to the next, and so does a line that is longer than a page. */
 function numberedLines() {
   let before = null;
   let after = null;
+  let unfinished = null;
   const row = (tone, old, now, text) => h("div.line", { class: tone }, h("span.number", old), h("span.number", now), h("span.code", text));
   const draw = (line) => {
     const hunk = line.match(/^@@ -(\d+)\S* \+(\d+)/);
@@ -33,5 +34,11 @@ function numberedLines() {
     if (hunk || line[0] === "\\") return row("hunk", "", "", line);
     return row(TONES[line[0]], line[0] === "+" ? "" : before++, line[0] === "-" ? "" : after++, line);
   };
-  return (text) => text.replace(/\n$/, "").split("\n").flatMap(draw);
+  return (text) => {
+    const lines = text.replace(/\n$/, "").split("\n");
+    unfinished?.lastChild.append(lines.shift());
+    const rows = lines.flatMap(draw);
+    unfinished = text.endsWith("\n") ? null : (rows.at(-1) ?? unfinished);
+    return rows;
+  };
 }

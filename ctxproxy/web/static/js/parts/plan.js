@@ -9,6 +9,7 @@ import { icon } from "./icons.js";
 import { loading, problem } from "./states.js";
 
 const TYPING_PAUSE_MS = 250;
+const TURN_LINE = /^ {2}(turn \d+) {2}(.*)$/s;
 const FILE_LINE = /^\s+(\w+)\s+(.*?)\s+(?:\+(\d+) -(\d+)|binary)$/s;
 
 /** `body` turns the fields' values into the request. `outcome` gets the result, and may return one to show. */
@@ -61,8 +62,10 @@ function line([tone, text]) {
     const [, kind, message] = text.match(/^(.*?): (.*)$/s);
     return h("div.notice.warning", icon("warning"), h("p", h("strong", kind), " ", prose(message)));
   }
+  const [, turn, prompt] = (tone === "plain" && text.match(TURN_LINE)) || [];
+  if (turn) return h("p.plan-turn", h("span.quiet", turn), h("span.clip", prompt));
   const [, verb, path, added, removed] = (["added", "modified", "deleted"].includes(tone) && text.match(FILE_LINE)) || [];
-  if (!verb) return h("p.plan-line", { class: tone }, text.trim());
+  if (!verb) return h("p.plan-line", { class: tone }, prose(text.trim()));
   return h("p.plan-file", h("span", { class: tone }, verb), h("code", path), lineCounts([{ added: added && +added, removed: removed && +removed }]));
 }
 

@@ -12,15 +12,17 @@ export class Player {
     this.select = select;
     this.line = [];
     this.toggle = h("span");
+    this.follow = iconButton("newest", "Follow the newest step", () => this.jump());
     this.element = h("div.player", { role: "group", "aria-label": "Playback" },
       iconButton("previous", "Previous step", () => this.move(-1)),
       this.toggle,
       iconButton("next", "Next step", () => this.move(1)),
-      iconButton("newest", "Follow the newest step", () => this.jump()));
+      this.follow);
     this.pause();
   }
 
-  show(steps, step) {
+  show(steps, step, isFollowing) {
+    this.follow.setAttribute("aria-pressed", isFollowing);
     this.line = step ? steps.lineThrough(step) : steps.current;
     this.at = this.line.indexOf(step);
   }

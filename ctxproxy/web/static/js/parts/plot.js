@@ -9,6 +9,8 @@ const MARGIN = { left: 44, right: 8, top: 26, bottom: 38 };
 const NARROWEST_BAR = 2;
 const WIDEST_BAR = 56;
 const SHOWS_WINDOW_FROM = 0.5;
+const STRIDES = [1, 2, 5, 10, 20, 50, 100, 200, 500];
+const TURN_LABEL_PIXELS = 20;
 
 /** Where things go, for the steps from `from` up to `to`. */
 export class Scale {
@@ -19,7 +21,8 @@ export class Scale {
     this.perBar = Math.ceil(NARROWEST_BAR / this.slot);
     const peak = this.shown.reduce((most, step) => Math.max(most, step.context_tokens ?? 0), 100);
     // A window far above the bars would leave them too flat to read.
-    this.most = peak >= steps.session.window * SHOWS_WINDOW_FROM ? Math.max(steps.session.window, peak) : peak * 1.15;
+    const limit = steps.session.window;
+    this.most = limit && peak >= limit * SHOWS_WINDOW_FROM ? Math.max(limit, peak) : peak * 1.15;
   }
 
   x = (index) => this.left + (index - this.from) * this.slot;
@@ -39,7 +42,7 @@ function grid(scale) {
   const gap = [1, 2, 2.5, 5, 10].map((each) => each * magnitude).find((each) => scale.most / each <= 4.2);
   return Array.from({ length: Math.floor(scale.most / gap) + 1 }, (_, at) => [
     svg("path.grid", { d: `M${scale.left} ${Math.round(scale.y(at * gap)) + 0.5}H${scale.right}` }),
-    svg("text.end", { x: scale.left - 8, y: scale.y(at * gap) + 4 }, tokens(at * gap)),
+    at > 0 && svg("text.end", { x: scale.left - 8, y: scale.y(at * gap) + 4 }, tokens(at * gap)),
   ]);
 }
 
@@ -78,9 +81,12 @@ function windowLine(size, scale) {
 
 function turnLabels(scale) {
   let free = 0;
-  const labels = turnsOf(scale.shown).map(([first]) => {
+  const turns = turnsOf(scale.shown);
+  const room = (scale.x(scale.to) - scale.left) / turns.length;
+  const stride = STRIDES.find((each) => each * room >= (each > 1 ? 2 : 1) * TURN_LABEL_PIXELS) ?? STRIDES.at(-1);
+  const labels = turns.map(([first]) => {
     const x = scale.x(first.index);
-    if (first.step !== 1 || x < free || x > scale.right - 16) return null;
+    if (first.step !== 1 || first.turn % stride || x < free || x > scale.right - 16) return null;
     free = x + 12 + 9 * `${first.turn}`.length;
     return svg("g", { class: !first.current && "dropped" },
       svg("path.tick", { d: `M${Math.round(x) + 0.5} ${scale.base + 19}v12` }),

@@ -16,9 +16,11 @@ export async function requestPane(frame) {
   const weight = (list) => `${counted(list.length, "item")} (about ${tokens(sum(list.map((row) => row.tokens)))} tokens)`;
   const changes = [removed.length > 0 && `left out ${weight(removed)}`, added.length > 0 && `put in ${weight(added)}`].filter(Boolean);
   const unchanged = frame.spliced ? "ctxproxy rebuilt this request, and its items say the same." : "This request went upstream as the agent sent it.";
-  const bodies = BODIES.filter(([name]) => name !== "response" || frame.complete);
+  const summary = changes.length ? `ctxproxy ${changes.join(" and ")}.` : unchanged;
+  const isLocal = frame.kind === "local";
+  const bodies = BODIES.filter(([name]) => (name !== "response" || frame.complete) && (name !== "request" || !isLocal));
   return h("div.stack",
-    h("p.request-summary", changes.length ? `ctxproxy ${changes.join(" and ")}.` : unchanged),
+    h("p.request-summary", isLocal ? "ctxproxy answered this request itself, so nothing went upstream." : summary),
     h("div.items", runsOf(rows).map((run) => drawRun(frame, run))),
     h("h3.label", "Whole bodies"),
     h("div.items", bodies.map(([name, label]) => onDemand("details.item", label, () => jsonText(`frames/${frame.id}/${name}`)))));

@@ -2,13 +2,14 @@
 
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
-import { ago, dollars, lastName, nameOf, tokens } from "../format.js";
+import { dollars, lastName, nameOf, tokens } from "../format.js";
 import { showKeys } from "../keys.js";
 import { go, searchUrl, sessionUrl } from "../router.js";
 import { switchTheme } from "../theme.js";
 import { iconButton } from "./controls.js";
 import { icon } from "./icons.js";
 import { load } from "./states.js";
+import { since } from "./times.js";
 
 const LISTED = 20;
 
@@ -25,12 +26,14 @@ export function byFolder(sessions) {
 }
 
 export class Sidebar {
-  constructor(element) {
+  constructor(element, main) {
     this.box = h("input", { type: "search", placeholder: "Search", "aria-label": "Search", autocomplete: "off" });
+    this.box.addEventListener("keydown", (event) => event.key === "Escape" && main.focus());
     this.list = h("nav.session-list", { "aria-label": "Sessions" });
     const search = (event) => {
       event.preventDefault();
       go(searchUrl(this.box.value, this.route.query.has("all")));
+      main.focus();
     };
     fill(
       element,
@@ -66,18 +69,19 @@ export class Sidebar {
   }
 
   row(session) {
-    const facts = [session.agent, tokens(session.next_context_tokens), session.cost_usd != null && dollars(session.cost_usd)];
+    const size = session.next_context_tokens ?? session.context_tokens;
+    const facts = [session.agent, size != null && tokens(size), session.cost_usd != null && dollars(session.cost_usd)];
     return h("a.session-row",
       {
         href: sessionUrl(session.id),
         class: session.forked_from && "forked",
-        title: session.model,
+        title: [nameOf(session), session.model].filter(Boolean).join("\n"),
         "data-key": session.id,
         "aria-current": session.id === this.route.session && "page",
       },
       h("span.name", session.forked_from && icon("fork"), h("span.clip", nameOf(session))),
       h("span.facts",
         h("span.clip", facts.filter(Boolean).join(" · ")),
-        session.state === "working" ? h("span.state.working", "working") : ago(session.updated)));
+        session.state === "working" ? h("span.state.working", "working") : since(session.updated)));
   }
 }

@@ -1,6 +1,7 @@
 // What stands in for content that is absent, on its way, or failed.
 
 import { fill, h } from "../dom.js";
+import { grouped } from "../format.js";
 import { button, prose } from "./controls.js";
 
 export const empty = (title, advice, ...rest) => h("div.empty", h("h2", title), h("p", prose(advice)), rest);
@@ -27,17 +28,38 @@ export function later(draw, name = "div") {
   return element;
 }
 
-/** A <details> whose content is fetched when it is first opened. */
-export function onDemand(name, summary, draw, open = false) {
+const opened = new Map();
+
+/** A <details> whose content is fetched when it is first opened. With a `key`, it stays as it was left when drawn anew. */
+export function onDemand(name, summary, draw, { open = false, key } = {}) {
   const content = h("div");
-  const details = h(name, { open, ontoggle: () => details.open && !content.ticket && load(content, draw) }, h("summary", summary), content);
+  const ontoggle = () => {
+    if (key) opened.set(key, details.open);
+    if (details.open && !content.ticket) load(content, draw);
+  };
+  const details = h(name, { open: opened.get(key) ?? open, ontoggle }, h("summary", { "data-key": key }, summary), content);
   return details;
+}
+
+/** `keep(name, facts, draw)` gives the same element for as long as its facts are the same, so that news leaves it alone. */
+export function keeper() {
+  const kept = new Map();
+  return (name, facts, draw) => {
+    const signature = JSON.stringify(facts);
+    if (kept.get(name)?.signature !== signature) kept.set(name, { signature, element: draw() });
+    return kept.get(name).element;
+  };
 }
 
 /** The first rows of a long list, and a button for each further batch. */
 export function inBatches(rows, draw, size = 100, start = 0) {
   const left = rows.length - start - size;
-  const showMore = () => more.replaceWith(...inBatches(rows, draw, size, start + size));
-  const more = left > 0 && button(`Show more (${left.toLocaleString("en")} left)`, showMore, { class: "more" });
+  const showMore = () => {
+    const batch = inBatches(rows, draw, size, start + size);
+    more.replaceWith(...batch);
+    // The button is gone, and the keyboard must not start again from the top of the page.
+    (batch[0].matches("a") ? batch[0] : batch[0].querySelector("a, button, summary"))?.focus();
+  };
+  const more = left > 0 && button(`Show more (${grouped(left)} left)`, showMore, { class: "more" });
   return [...rows.slice(start, start + size).map((row, at) => draw(row, start + at)), ...(more ? [more] : [])];
 }

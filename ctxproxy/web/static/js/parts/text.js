@@ -1,6 +1,7 @@
 // Text of any length. A page is { text, next, length }, and `fetchPage(offset)` gives a further one.
 
 import { fill, h } from "../dom.js";
+import { grouped } from "../format.js";
 import { button } from "./controls.js";
 import { problem } from "./states.js";
 
@@ -13,7 +14,7 @@ export function paged(first, fetchPage, { name = "pre.text", draw = (text) => h(
       more.disabled = true;
       fetchPage(page.next).then(add, (error) => fill(footer, problem(error, showMore)));
     };
-    const left = page.next && (page.length - page.next).toLocaleString("en");
+    const left = page.next && grouped(page.length - page.next);
     const more = left && button(`Show more (${left} characters left)`, showMore, { class: "more", "data-key": "more" });
     fill(footer, more);
   };

@@ -1,6 +1,7 @@
 // News in the corner: alerts as they are raised, and the loss of the server.
 
 import { h } from "../dom.js";
+import { capital } from "../format.js";
 import { sessionUrl, stepUrl } from "../router.js";
 import { iconButton, prose } from "./controls.js";
 import { icon } from "./icons.js";
@@ -12,12 +13,15 @@ let lost = null;
 
 export const alertUrl = (alert) => (alert.ref ? stepUrl(alert.session, alert.frame) : sessionUrl(alert.session, "activity"));
 
+/** Alerts are written for a status line, where commands stand bare. */
+export const alertText = ({ message }) => prose(message.replace(/^(step|turn) /, capital).replace(/(?<!`)ctxproxy (?:rewind|evict) \w+/g, "`$&`"));
+
 export function toastAlert(alert) {
   const dismiss = () => toast.remove();
   const link = alert.session && h("a", { href: alertUrl(alert), onclick: dismiss }, "Show");
-  const toast = h("div.toast", icon("warning"), h("p", prose(alert.message), " ", link), iconButton("close", "Dismiss", dismiss));
+  const toast = h("div.toast", icon("warning"), h("p", alertText(alert), " ", link), iconButton("close", "Dismiss", dismiss));
   shelf.append(toast);
-  if (shelf.childElementCount > MOST) shelf.firstElementChild.remove();
+  if (shelf.childElementCount > MOST) shelf.querySelector(".toast:not(.lost)").remove();
   setTimeout(dismiss, SHOWN_MS);
 }
 

@@ -7,6 +7,7 @@ import { sessionUrl, stepUrl } from "../router.js";
 import { turnsOf } from "../steps.js";
 import { button, lineCounts } from "./controls.js";
 import { icon } from "./icons.js";
+import { onDemand } from "./states.js";
 
 const TURNS_AROUND = 20;
 const STEPS_AROUND = 30;
@@ -49,7 +50,7 @@ export class Tree {
   reveal() {
     const row = this.list.querySelector("[aria-current]")?.getBoundingClientRect();
     const box = this.list.getBoundingClientRect();
-    if (row && (row.top < box.top || row.bottom > box.bottom)) this.list.scrollTop += row.top - box.top - box.height / 2;
+    if (row && (row.top < box.top + row.height || row.bottom > box.bottom - row.height)) this.list.scrollTop += row.top - box.top - box.height / 2;
   }
 
   line(turns, from, to) {
@@ -82,11 +83,11 @@ export class Tree {
       this.bloated.has(step.id) && ["bloat", "bloat"],
       step.outcome === "failed" && ["deleted", "failed"],
       step.changed_files && ["", "files"],
-      step.subagent_calls > 0 && ["", "subagent"],
+      step.subagents.length > 0 && ["", "subagent"],
       step.replays.length > 0 && ["accent", counted(step.replays.length, "replay")],
       ...step.marks.map((name) => ["accent", name]),
     ];
-    return h("a.step", { href: this.url(step), "data-key": step.id, "aria-current": step === this.chosen && "step" },
+    return h("a.step", { href: this.url(step), title: summaryOf(step), "data-key": step.id, "aria-current": step === this.chosen && "step" },
       h("span.ref", refOf(step)),
       h("span.clip", summaryOf(step)),
       tags.filter(Boolean).map(([tone, text]) => h("span.tag", { class: tone }, text)));
@@ -94,9 +95,10 @@ export class Tree {
 
   /** What else starts after a step, beside the step that `follows` it on this line. */
   asides(parent, children, follows) {
-    const forks = this.steps.forks.filter((fork) => fork.parent === parent);
+    const [forks, notes] = [this.steps.forks, this.steps.notes].map((list) => list.filter((each) => each.parent === parent));
     return [
       children.filter((child) => child !== follows).map((first) => this.branch(first)),
+      notes.map(({ text }) => onDemand("details.note", "Note for the model", async () => h("p.words", text), { key: `note ${parent} ${text}` })),
       forks.map((fork) =>
         h("a.tree-fork", { href: sessionUrl(fork.session) }, icon("fork"), h("strong", fork.name ?? fork.session), h("span.clip", fork.prompt ?? "not started"))),
     ];
@@ -127,8 +129,11 @@ export class Tree {
     for (const turn of wanted) this.files.set(filesKey(turn), []);
     const page = { offset: turns.length - last - 1, limit: wanted.length };
     const rows = await get(`sessions/${this.steps.session.id}/log`, page).catch(() => []);
-    for (const turn of wanted) this.files.set(filesKey(turn), rows.find((row) => row.frame === turn[0].id)?.files ?? []);
+    const found = new Map(rows.map((row) => [row.frame, row.files]));
+    for (const turn of wanted) this.files.set(filesKey(turn), found.get(turn[0].id) ?? []);
     this.draw();
+    // The log counts from its newest turn, so news in between shifts it. What was missed is asked for with that news.
+    for (const turn of wanted) if (!found.has(turn[0].id)) this.files.delete(filesKey(turn));
   }
 }
 
@@ -137,6 +142,7 @@ const filesKey = (turn) => `${turn.at(-1).id} ${turn.at(-1).changed_files}`;
 export function summaryOf(step) {
   if (step.outcome === "pending") return "Waiting for the model…";
   if (step.outcome === "unseen") return "Not recorded";
+  if (step.outcome === "failed" && !step.calls.length) return "No answer";
   const [call, ...more] = step.calls;
   return call ? `${call.name} ${call.target}${more.length ? ` and ${more.length} more` : ""}` : "Answer";
 }

@@ -2,12 +2,13 @@
 
 import { redo, undo } from "../actions.js";
 import { get } from "../api.js";
-import { h } from "../dom.js";
-import { ago, capital } from "../format.js";
-import { button, prose } from "../parts/controls.js";
+import { dotted, h } from "../dom.js";
+import { capital } from "../format.js";
+import { button } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { inBatches } from "../parts/states.js";
-import { alertUrl } from "../parts/toasts.js";
+import { since } from "../parts/times.js";
+import { alertText, alertUrl } from "../parts/toasts.js";
 
 export async function activityTab(steps) {
   const session = steps.session.id;
@@ -27,7 +28,7 @@ function operationRow(session, operation) {
   const [label, act] = kind === "undo" ? ["Redo", redo] : ["Undo", undo];
   return h("div.row",
     icon(kind),
-    h("p", capital(operation.description), h("span.facts", `${id} · ${ago(operation.time)}`)),
+    h("p", capital(operation.description), h("span.facts", dotted(id, since(operation.time)))),
     undone && h("span.tag", "undone"),
     !undone && kind !== "redo" && button(label, () => act(session, id), { symbol: label.toLowerCase(), "data-key": id }));
 }
@@ -35,5 +36,5 @@ function operationRow(session, operation) {
 const alertRow = (alert) =>
   h("div.row.alert",
     icon("warning"),
-    h("p", prose(alert.message), h("span.facts", `${alert.kind} · ${ago(alert.time)}`)),
-    alert.ref && h("a.button", { href: alertUrl(alert) }, "Show"));
+    h("p", alertText(alert), h("span.facts", dotted(alert.kind, since(alert.time)))),
+    alert.ref && h("a.button", { href: alertUrl(alert), "data-key": alert.time }, "Show"));

@@ -5,7 +5,7 @@ import { percent, sum, tokens } from "../format.js";
 import { findingCard } from "../parts/finding.js";
 import { empty, inBatches } from "../parts/states.js";
 
-export async function bloatTab(steps, findings) {
+export async function bloatTab(steps, { findings }) {
   if (!findings.length) {
     return empty("No bloat", "Nothing in the context is over the `bloat_tokens` setting. A step's Context tab shows what does fill it.");
   }

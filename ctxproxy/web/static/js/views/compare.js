@@ -11,8 +11,9 @@ import { empty, load, onDemand } from "../parts/states.js";
 import { sessionUrl, stepUrl } from "../router.js";
 
 const LONGEST_TEXT = 1200;
+let chosenPair = [];
 
-export async function compareTab(steps) {
+export async function compareTab(steps, { keep }) {
   const { session } = steps;
   const forks = session.fork || steps.forks.some((each) => each.comparable) ? await get(`sessions/${session.id}/compare`) : [];
   const replayed = steps.all.filter((step) => step.replays.length).reverse();
@@ -23,12 +24,13 @@ export async function compareTab(steps) {
   return [
     forks.length > 0 && [
       h("div.page-heading", h("h2", "Forks"), h("span.facts", "Figures count from the fork point."), forkNow),
-      h("div.columns.forks", forks.map(column)),
-      forks.length > 1 && onDemand("details.between", "How the files of two forks differ", async () => difference(forks)),
+      fill(keep("forks", null, () => h("div.columns.forks")), forks.map((row) => keep(row.session, row, () => column(row)))),
+      forks.length > 1 && keep("between", forks, () =>
+        onDemand("details.between", "How the files of two forks differ", async () => difference(forks), { key: `between ${session.id}` })),
     ],
     replayed.map((step) => [
       h("div.page-heading", h("h2", "Replays of ", h("a", { href: stepUrl(session.id, step.id) }, `step ${refOf(step)}`))),
-      replayColumns(step),
+      keep(step.id, [step.replays, step.children.length], () => replayColumns(step)),
     ]),
   ];
 }
@@ -56,10 +58,13 @@ function column(row) {
 
 function difference(forks) {
   const options = forks.map((row) => [row.session, labelOf(row)]);
+  const ids = forks.map((row) => row.session);
+  const [first, second] = chosenPair.length && chosenPair.every((id) => ids.includes(id)) ? chosenPair : ids;
   const result = h("div");
-  const form = h("form.fields", { onchange: compare }, choice("from", "From", options, options[0][0]), choice("to", "To", options, options[1][0]));
+  const form = h("form.fields", { onchange: compare }, choice("from", "From", options, first), choice("to", "To", options, second));
   function compare() {
     const { from, to } = Object.fromEntries(new FormData(form));
+    chosenPair = [from, to];
     load(fill(result), async () => {
       const files = await get(`sessions/${from}/fork-diff`, { to });
       return files.length ? diffs(files, `sessions/${from}/fork-diff`, { to }) : h("p.quiet", "Their files are the same.");

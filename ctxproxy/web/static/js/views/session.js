@@ -6,7 +6,7 @@ import { fill, h } from "../dom.js";
 import { capital, dollars, lastName, nameOf, tokens } from "../format.js";
 import { button, meter, stateBadge, tabs } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
-import { load, loading, problem } from "../parts/states.js";
+import { keeper, load, loading, problem } from "../parts/states.js";
 import { sessionUrl } from "../router.js";
 import { Steps } from "../steps.js";
 import { activityTab } from "./activity.js";
@@ -24,6 +24,7 @@ export class SessionView {
     this.element = h("div.session", this.header, this.banner, this.body);
     this.timeline = new TimelineTab();
     this.findings = [];
+    this.keep = keeper();
   }
 
   show(route) {
@@ -41,7 +42,7 @@ export class SessionView {
       await this.timeline.detail.loaded;
       this.weigh();
     } catch (error) {
-      this.fail(error);
+      if (ticket === this.ticket) this.fail(error);
     }
   }
 
@@ -61,6 +62,8 @@ export class SessionView {
 
   fail(error) {
     this.steps = this.tab = null;
+    this.timeline.leave();
+    [this.header, this.banner].forEach((element) => fill(element));
     fill(this.body, h("div.page", problem(error, () => this.refresh()), h("a", { href: "#/sessions" }, "All sessions")));
   }
 
@@ -87,7 +90,7 @@ export class SessionView {
     }
     if (!list) this.timeline.show(steps, findings, route);
     else if (list === bloatTab && !this.isWeighed) fill(this.body.firstChild, loading());
-    else if (isNews || this.tab !== previous) load(this.body.firstChild, () => list(steps, findings));
+    else if (isNews || this.tab !== previous) load(this.body.firstChild, () => list(steps, { findings, keep: this.keep }));
   }
 
   drawHeader() {
@@ -98,13 +101,13 @@ export class SessionView {
     const comparable = forks.filter((each) => each.comparable).length + all.filter((step) => step.replays.length).length;
     fill(this.header,
       h("div.identity",
-        h("h1.clip", nameOf(session)),
+        h("h1.clip", { title: nameOf(session) }, nameOf(session)),
         h("p.facts",
           stateBadge(session.state),
           h("span", { title: session.dir }, [lastName(session.dir), session.agent, session.model, session.id].filter(Boolean).join(" · ")),
           session.forked_from && h("a", { href: sessionUrl(session.forked_from) }, "Go to the original"))),
       h("dl.figures",
-        figure("Context", tokens(size), session.window && [
+        figure("Context", tokens(size), size != null && session.window && [
           h("span.quiet", `of ${tokens(session.window)}`),
           meter(size / session.window, size / session.window >= NEARLY_FULL && "full"),
         ]),

@@ -1,12 +1,13 @@
 // Every session, by folder.
 
 import { get } from "../api.js";
-import { h } from "../dom.js";
-import { ago, counted, dollars, lastName, nameOf, tokens } from "../format.js";
+import { dotted, h } from "../dom.js";
+import { counted, dollars, lastName, nameOf, tokens } from "../format.js";
 import { button, copyable, meter, stateBadge } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { byFolder } from "../parts/sidebar.js";
 import { empty, load } from "../parts/states.js";
+import { since } from "../parts/times.js";
 import { sessionUrl } from "../router.js";
 
 const BATCH = 50;
@@ -44,11 +45,11 @@ export class SessionsView {
 
 function row(session) {
   const size = session.next_context_tokens ?? session.context_tokens;
-  const facts = [session.agent, session.model, counted(session.turns, "turn"), ago(session.updated)];
+  const facts = [session.agent, session.model, counted(session.turns, "turn"), since(session.updated)];
   return h("a.row.session-line", { href: sessionUrl(session.id), "data-key": session.id },
     session.forked_from && icon("fork"),
-    h("p", h("strong.clip", nameOf(session)), h("span.facts", facts.filter(Boolean).join(" · "))),
-    h("span.figure-cell", { title: "Context" }, tokens(size), session.window && meter(size / session.window)),
+    h("p", h("strong.clip", nameOf(session)), h("span.facts", dotted(...facts))),
+    h("span.figure-cell", { title: "Context" }, size != null && [tokens(size), session.window && meter(size / session.window)]),
     h("span.figure-cell", { title: "Cost at API prices" }, session.cost_usd == null ? "" : dollars(session.cost_usd)),
     stateBadge(session.state));
 }

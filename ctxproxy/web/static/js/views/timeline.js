@@ -13,19 +13,25 @@ export class TimelineTab {
   constructor() {
     this.player = new Player((id) => this.select(id));
     [this.chart, this.tree, this.detail] = [new Chart(), new Tree(), new Detail(this.player.element)];
-    this.element = h("div.timeline");
+    const onclick = (event) => event.target.closest(".bloat-label, .step") && this.detail.reveal();
+    this.element = h("div.timeline", { onclick });
   }
 
   /** A URL that names no step follows the newest. */
   show(steps, findings, route) {
     if (!steps.newest) return fill(this.element, empty("No steps yet", "Type a prompt in the agent, and its calls appear here as they happen."));
+    const hasArrived = !this.isShown;
+    this.isShown = true;
     if (!this.element.contains(this.chart.element)) fill(this.element, this.chart.element, this.tree.element, this.detail.element);
     const id = route.frame ?? steps.newest.id;
     Object.assign(this, { steps, findings, pane: route.pane, step: steps.byId.get(id) });
-    this.player.show(steps, this.step);
-    this.chart.show(steps, findings, this.step);
-    this.tree.show(steps, findings, this.step, route.pane);
+    const place = this.step ?? steps.originOf(id);
+    this.player.show(steps, place, !route.frame);
+    // First, so that its frame is on the way while the rest is drawn.
     this.detail.show(steps, findings, id, route.pane);
+    this.tree.show(steps, findings, place, route.pane);
+    this.chart.show(steps, findings, place);
+    if (hasArrived && route.frame) this.detail.loaded.then(() => this.detail.reveal());
   }
 
   select(id) {
@@ -35,6 +41,7 @@ export class TimelineTab {
   }
 
   leave() {
+    this.isShown = false;
     this.player.pause();
   }
 
@@ -46,9 +53,11 @@ export class TimelineTab {
     return {
       ...this.player.keys(),
       ...this.chart.keys(),
+      ...this.detail.keys(),
       ...(nextBloat && { b: () => go(stepUrl(session, nextBloat.frame)) }),
-      ...(step && { r: () => rewind(session, step), f: () => fork(session, step), R: () => replay(session, step) }),
-      ...(step && canEvict(step) && { e: () => evict(session, step) }),
+      ...(step && { r: () => rewind(session, step), f: () => fork(session, step) }),
+      ...(step && step.outcome !== "unseen" && { R: () => replay(session, step) }),
+      ...(step && canEvict(step, findings) && { e: () => evict(session, step) }),
     };
   }
 }
