@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from ctxproxy.actions.network import CA_BUNDLE_VARIABLES
+from ctxproxy.actions.recording import parsing
 from ctxproxy.config import private_folder
 from ctxproxy.demo.model import ScriptedModel
 from ctxproxy.proxy.certificates import ensure_authority
@@ -49,6 +50,8 @@ def live(tmp_path, model, authority, monkeypatch):
     # Making a CA and reading this machine's would take longer than most tests do.
     for name in (*CA_BUNDLE_VARIABLES, "NODE_EXTRA_CA_CERTS", "SSL_CERT_DIR"):
         monkeypatch.delenv(name, raising=False)
+    # As in a long session, a request that repeats the one before it shares that one's items.
+    monkeypatch.setattr(parsing, "SMALLEST_BODY", 0)
     project = Live(tmp_path.resolve(), model)
     shutil.copytree(authority, private_folder(project.state) / authority.name)
     yield project
