@@ -16,6 +16,7 @@ _TOKENS = {
     "AKIA ASIA": r"[A-Z0-9]{16}(?![\w+/])",
     "AIza": r"[\w-]{35}(?![\w+/])",
     "ya29. SG.": r"[\w-]{20,}(?:\.[\w-]{20,})*",
+    "AGE-SECRET-KEY-1": r"[A-Z0-9]{50,}",
     "eyJ": r"[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
 }
 _PATTERNS = [
@@ -29,12 +30,35 @@ _PATTERNS = [
         r"PRIVATE KEY(?: BLOCK)?-----(?=[\s\S]{0,300}?[A-Za-z0-9+/]{40})(?:\s|\\[nr])*"
         r"""((?:\\[nrt]|[^"'\\-]|-(?!----)){0,16000}[A-Za-z0-9+/=])"""
     ),
-    re.compile(r"""://[^\s"'\\/:@]{0,100}:(?![$<{%*])([^\s"'\\/@]{3,200})@"""),
+    re.compile(r"""://[^\s"'\\/:@]{0,100}:(?![$<{%*])([^\s"'\\/]{3,200})@"""),
     re.compile(r"hooks\.slack\.com/services/([\w/]{20,})"),
-    re.compile(r"Bearer ((?=[\w.~+/-]{0,100}\d)[\w.~+/-]{16,}=*)", re.A),
-    re.compile(r"""uthorization[\\"']*[:=] ?[\\"']*Basic ([A-Za-z0-9+/]{8,}=*)"""),
-    re.compile(r"""(?:PASSWORD|PASSWD|_PASS|SECRET|TOKEN|_KEY)=(?:\\?["'])?(?![$<{%])([^\s"'`\\(\[]{6,}+)(?![(\[])"""),
+    re.compile(r"/api/webhooks/\d{1,30}/([\w-]{40,})", re.A),
+    re.compile(r":(?<=\d{8}:)(AA[\w-]{33})(?![\w-])", re.A),  # A Telegram bot's.
+    re.compile(r"earer (?<=[Bb]earer )((?=[\w.~+/-]{0,100}\d)[\w.~+/-]{16,}=*)", re.A),
+    re.compile(r"""uthorization[\\"']*[:=] ?[\\"']*(?:Basic|[Tt]oken(?= \w{0,100}\d)) ([A-Za-z0-9+/]{8,}=*)"""),
+    re.compile(r"""curl [^\n]{0,300}? (?:-u|--user) [\\"']{0,2}[\w.@-]{1,100}:(?![$<{%*])([^\s"'`\\]{3,200})"""),
+    re.compile(r"""login \S{1,100}(?:\s|\\[nt]){1,10}password (?![$<{%*])([^\s"'`\\]{6,200})(?=\n|\\n|"|\Z)"""),
+    re.compile(r"""PASSWORD=(?:'|\\?")(?![$<{%])([^"'`\\\n]{6,200})(?:'|\\?")"""),
+    # Its second group rules a match out. A look-ahead would try again from each name in a long value.
+    re.compile(r"""(?:PASSWORD|PASSWD|_PASS|SECRET|TOKEN|_KEY)=(?:\\?["'])?(?![$<{%])([^\s"'`\\(\[]{6,})([(\[])?"""),
 ]
+_PLACES = [
+    re.compile(rf"{before}(?![$<{{%])([^\s\"'`\\<>&;]{{8,4096}})", re.A)
+    for before in (
+        r"--(?:password|token|api-key|secret) ",
+        r"ENV \w{0,60}(?:PASSWORD|SECRET|TOKEN|_KEY) ",
+        r"<[Pp]assword>",
+        r";(?:Pwd|pwd)=",
+        r'"auth\\?": ?\\?"',
+        r"client-key-data: ",
+        r"_PASS: ",
+        r"KEY_BASE(?:=|: )",
+        r"ookie: [\w.-]{1,60}=",
+        r"\?(?:key|sig)=",
+        r"&(?:key|sig)=",
+    )
+]
+"""What stands there is a secret only if it looks like one."""
 _ASSIGNED = re.compile(
     rf"""{_NAME}(?:\\?["'])?[ \t]{{0,8}}(?::=|=>|[:=])[ \t]{{0,8}}(\\?["'])?(?![$<{{%])({_VALUE}{{8,}})""", re.I | re.A
 )
@@ -123,7 +147,10 @@ def _found(text: str) -> Iterator[tuple[int, int]]:
     if len(text) < 10:
         return
     for pattern in _PATTERNS:
-        yield from (match.span(1) for match in pattern.finditer(text) if not match[1].startswith(MASK))
+        found = (match for match in pattern.finditer(text) if match.lastindex == 1)
+        yield from (match.span(1) for match in found if not match[1].startswith(MASK))
+    for pattern in _PLACES:
+        yield from (match.span(1) for match in pattern.finditer(text) if _is_distinctive(match[1]))
     for match in _ASSIGNED.finditer(text):
         value = match[2] if match[1] else match[2].rstrip(",;)}")
         if _is_distinctive(value) and (match[1] or not _CODE.search(value)):

@@ -20,6 +20,29 @@ SECRETS = [
     ('api_key = "{}"', PASSWORD),
     ("  client_secret: {}\n", PASSWORD),
     ('{{"accessToken": "{}"}}', PASSWORD),
+    ("postgres://app:{}@db/shop", "with@sign"),
+    ("DB_PASSWORD='{}'", "has three words"),
+    ("machine db login me password {}\n", "letters"),
+    ("curl -s -u me:{} https://db", "letters"),
+    ("/bot123456789:{}/getMe", "AA" + JUMBLE[:33]),
+    ("/api/webhooks/123/{}", JUMBLE * 2),
+    ("{}", "AGE-SECRET-" + "KEY-1" + JUMBLE.upper() * 2),
+    *((f"authorization: {scheme} {{}}", JUMBLE) for scheme in ("token", "bearer")),
+    *(
+        (template, PASSWORD)
+        for template in (
+            "mysql --password {} shop",
+            "ENV API_KEY {}",
+            "<password>{}</password>",
+            "Server=db;Pwd={};",
+            '{{"auth": "{}"}}',
+            "client-key-data: {}",
+            "DB_PASS: {}",
+            "SECRET_KEY_BASE={}",
+            "Cookie: session={}; theme=dark",
+            "https://db/x?se=1&sig={}&sp=r",
+        )
+    ),
 ]
 
 
@@ -43,6 +66,10 @@ def test_only_the_secret_goes_also_from_json_in_a_string(template, secret):
         "http://localhost:8080/a@b",
         "secret: SecretManagerClient",
         "Bearer authentication-scheme",
+        "the login and password fields are required",
+        "--token TOKEN --password $PASSWORD1",
+        "PWD=/home/user1/app",
+        '{"auth": "^1.2.3", "url": "?key=username"}',
     ],
 )
 def test_code_is_left_alone(text):
@@ -65,6 +92,12 @@ def test_a_private_key_is_one_secret_in_whatever_form():
     masked = [masker.text(each) for each in (PRIVATE_KEY, numbered, KEY_LINES[2], json.dumps(PRIVATE_KEY))]
     assert not any("8Kd" in each for each in masked) and masker.count == 1
     assert json.loads(masked[-1]) == masked[0]
+
+
+@pytest.mark.parametrize("piece", ["TOKEN=", "token:", "://a:", "?key=", "PASSWORD='", "login a ", "sk-"])
+def test_a_megabyte_of_near_misses_is_got_through(piece):
+    """A pattern that starts afresh at each would outlast the test's time limit."""
+    assert Masker({}).text(piece * (1_000_000 // len(piece)) + "( end").endswith(" end")
 
 
 def test_a_binary_file_keeps_its_length():
