@@ -2,6 +2,7 @@
 
 import os
 import select
+import signal
 import sys
 import termios
 import tty
@@ -17,7 +18,7 @@ from ctxproxy.actions.app import App
 from ctxproxy.actions.attribution import changes_of
 from ctxproxy.actions.exchanges import parts_of
 from ctxproxy.actions.points import named_nodes
-from ctxproxy.cli import output
+from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import REF_HELP, AsJson, SessionName, opened, session_to_read
 from ctxproxy.cli.showing import print_frame
 from ctxproxy.errors import CtxproxyError
@@ -35,7 +36,10 @@ _DIFF_LINES_SHOWN = 60
 
 
 def play_command(
-    ref: Annotated[str | None, typer.Argument(metavar="REF", help=f"{REF_HELP} Default: the start.")] = None,
+    ref: Annotated[
+        str | None,
+        typer.Argument(metavar="REF", help=f"{REF_HELP} Default: the start.", autocompletion=completing.refs),
+    ] = None,
     full: Annotated[bool, typer.Option("--full", help="Do not shorten tool output and diffs.")] = False,
     pace: Annotated[float, typer.Option(min=0, max=600, metavar="SECONDS", help="For each step, after `p`.")] = 1.5,
     session: SessionName = None,
@@ -88,8 +92,10 @@ def _play(app: App, steps: Sequence[Node], current: set[str], at: int, full: boo
             playing = playing and at < last
             status = f"{at + 1}/{last + 1}{' (end)' * (at == last)}  {_KEYS.format('pause' if playing else 'play')}"
             print(output.styled("ref", status[: output.width() - 1]), end="", flush=True)
-            key = _read_key(keyboard, pace if playing else None)
-            print("\r\x1b[2K", end="", flush=True)
+            try:
+                key = _read_key(keyboard, pace if playing else None)
+            finally:
+                print("\r\x1b[2K", end="", flush=True)
             if key in _QUIT:
                 return
             playing = not playing if key == "p" else playing and key is None
@@ -110,10 +116,13 @@ def _moved(steps: Sequence[Node], at: int, key: str) -> int:
 def _single_keys() -> Iterator[int]:
     descriptor = sys.stdin.fileno()
     saved = termios.tcgetattr(descriptor)
+    # After Ctrl-Z and `fg`, the shell hands the terminal back in its own mode.
+    handler = signal.signal(signal.SIGCONT, lambda *_: tty.setcbreak(descriptor, termios.TCSANOW))
     try:
         tty.setcbreak(descriptor, termios.TCSANOW)
         yield descriptor
     finally:
+        signal.signal(signal.SIGCONT, handler)
         termios.tcsetattr(descriptor, termios.TCSADRAIN, saved)
 
 

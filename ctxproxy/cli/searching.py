@@ -6,7 +6,7 @@ import typer
 
 from ctxproxy.actions import wording
 from ctxproxy.actions.search import search
-from ctxproxy.cli import output
+from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import AsJson, opened, session_to_read, workspace_here
 from ctxproxy.jsonio import Json
 
@@ -17,7 +17,10 @@ _PLACES = {"subagent": "subagent", "replay": "replay"}
 def search_command(
     words: Annotated[list[str], typer.Argument(metavar="TEXT...", help='Words, starts of words, or a "phrase".')],
     everywhere: Annotated[bool, typer.Option("--all", help="In every workspace.")] = False,
-    session: Annotated[str | None, typer.Option("--session", metavar="ID", help="Only in this session.")] = None,
+    session: Annotated[
+        str | None,
+        typer.Option("--session", metavar="ID", help="Only in this session.", autocompletion=completing.sessions),
+    ] = None,
     limit: Annotated[int, typer.Option("-n", min=1, max=100_000, metavar="N", help="The most matches to list.")] = 50,
     as_json: AsJson = False,
 ) -> None:
@@ -46,6 +49,8 @@ def _print_hit(hit: Json) -> None:
     snippet, highlights = hit["snippet"], hit["highlights"]
     room = output.width() - 4
     at = max(min(highlights[0][0] - _LEAD_IN, len(snippet) - room), 0) if highlights else 0
+    if at:
+        at = snippet.find(" ", at - 1, highlights[0][0]) + 1 or at
     line, end = "  …" if at else "  ", at + room
     for start, stop in highlights:
         if at <= start < end:

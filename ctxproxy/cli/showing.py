@@ -13,14 +13,13 @@ from ctxproxy.actions.exchanges import Part, parts_of
 from ctxproxy.actions.marks import session_for_mark
 from ctxproxy.actions.plan_text import file_lines
 from ctxproxy.actions.points import named_nodes
-from ctxproxy.cli import output
-from ctxproxy.cli.common import REF_HELP, AsJson, SessionName, opened, session_to_read, workspace_here
+from ctxproxy.cli import completing, output
+from ctxproxy.cli.common import AsJson, Ref, SessionName, opened, session_to_read, workspace_here
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node
 from ctxproxy.jsonio import Json
 from ctxproxy.workspace import FileSummary, summarize, unified_diff
 
-Ref = Annotated[str, typer.Argument(metavar="REF", help=REF_HELP)]
 _LINES_SHOWN = {"result": 8, "thinking": 4, "call": 8}
 _DIFF_TONES = {"+": "added", "-": "deleted", "@": "ref", "d": "title"}
 
@@ -55,7 +54,10 @@ def show_command(
 def diff_command(
     ref: Ref,
     other: Annotated[
-        str | None, typer.Argument(metavar="REF", help="With a second one: the difference between two points.")
+        str | None,
+        typer.Argument(
+            metavar="REF", help="With a second one: the difference between two points.", autocompletion=completing.refs
+        ),
     ] = None,
     session: SessionName = None,
     as_json: AsJson = False,

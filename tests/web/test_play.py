@@ -1,10 +1,14 @@
 import os
 import pty
 import re
+import signal
 import subprocess
+import termios
+
+import pytest
 
 from ctxproxy.demo.model import Say, write
-from tests.support.project import CTXPROXY
+from tests.support.project import CTXPROXY, eventually
 
 
 def steps_in(printed):
@@ -37,31 +41,58 @@ def test_escape_sequences_in_prompts_names_and_diffs_stay_text(live):
     assert "\x1b" not in printed
 
 
-def test_keys_step_jump_play_and_quit(live, agent):
+@pytest.fixture
+def playing(live, agent):
+    """`play` on a terminal, at its first step, and the other end of that terminal."""
     keyboard, terminal = pty.openpty()
     streams = {"stdin": terminal, "stdout": terminal}
     process = subprocess.Popen([*CTXPROXY, "play", "--pace", "0"], cwd=live.dir, env=live.env, **streams)
-    os.close(terminal)
-
-    def steps_until(position):
-        printed = b""
-        while not re.search(rb"%d/7.*quit" % position, printed):
-            printed += os.read(keyboard, 65536)
-        return steps_in(printed.decode())
-
     try:
-        assert steps_until(1) == ["1.1"]
-        for key, position, shown in [
-            (b" ", 2, ["1.2"]),
-            (b"]", 3, ["2.1"]),
-            (b"]", 6, ["3.1"]),
-            (b"\x1b[D", 5, ["2.3"]),
-            (b"p", 7, ["3.1", "3.2"]),
-        ]:
-            os.write(keyboard, key)
-            assert steps_until(position) == shown
-        os.write(keyboard, b"q")
-        assert process.wait(30) == 0
+        assert steps_until(keyboard, 1) == ["1.1"]
+        yield process, keyboard
     finally:
         process.kill()
+        process.wait()
         os.close(keyboard)
+        os.close(terminal)
+
+
+def steps_until(keyboard, position):
+    printed = b""
+    while not re.search(rb"%d/7.*quit" % position, printed):
+        printed += os.read(keyboard, 65536)
+    return steps_in(printed.decode())
+
+
+def reads_lines(keyboard):
+    return bool(termios.tcgetattr(keyboard)[3] & termios.ICANON)
+
+
+def test_keys_step_jump_play_and_quit(playing):
+    process, keyboard = playing
+    for key, position, shown in [
+        (b" ", 2, ["1.2"]),
+        (b"]", 3, ["2.1"]),
+        (b"]", 6, ["3.1"]),
+        (b"\x1b[D", 5, ["2.3"]),
+        (b"p", 7, ["3.1", "3.2"]),
+    ]:
+        os.write(keyboard, key)
+        assert steps_until(keyboard, position) == shown
+    os.write(keyboard, b"q")
+    assert process.wait(30) == 0
+
+
+def test_it_takes_single_keys_again_after_a_suspension_and_tidies_up_after_an_interrupt(playing):
+    process, keyboard = playing
+    process.send_signal(signal.SIGSTOP)
+    mode = termios.tcgetattr(keyboard)
+    mode[3] |= termios.ICANON
+    termios.tcsetattr(keyboard, termios.TCSANOW, mode)
+    process.send_signal(signal.SIGCONT)
+    eventually(lambda: not reads_lines(keyboard))
+
+    process.send_signal(signal.SIGINT)
+    assert process.wait(30) == 130
+    assert os.read(keyboard, 65536).endswith(b"\r\x1b[2K")
+    assert reads_lines(keyboard)

@@ -79,6 +79,11 @@ def test_no_query_is_syntax(live, query):
     assert "Nothing matches" in live.ctx("search", query).stdout
 
 
+def test_a_snippet_that_is_cut_starts_with_a_whole_word(live):
+    live.start().say(f"{'considerably ' * 8}quokka{' afterwards' * 8}")
+    assert "  …considerably quokka" in live.ctx("search", "quokka").stdout
+
+
 def test_escape_sequences_do_not_reach_the_terminal(live):
     live.start().say("\x1b]0;title\x07 quokka \x1b[2J")
     printed = live.ctx("search", "quokka").stdout
