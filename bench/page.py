@@ -107,23 +107,20 @@ def new_page(browser: Browser) -> Page:
     page = browser.new_page(viewport={"width": 1440, "height": 900})
     page.set_default_timeout(120_000)
     page.add_init_script(WATCH_TASKS)
+    # Chromium is busy for a moment with a new window's own interface.
+    page.wait_for_timeout(1000)
     return page
 
 
-def open_long(browser: Browser, ui: Ui) -> list[float]:
-    """In a new profile, so with nothing cached."""
-    with closing(new_page(browser)) as page:
+def open_long(browser: Browser, root: Path) -> list[float]:
+    """With nothing cached in the browser, from a server that has only just printed its URL."""
+    with closing(new_page(browser)) as page, serving(root / "long", environment(root)) as ui:
         page.goto(ui.url, wait_until="commit")
-        moments = [until(page, selector) for selector in STAGES]
-        page.wait_for_selector(".session-row")
-    return moments
+        return [until(page, selector) for selector in STAGES]
 
 
 def measure_long(browser: Browser, root: Path, frames: int, runs: int) -> None:
-    opened = []
-    for _ in range(runs):
-        with serving(root / "long", environment(root)) as ui:
-            opened.append(open_long(browser, ui))
+    opened = [open_long(browser, root) for _ in range(runs)]
     for stage, moments in zip(STAGES.values(), zip(*opened, strict=True), strict=True):
         show(f"{frames:,} frames: {stage}", statistics.median(moments))
 

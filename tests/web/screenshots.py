@@ -35,6 +35,9 @@ def views(ui):
         "replays": (step(lambda each: each["replays"]) + "/replays", None),
         "rewind": (step(lambda each: each["turn"] == 8), "r"),
         "fork": (fix, "f"),
+        "replay": (fix, "R"),
+        "evict": (step(lambda each: each["id"] == steps[-1]["bloat_from"]), "e"),
+        "undo": (at, "u"),
         "keys": (at, "?"),
         **{tab: (f"{at}/{tab}", None) for tab in ("bloat", "compare", "activity")},
         "sessions": ("/sessions", None),
@@ -69,7 +72,7 @@ def take(ui, folder):
             for name, (fragment, key) in views(ui).items():
                 visit(page, ui, fragment, key)
                 page.wait_for_timeout(300)
-                page.screenshot(path=folder / screen / f"{name}.png", full_page=key not in ("r", "f", "?"))
+                page.screenshot(path=folder / screen / f"{name}.png", full_page=key in (None, "b", "+"))
             assert not errors, errors
 
 

@@ -226,3 +226,46 @@ def test_pasted_bloat_is_evicted_from_its_step(live, ui, page):
     page.locator(".actions").get_by_role("button", name="Evict").click()
     confirm(page, "Evict")
     assert live.json("bloat") == []
+
+
+def test_tab_passes_the_turns_in_one_press(agent, ui, page):
+    page.goto(ui.url)
+    expect_step(page, "3.2")
+    page.get_by_role("button", name="Zoom in").focus()
+    page.wait_for_selector(".bloat-label")
+    for reached in (".bloat-label", ".step[aria-current]", ".player > :first-child"):
+        page.keyboard.press("Tab")
+        expect(page.locator(reached)).to_be_focused()
+
+
+def test_a_rewind_that_was_redone_is_marked_as_a_rewind_and_no_unknown_size_is_shown(live, agent, ui, page):
+    for words in (("rewind", "1"), ("undo",), ("redo",)):
+        live.ctx(*words, "--yes")
+    page.goto(ui.url)
+    expect(page.locator(".plot .event")).to_have_class("event rewind")
+    assert "?" not in page.locator(".figures").inner_text() + page.locator(".session-row .facts").inner_text()
+
+
+@pytest.mark.parametrize("key", ["f", "R"])
+def test_a_wrong_count_is_explained_by_its_label(agent, ui, page, key):
+    page.goto(ui.url)
+    expect_step(page, "3.2")
+    page.keyboard.press(key)
+    for count in ("", "0", "1.5", "101"):
+        page.get_by_label("How many").fill("1")
+        page.wait_for_selector(".plan-title")
+        page.get_by_label("How many").fill(count)
+        expect(page.get_by_role("alert")).to_contain_text("How many: ")
+        expect(page.locator("dialog .primary")).to_be_disabled()
+
+
+def test_a_huge_dropped_prompt_is_shown_in_part_and_copied_whole(live, ui, page):
+    live.start().say(BIG_LOG)
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto(ui.url)
+    page.locator(".actions").get_by_role("button", name="Rewind").click()
+    confirm(page, "Rewind")
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    assert len(page.locator("body").inner_text()) < len(BIG_LOG) / 2
+    assert page.evaluate("navigator.clipboard.readText()") == BIG_LOG.strip()

@@ -12,7 +12,7 @@ const side = (step, first) =>
     ["+", `After step ${refOf(step)}`],
   ], first);
 
-const howMany = (most, value) => field("How many", { name: "n", type: "number", min: 1, max: most, value });
+const howMany = (most, value) => field("How many", { name: "n", type: "number", min: 1, max: most, value, required: true });
 
 export function rewind(session, step) {
   const halves = [["", "Conversation and files"], ["conversation", "Conversation only"], ["files", "Files only"]];

@@ -37,7 +37,7 @@ export class Chart {
     this.area.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
     this.zoomControls = h("div.zoom");
     const key = (name, label) => h("span", h("i.swatch", { class: name }), label);
-    const legend = h("div.legend", Object.entries(LAYER_NAMES).map(([name, label]) => key(name, label)), key("hit", "Cache hit"), key("miss", "Miss"));
+    const legend = h("div.legend", Object.entries(LAYER_NAMES).map(([name, label]) => key(name, label)), h("span.pair", key("hit", "Cache hit"), key("miss", "Miss")));
     this.element = h("section.card.chart", h("header", h("h2", "Context at each step"), legend, this.zoomControls), this.area);
     const isDrawnToSize = () => this.scale?.width === this.area.clientWidth && this.scale.height === this.area.clientHeight;
     new ResizeObserver(() => this.steps && !isDrawnToSize() && this.draw()).observe(this.area);
@@ -60,7 +60,7 @@ export class Chart {
     const scale = (this.scale = new Scale(steps, range ?? [0, steps.all.length], area.clientWidth, area.clientHeight));
     fill(this.drawing, plot(steps, scale));
     fill(this.zoomControls,
-      range && button(`${refOf(scale.shown[0])} to ${refOf(scale.shown.at(-1))} · show all`, () => this.setRange(null), { class: "bare", "data-key": "all" }),
+      range && button([h("span.range", `${refOf(scale.shown[0])} to ${refOf(scale.shown.at(-1))} ·`), "show all"], () => this.setRange(null), { class: "bare", "data-key": "all" }),
       iconButton("minus", "Zoom out", () => this.zoom(2)),
       iconButton("plus", "Zoom in", () => this.zoom(0.5)));
     this.cursor.hidden = !chosen || !scale.holds(chosen.index);

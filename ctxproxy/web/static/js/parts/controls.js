@@ -1,8 +1,10 @@
 // Buttons, tabs, fields and other small things that every view uses.
 
 import { h } from "../dom.js";
-import { sum } from "../format.js";
+import { shortened, sum } from "../format.js";
 import { icon } from "./icons.js";
+
+const LONGEST_SHOWN = 20_000;
 
 export const button = (label, onclick, { symbol, ...properties } = {}) =>
   h("button.button", { type: "button", "data-key": label, onclick, ...properties }, symbol && icon(symbol), label);
@@ -38,8 +40,9 @@ export function lineCounts(files) {
 /** A message from the server, with what it quotes in backticks set as code. */
 export const prose = (text) => text.split(/`([^`\n]+)`/).map((run, at) => (at % 2 ? h("code", run) : run));
 
+/** Of a huge text only the start is shown, and the whole is copied. */
 export function copyable(text) {
-  const shown = h("pre", text);
+  const shown = h("pre", shortened(text, LONGEST_SHOWN));
   const copy = button("Copy", () =>
     navigator.clipboard.writeText(text).then(
       () => (copy.textContent = "Copied"),

@@ -30,7 +30,8 @@ export function propose({ verb, path, fields = [], body = () => ({}), outcome })
     clearTimeout(pause);
     pause = setTimeout(async () => {
       const request = body(Object.fromEntries(new FormData(form)));
-      const answer = await post(path, request).catch((error) => error);
+      const wrong = form.querySelector("input:invalid");
+      const answer = wrong ? new Error(`${wrong.labels[0].textContent}: ${wrong.validationMessage}`) : await post(path, request).catch((error) => error);
       if (mine !== ticket) return;
       confirm.disabled = answer instanceof Error;
       fill(plan, confirm.disabled ? problem(answer) : answer.lines.map(line));
@@ -60,7 +61,7 @@ function line([tone, text]) {
   if (tone === "heading") return h("h3", text);
   if (tone === "warning") {
     const [, kind, message] = text.match(/^(.*?): (.*)$/s);
-    return h("div.notice.warning", icon("warning"), h("p", h("strong", kind), " ", prose(message)));
+    return h("div.notice.warning", icon("warning"), h("p", h("strong", kind), prose(message)));
   }
   const [, turn, prompt] = (tone === "plain" && text.match(TURN_LINE)) || [];
   if (turn) return h("p.plan-turn", h("span.quiet", turn), h("span.clip", prompt));

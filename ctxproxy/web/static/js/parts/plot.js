@@ -10,7 +10,8 @@ const NARROWEST_BAR = 2;
 const WIDEST_BAR = 56;
 const SHOWS_WINDOW_FROM = 0.5;
 const STRIDES = [1, 2, 5, 10, 20, 50, 100, 200, 500];
-const TURN_LABEL_PIXELS = 20;
+const EVERY_TURN_FROM = 15;
+const ROUND_TURNS_APART = 44;
 
 /** Where things go, for the steps from `from` up to `to`. */
 export class Scale {
@@ -83,7 +84,7 @@ function turnLabels(scale) {
   let free = 0;
   const turns = turnsOf(scale.shown);
   const room = (scale.x(scale.to) - scale.left) / turns.length;
-  const stride = STRIDES.find((each) => each * room >= (each > 1 ? 2 : 1) * TURN_LABEL_PIXELS) ?? STRIDES.at(-1);
+  const stride = STRIDES.find((each) => room >= EVERY_TURN_FROM || each * room >= ROUND_TURNS_APART) ?? STRIDES.at(-1);
   const labels = turns.map(([first]) => {
     const x = scale.x(first.index);
     if (first.step !== 1 || first.turn % stride || x < free || x > scale.right - 16) return null;
@@ -95,9 +96,14 @@ function turnLabels(scale) {
   return [labels, svg("text.end", { x: scale.left - 8, y: scale.base + 30 }, "turn")];
 }
 
-/** Of several at one place, the last stands for all. */
+/** Of several at one place, the last that is in force stands for all. */
 function events(steps, scale) {
-  const places = [...new Map(steps.events.filter((each) => each.at >= scale.from && each.at <= scale.to).map((each) => [each.at, each])).values()];
+  const byPlace = new Map();
+  const isInForce = (event) => event && !event.undone && event.kind !== "undo" && event.kind !== "redo";
+  for (const event of steps.events.filter((each) => each.at >= scale.from && each.at <= scale.to)) {
+    if (isInForce(event) || !isInForce(byPlace.get(event.at))) byPlace.set(event.at, event);
+  }
+  const places = [...byPlace.values()];
   return places.map((event, at) => {
     const x = Math.round(scale.x(event.at)) - 0.5;
     const room = (places[at + 1] ? scale.x(places[at + 1].at) : scale.right) - x;

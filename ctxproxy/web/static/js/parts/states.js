@@ -7,7 +7,7 @@ import { button, prose } from "./controls.js";
 export const empty = (title, advice, ...rest) => h("div.empty", h("h2", title), h("p", prose(advice)), rest);
 
 export const problem = (error, retry) =>
-  h("div.notice.error", { role: "alert" }, h("p", prose(error.message)), retry && button("Try again", retry));
+  h("div.notice.error", { role: "alert" }, h("p", { class: error.message.includes("\n") && "report" }, prose(error.message)), retry && button("Try again", retry));
 
 export const loading = (label = "Loading…") => h("p.loading", label);
 

@@ -67,7 +67,9 @@ export class Tree {
 
   turn(turn) {
     const [first, at] = [turn[0], turn.indexOf(this.chosen)];
-    const row = h("a.turn", { href: this.url(first), class: at >= 0 && "open", "data-key": `turn ${first.id}`, title: first.prompt },
+    // Tab skips what the stepping keys reach, or it would take dozens of presses to get past this list.
+    const tabindex = first.current && -1;
+    const row = h("a.turn", { href: this.url(first), class: at >= 0 && "open", "data-key": `turn ${first.id}`, title: first.prompt, tabindex },
       h("span.number", { class: turn.some((step) => this.bloated.has(step.id)) && "bloated" }, first.step === 1 ? first.turn : refOf(first)),
       h("span.clip", first.prompt ?? summaryOf(first)),
       lineCounts(this.files.get(filesKey(turn)) ?? []),
@@ -87,7 +89,7 @@ export class Tree {
       step.replays.length > 0 && ["accent", counted(step.replays.length, "replay")],
       ...step.marks.map((name) => ["accent", name]),
     ];
-    return h("a.step", { href: this.url(step), title: summaryOf(step), "data-key": step.id, "aria-current": step === this.chosen && "step" },
+    return h("a.step", { href: this.url(step), title: summaryOf(step), "data-key": step.id, ...(step === this.chosen ? { "aria-current": "step" } : { tabindex: -1 }) },
       h("span.ref", refOf(step)),
       h("span.clip", summaryOf(step)),
       tags.filter(Boolean).map(([tone, text]) => h("span.tag", { class: tone }, text)));

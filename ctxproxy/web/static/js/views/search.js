@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { dotted, fill, h } from "../dom.js";
-import { capital, shortened } from "../format.js";
+import { capital } from "../format.js";
 import { button, checkbox } from "../parts/controls.js";
 import { empty, load, loading } from "../parts/states.js";
 import { since } from "../parts/times.js";
@@ -40,9 +40,9 @@ export class SearchView {
 
 function row(hit) {
   const place = hit.ref ? `Step ${hit.ref}` : (PLACES[hit.frame_kind] ?? "Dropped step");
-  const facts = [capital(`${hit.tool ?? ""} ${hit.kind}`.trim()), shortened(hit.session_name ?? hit.session_title ?? hit.session, 40), since(hit.time)];
+  const facts = [capital(`${hit.tool ?? ""} ${hit.kind}`.trim()), since(hit.time), hit.session_name ?? hit.session_title ?? hit.session];
   return h("a.row.match", { href: stepUrl(hit.session, hit.frame) },
-    h("p", h("span.facts", h("strong", place), dotted(...facts)), h("span.snippet", { class: hit.tool && "mono" }, marked(hit))));
+    h("p", h("span.facts.clip", h("strong", place), dotted(...facts)), h("span.snippet", { class: hit.tool && "mono" }, marked(hit))));
 }
 
 function marked({ snippet, highlights }) {

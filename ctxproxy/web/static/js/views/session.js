@@ -107,7 +107,7 @@ export class SessionView {
           h("span", { title: session.dir }, [lastName(session.dir), session.agent, session.model, session.id].filter(Boolean).join(" · ")),
           session.forked_from && h("a", { href: sessionUrl(session.forked_from) }, "Go to the original"))),
       h("dl.figures",
-        figure("Context", tokens(size), size != null && session.window && [
+        size != null && figure("Context", tokens(size), session.window && [
           h("span.quiet", `of ${tokens(session.window)}`),
           meter(size / session.window, size / session.window >= NEARLY_FULL && "full"),
         ]),
