@@ -5,6 +5,7 @@ past 64 bits as floats.
 """
 
 import json
+import sys
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any, NoReturn
@@ -28,7 +29,7 @@ def loads(data: bytes | str) -> Any:
     except orjson.JSONDecodeError:
         pass
     try:
-        return json.loads(raw, parse_constant=_refuse_constant)
+        return json.loads(raw, parse_float=_finite, parse_constant=_refuse_constant)
     except RecursionError as error:
         raise ValueError("JSON nested too deeply") from error
 
@@ -63,6 +64,11 @@ def decode(data: bytes) -> str:
 
 def _has_huge_float(value: Any) -> bool:
     return any(type(each) is float and abs(each) >= 2**63 for level in levels([value]) for each in level)
+
+
+def _finite(text: str) -> float:
+    """1e999 is JSON, and infinity could not be written back."""
+    return max(min(float(text), sys.float_info.max), -sys.float_info.max)
 
 
 def _refuse_constant(name: str) -> NoReturn:

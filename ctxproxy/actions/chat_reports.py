@@ -1,12 +1,13 @@
 """The answers to chat commands that show no plan of an operation."""
 
-from ctxproxy.actions import views, wording
+from ctxproxy.actions import columns, views, wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.bloat import Bloat, describe
 from ctxproxy.actions.fork import ForkWish, fork_point, make_forks
 from ctxproxy.history.model import Session
 
 _MOST_TURNS = 30
+_PROMPT_WIDTH = 36
 
 
 def log(app: App, session: Session) -> str:
@@ -14,7 +15,8 @@ def log(app: App, session: Session) -> str:
     for turn in views.log_json(app, session)[:_MOST_TURNS]:
         files = f", {wording.counted(len(turn['files']), 'file')}" if turn["files"] else ""
         figures = f"{wording.counted(turn['steps'], 'step')}, {wording.tokens(turn['context_tokens'])} tokens{files}"
-        lines.append(f"{turn['ref']:>3}  {wording.one_line(turn['prompt'], 36):<36}  {figures}")
+        prompt = columns.cut(wording.one_line(turn["prompt"], _PROMPT_WIDTH), _PROMPT_WIDTH)
+        lines.append(f"{turn['ref']:>3}  {columns.padded(prompt, _PROMPT_WIDTH)}  {figures}")
     return "\n".join(lines) or "There are no turns yet."
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ctxproxy import jsonio
 from ctxproxy.agents.base import Identity, Profile, Request, Voice
 from ctxproxy.dialects import Block
+from ctxproxy.dialects.shapes import as_dict
 from ctxproxy.jsonio import Json
 
 _METADATA = "x-codex-turn-metadata"
@@ -56,7 +57,7 @@ class Codex(Profile):
         if block.role == "system" and block.kind == "text":
             return "context"
         voice = super().voice(block, previous, previous_voice)
-        kinds = (block.item.get("internal_chat_message_metadata_passthrough") or {}).get("content_item_kinds")
+        kinds = as_dict(block.item.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds")
         is_injected = isinstance(kinds, list) and not any(str(kind).startswith(("user.", "unknown")) for kind in kinds)
         return "context" if voice == "prompt" and is_injected else voice
 

@@ -17,5 +17,14 @@ def tune_process() -> None:
     # A full collection would stop them for as long as it takes to visit everything that was imported.
     gc.freeze()
     # glibc gives each thread a heap of its own, and each would grow to hold the largest request.
+    _call_glibc("mallopt", _M_ARENA_MAX, 1)
+
+
+def release_memory() -> None:
+    """glibc keeps the holes that large requests leave in its heap."""
+    _call_glibc("malloc_trim", 0)
+
+
+def _call_glibc(name: str, *arguments: int) -> None:
     with suppress(OSError, AttributeError):
-        ctypes.CDLL("libc.so.6").mallopt(_M_ARENA_MAX, 1)
+        getattr(ctypes.CDLL("libc.so.6"), name)(*arguments)
