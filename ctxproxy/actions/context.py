@@ -72,6 +72,13 @@ def context_json(app: App, session: Session, ref: str | None = None) -> Json:
     }
 
 
+def preamble_tokens(app: App, frame: Frame) -> int:
+    """An estimate of a call's system prompt and tool definitions."""
+    dialect, body = DIALECTS[frame.dialect], app.store.frames.body(frame.upstream_whole or frame.sent_whole) or {}
+    loaded = [tool for tool in dialect.tools(body).values() if not tool.get("defer_loading")]
+    return estimate_text(dialect.system_text(body)) + sum(map(estimate_json, loaded))
+
+
 def _latest(app: App, session: Session) -> Frame:
     frames = app.store.frames
     if frame := last_measured(app, session.head) or frames.find(session.tip) or frames.find(session.head):

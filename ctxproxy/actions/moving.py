@@ -10,7 +10,7 @@ from ctxproxy.actions.attribution import Attribution, attribute, changes_of
 from ctxproxy.actions.observing import observe
 from ctxproxy.actions.plans import Caution, Plan
 from ctxproxy.actions.points import Point
-from ctxproxy.actions.sizes import size_after
+from ctxproxy.actions.sizes import last_measured, size_after
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import steps_of
@@ -25,8 +25,7 @@ def plan_conversation(app: App, session: Session, kind: str, description: str, t
     plan.restored = [step for step in then if step.id not in now_ids]
     if target != session.head:
         require_spliceable(app, session)
-        sizes = size_after(app, session, session.head), size_after(app, session, target)
-        plan.tokens_freed = None if sizes[0] is None or sizes[1] is None else sizes[0] - sizes[1]
+        plan.tokens_freed = _tokens_freed(app, session, target)
     plan.warnings += cautions.agent_working(app, session)
     return plan
 
@@ -105,6 +104,19 @@ def adopt(app: App, plan: Plan, restoring: RestorePlan, way_out: str) -> None:
 
 def without_files(plan: Plan, reason: NotSnapshotted) -> None:
     plan.warnings.append(Caution("not-captured", f"The files are left as they are: {str(reason).rstrip('.')}."))
+
+
+def _tokens_freed(app: App, session: Session, target: str | None) -> int | None:
+    now, then = size_after(app, session, session.head), size_after(app, session, target)
+    if now is None or then is None:
+        return None
+    first, second = last_measured(app, session.head), last_measured(app, target)
+    if not (first and second) or len({app.store.nodes.get(each.id).session for each in (first, second)}) == 1:
+        return now - then
+    from ctxproxy.actions.context import preamble_tokens
+
+    # A fork's agent may have had other tools, as one that runs headless does. They do not move with its turns.
+    return now - preamble_tokens(app, first) - (then - preamble_tokens(app, second))
 
 
 def _indented(detail: str | None) -> str:

@@ -177,6 +177,16 @@ def test_the_tree_shows_where_unstarted_forks_leave(live):
     assert "first, middle, started, end" in live.ctx("sessions").stdout
 
 
+def test_a_forks_other_system_prompt_is_not_counted_as_moving_with_its_turns(live):
+    live.writing_turns(live.start(), "a")
+    name, folder = fork(live)
+    agent = live.start(folder)
+    agent.system += "One more rule. " * 2000
+    live.writing_turns(agent, "b")
+    assert -300 < live.json("pick", name, "--yes")["tokens_freed"] < 0
+    assert 0 < live.json("rewind", "2", "--dry-run")["tokens_freed"] < 300
+
+
 def test_a_mark_stays_in_the_tree_after_a_note(live):
     live.writing_turns(live.start(), "a", "b")
     live.ctx("rewind", "2", "--yes", "--note", "Not that way.")
