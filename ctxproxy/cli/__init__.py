@@ -41,19 +41,20 @@ _PASSES_ON_THE_REST = {"allow_interspersed_args": False}
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    _prepare_streams()
     try:
-        build(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="ctxproxy")
+        try:
+            build(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="ctxproxy")
+        finally:
+            sys.stdout.flush()
     except CtxproxyError as error:
         _fail(str(error), getattr(error, "status", 1))
     except sqlite3.Error as error:
         _fail(f"The store cannot be used: {error}. Check for a full disk, then run `ctxproxy doctor --store`.")
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
     except OSError as error:
-        where = f": {os.fsdecode(error.filename)}" if error.filename else ""
-        _fail(f"{error.strerror or error}{where}. Mend that and run the command again.")
+        _fail(_described(error))
 
 
 def build(wanted: str | None = None) -> typer.Typer:
@@ -78,8 +79,31 @@ def build(wanted: str | None = None) -> typer.Typer:
     for panel, module, name in chosen or commands:
         function = getattr(import_module(f"ctxproxy.cli.{module}"), f"{name.replace('-', '_')}_command")
         settings = _PASSES_ON_THE_REST if name == "run" else None
-        app.command(name, cls=Command, rich_help_panel=panel, context_settings=settings)(function)
+        # In zsh, typer would cut the summary short and lose its apostrophes.
+        summary = (function.__doc__ or "").partition("\n")[0].replace("'", "’")
+        app.command(name, cls=Command, short_help=summary, rich_help_panel=panel, context_settings=settings)(function)
     return app
+
+
+def _prepare_streams() -> None:
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        getattr(sys, name).reconfigure(errors="backslashreplace")
+
+
+def _drop_output() -> None:
+    """What cannot be written would be tried again at the exit, and be complained of."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _described(error: OSError) -> str:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        return "The current folder has been deleted. `cd` to one that exists, and run the command again."
+    where = f": {os.fsdecode(error.filename)}" if error.filename else ""
+    return f"{error.strerror or error}{where}. Mend that and run the command again."
 
 
 def _print_version(asked: bool) -> None:
@@ -106,5 +130,9 @@ def _root(
 def _fail(message: str, status: int = 1) -> None:
     from ctxproxy.cli import output
 
+    try:
+        sys.stdout.flush()
+    except OSError:
+        _drop_output()
     output.say(f"ctxproxy: {message}", stream=sys.stderr, hang=2)
     sys.exit(status)

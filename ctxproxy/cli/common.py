@@ -1,5 +1,6 @@
 """The options that many commands share, and the state that they start from."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,8 +51,18 @@ def opened(**flags: Any) -> Iterator[App]:
         app.close()
 
 
+def current_folder() -> Path:
+    """A rewind may have deleted the very folder that the shell is in, and `undo` must work from there."""
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        if os.path.isabs(as_the_shell_has_it := os.environ.get("PWD", "")):
+            return Path(as_the_shell_has_it).resolve()
+        raise
+
+
 def workspace_here(app: App) -> str:
-    return current_workspace(app, Path.cwd())
+    return current_workspace(app, current_folder())
 
 
 def session_to_read(app: App, name: str | None, ref: str | None = None) -> Session:

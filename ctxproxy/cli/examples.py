@@ -65,7 +65,7 @@ EXAMPLES: dict[str, dict[str, str]] = {
     "replay": {
         "replay 2 -n 3": "Three more answers to turn 2",
         'replay 2 --prompt "Use a queue"': "With another prompt",
-        "replay 3.2 --model claude-haiku-4-5": "With another model",
+        "replay 3.2 --model claude-sonnet-5-5": "With another model",
     },
     "fork": {
         "fork -n 3": "Three copies of the present",

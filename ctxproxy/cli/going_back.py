@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -23,6 +22,7 @@ from ctxproxy.cli.common import (
     Ref,
     SessionName,
     Yes,
+    current_folder,
     opened,
     session_to_change,
     split_at_dashes,
@@ -94,7 +94,7 @@ def rewind_command(
             only.value if only else None,
             note,
             exact,
-            [path_in_workspace(chosen, path, Path.cwd()) for path in paths or ()],
+            [path_in_workspace(chosen, path, current_folder()) for path in paths or ()],
         )
         propose(app, chosen, partial(plan_rewind, app, wish=wish), yes=yes, dry_run=dry_run, as_json=as_json)
 

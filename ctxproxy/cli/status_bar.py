@@ -14,7 +14,7 @@ from ctxproxy.actions.app import App
 from ctxproxy.actions.sessions import current_workspace, named_session
 from ctxproxy.actions.status import session_here, status_json, status_line
 from ctxproxy.cli import output
-from ctxproxy.cli.common import AsJson, SessionName
+from ctxproxy.cli.common import AsJson, SessionName, current_folder
 from ctxproxy.config import load_settings
 from ctxproxy.jsonio import Json
 
@@ -38,7 +38,7 @@ def status_command(
     # Not `opened`: something that runs every few seconds should neither make a store nor finish a restore.
     with closing(App(load_settings())) as app:
         if session or app.store.database.path.exists():
-            workspace = current_workspace(app, folder or Path(cwd if isinstance(cwd, str) else "."))
+            workspace = current_workspace(app, folder or (Path(cwd) if isinstance(cwd, str) else current_folder()))
             if session:
                 status = status_json(app, named_session(app, workspace, session))
             elif found := session_here(app, workspace, conversation if isinstance(conversation, str) else None):

@@ -36,6 +36,7 @@ def attributes(app: App, node: Node, frame: Frame) -> dict[str, Any]:
     url = urlsplit(frame.url)
     providers = (name for part, name in _PROVIDERS_BY_HOST.items() if part in (url.hostname or ""))
     failure = str(frame.status) if (frame.status or 0) >= 400 else "incomplete"
+    cost = cost_of(app, frame)
     known = {
         "gen_ai.operation.name": "generate_content" if frame.dialect == "gemini" else "chat",
         "gen_ai.provider.name": next(providers, _PROVIDERS_BY_DIALECT.get(frame.dialect, "openai")),
@@ -57,7 +58,7 @@ def attributes(app: App, node: Node, frame: Frame) -> dict[str, Any]:
         "ctxproxy.ref": node.ref if node.kind == "main" else None,
         "ctxproxy.spliced": frame.spliced,
         "ctxproxy.tools": [call.name for call in frame.tool_calls] or None,
-        "ctxproxy.cost_usd": cost_of(app, frame),
+        "ctxproxy.cost_usd": None if cost is None else round(cost, 6),
     }
     return {name: value for name, value in known.items() if value is not None}
 

@@ -78,7 +78,7 @@ def test_no_command_comes_from_the_file(live, lines):
     of_type(lines, "session")[0].update(agent="./tool", command=["./tool"], cwd="/", conversation="--flag")
     take(live, lines)
     assert live.json("fork", "last+")[0]["command"].endswith("-- YOUR_AGENT")
-    assert "made by a script" in live.ctx("resume", "story", status=1).stderr
+    assert "came from an export" in live.ctx("resume", "story", status=1).stderr
 
 
 def test_a_fork_has_the_senders_files_and_runs_no_set_up_over_them(live, lines):
