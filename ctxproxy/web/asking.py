@@ -16,6 +16,7 @@ from ctxproxy.actions.sessions import named_session
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node, Session
 from ctxproxy.jsonio import Json
+from ctxproxy.web.head_start import HeadStart
 
 T = TypeVar("T")
 _MOST = 10**9
@@ -37,6 +38,7 @@ class Site:
     network: Network
     rerouted: bool
     """The person named a route for replays."""
+    head_start: HeadStart
     stamp: str = ""
     """The store's, when it was last looked at."""
     overviews: dict[str, tuple[object, Json]] = field(default_factory=dict)

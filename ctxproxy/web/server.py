@@ -4,9 +4,11 @@ import gc
 import secrets
 import signal
 import socket
+import sqlite3
 import threading
 import webbrowser
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Self
 
 import uvicorn
@@ -15,7 +17,9 @@ from ctxproxy.actions.app import App
 from ctxproxy.actions.network import Network
 from ctxproxy.config import write_private
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.store.activity import store_stamp
 from ctxproxy.web.asking import Site
+from ctxproxy.web.head_start import HeadStart
 from ctxproxy.web.routes import application
 
 _LOOPBACK = "127.0.0.1"
@@ -26,7 +30,7 @@ class Server:
     """It takes connections from the moment it is made, and answers them once `run` is called."""
 
     def __init__(self, app: App, workspace: str, port: int | None, routes: Sequence[str]) -> None:
-        site = Site(app, workspace, Network([*app.settings.route, *routes]), rerouted=bool(routes))
+        site = self._site = Site(app, workspace, Network([*app.settings.route, *routes]), bool(routes), HeadStart(app))
         token = secrets.token_urlsafe(24)
         self._listener = _listen(port)
         port = self._listener.getsockname()[1]
@@ -61,6 +65,11 @@ class Server:
     def run(self) -> None:
         # A long session makes many objects, and each sweep for cycles would go through every module again.
         gc.freeze()
+        # A store that cannot be read is for the page to explain.
+        with suppress(CtxproxyError, sqlite3.Error, OSError):
+            self._site.stamp = store_stamp(self._site.app.store.database)
+            for latest in self._site.app.store.sessions.recent(self._site.workspace, 1):
+                self._site.head_start.begin(latest)
         self._server.run([self._listener])
 
     def open_in_browser(self) -> None:

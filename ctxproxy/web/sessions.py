@@ -11,7 +11,6 @@ from ctxproxy.actions.context import context_json
 from ctxproxy.actions.diffs import changes_named
 from ctxproxy.actions.pick import origin_of
 from ctxproxy.actions.search import search
-from ctxproxy.actions.timeline import timeline_json
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import turns_of
 from ctxproxy.jsonio import Json
@@ -35,7 +34,7 @@ def found(asked: Asked) -> list[Json]:
 
 
 def timeline(asked: Asked) -> Json:
-    return timeline_json(asked.app, asked.session)
+    return asked.site.head_start.timeline(asked.session)
 
 
 def log(asked: Asked) -> list[Json]:

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.project import BIG_LOG, eventually
 
 
@@ -98,3 +100,13 @@ def test_the_overview_lists_forks_with_this_folder_and_names_sessions_as_their_p
     for row in rows:
         assert row["title"] == ui.get(f"sessions/{row['id']}/timeline")["session"]["title"]
     assert ui.get("search", q="slow")[0]["session_title"] == "Start over."
+
+
+@pytest.mark.parametrize("news", ["none", "turn", "rewind", "mark"])
+def test_the_timeline_that_was_begun_at_the_start_is_never_stale(live, agent, session, ui, news):
+    ui.get("pulse")
+    if news == "turn":
+        agent.say("More.")
+    elif news != "none":
+        live.ctx(*{"rewind": ("rewind", "3", "--yes"), "mark": ("mark", "here")}[news])
+    assert ui.get(f"sessions/{session}/timeline") == ui.get(f"sessions/{session}/timeline")
