@@ -1,19 +1,20 @@
-"""What a proxy does between calls: replays for commands, and retention."""
+"""What a proxy does between calls: replays for commands, retention, and emptying the databases' logs."""
 
 import asyncio
-import sqlite3
 import time
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
 from ctxproxy.actions import replay, retention
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.jsonio import Json
-from ctxproxy.proxy.service import Service, cause_of, log
+from ctxproxy.proxy.service import STORE_ERRORS, Service, cause_of, log
 from ctxproxy.store.jobs import Job
 
 _JOB_POLL_SECONDS = 0.2
 _RETENTION_POLL_SECONDS = 2.0
+_PAUSE_SECONDS = 2.0
 _SHUTDOWN_SECONDS = 3.0
 
 
@@ -23,12 +24,17 @@ class Chores:
         self._loops: list[asyncio.Task[Any]] = []
 
     def running(self) -> None:
-        self._loops = [asyncio.ensure_future(loop) for loop in (self._serve_jobs(), self._apply_retention())]
+        loops = self._serve_jobs(), self._apply_retention(), self._fold_logs_in_pauses()
+        self._loops = [asyncio.ensure_future(loop) for loop in loops]
 
     async def done(self) -> None:
         for loop in self._loops:
             loop.cancel()
         await self._service.drain(_SHUTDOWN_SECONDS)
+        if self._service.traffic.model_calls:
+            await asyncio.wait(
+                [self._service.spawn(self._service.blocking(self._fold_logs))], timeout=_SHUTDOWN_SECONDS
+            )
 
     async def _serve_jobs(self) -> None:
         service = self._service
@@ -36,7 +42,7 @@ class Chores:
             await asyncio.sleep(_JOB_POLL_SECONDS)
             try:
                 jobs = await service.blocking(service.app.store.jobs.take, service.id) if service.keys else []
-            except (CtxproxyError, sqlite3.Error, OSError):
+            except STORE_ERRORS:
                 continue
             for job in jobs:
                 service.threads.submit(self._replay, job)
@@ -61,7 +67,22 @@ class Chores:
             seen, started = service.traffic.model_calls, time.monotonic()
             try:
                 await service.blocking(retention.collect_if_due, service.app)
-            except (CtxproxyError, sqlite3.Error, OSError) as error:
+            except STORE_ERRORS as error:
                 log.warning("Retention failed: %s", error)
             # A store that cannot shrink below its cap must not keep the machine busy.
             await asyncio.sleep(10 * (time.monotonic() - started))
+
+    async def _fold_logs_in_pauses(self) -> None:
+        service, folded = self._service, 0
+        while True:
+            calls = service.traffic.model_calls
+            await asyncio.sleep(_PAUSE_SECONDS)
+            if folded != calls == service.traffic.model_calls:
+                folded = calls
+                await service.blocking(self._fold_logs)
+
+    def _fold_logs(self) -> None:
+        """Each can hold megabytes more than its database. Whatever stops this, the next call reports."""
+        with suppress(*STORE_ERRORS):
+            self._service.app.store.database.fold_log()
+            self._service.app.files.db.fold_log()

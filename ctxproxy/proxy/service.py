@@ -29,7 +29,8 @@ from ctxproxy.store.damage import is_corruption
 
 T = TypeVar("T")
 log = logging.getLogger("ctxproxy")
-_EXPECTED = (CtxproxyError, Unreadable, RecursionError, sqlite3.Error, OSError)
+STORE_ERRORS = (CtxproxyError, sqlite3.Error, OSError)
+_EXPECTED = (*STORE_ERRORS, Unreadable, RecursionError)
 _STORE_PATIENCE_SECONDS = 5.0
 _THREADS = 64
 _RETELL_SECONDS = 3600
@@ -147,7 +148,7 @@ class Service:
             for client in self.clients.values() if agents_ended else ():
                 end_tools(self.app, client.workspace, client.id)
             self.app.store.jobs.release(self.id)
-        except (CtxproxyError, sqlite3.Error, OSError) as error:
+        except STORE_ERRORS as error:
             log.warning("Could not tidy up: %s", error)
         self._companions.close()
         self.app.presence.withdraw(self.id)

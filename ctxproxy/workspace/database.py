@@ -81,9 +81,13 @@ class Database:
         free = self.query("PRAGMA freelist_count")[0][0]
         for _ in range(0, free, 2000):
             self.script("PRAGMA incremental_vacuum(2000)")
+        self.fold_log(milliseconds=500)
+
+    def fold_log(self, milliseconds: int = 0) -> None:
+        """Moves the write-ahead log into the file, and gives its room back."""
         with self._turn:
             # Truncating waits for readers and holds writers up meanwhile. If it gives up, the next one catches up.
-            self.script("PRAGMA busy_timeout = 500")
+            self.script(f"PRAGMA busy_timeout = {milliseconds}")
             try:
                 self.query("PRAGMA wal_checkpoint(TRUNCATE)")
             finally:

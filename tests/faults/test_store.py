@@ -5,16 +5,17 @@ import sqlite3
 import sys
 import threading
 from contextlib import closing, contextmanager
+from subprocess import PIPE, Popen
 
 import httpx
 import pytest
 
 from ctxproxy.store.database import Database
-from tests.support.project import eventually
+from tests.support.project import CTXPROXY, eventually
 from tests.support.served import MESSAGES, Desk, asking, check_store
 from tests.support.small_disk import run_on_small_disk
 from tests.support.talkers import Refused
-from tests.support.wires import STREAM
+from tests.support.wires import STREAM, Upstream
 
 GARBAGE = b"no database at all" * 500
 CALLER = f"""
@@ -176,13 +177,20 @@ def test_databases_that_are_corrupt_at_the_start_are_both_set_aside(live):
     check_store(live)
 
 
-def test_a_newer_store_is_left_alone_and_run_says_so_at_its_exit(own_server):
+def test_a_newer_store_is_left_alone_and_the_channels_and_the_exit_of_run_say_so(own_server):
     store = own_server.state / "store.db"
     with closing(Database(store)) as database:
         database.run("PRAGMA user_version = 99")
     before = store.read_bytes()
-    done = own_server.ctx("run", "--", sys.executable, "-c", CALLER, status=7)
-    assert "unrecorded" in done.stderr and "Upgrade ctxproxy" in done.stderr
+    with Upstream() as webhook:
+        own_server.settings["CTXPROXY_NOTIFY"] = f"json://127.0.0.1:{webhook.port}"
+        # The agent stays until the channel has been told.
+        waiting = f"import atexit, sys; atexit.register(sys.stdin.read)\n{CALLER}"
+        argv = [*CTXPROXY, "run", "--", sys.executable, "-c", waiting]
+        with Popen(argv, cwd=own_server.dir, env=own_server.env, stdin=PIPE, stderr=PIPE, text=True) as run:
+            eventually(lambda: any(b"Upgrade ctxproxy" in each.body for each in webhook.seen), 90)
+            said = run.communicate()[1]
+    assert run.returncode == 7 and "unrecorded" in said and "Upgrade ctxproxy" in said
     assert store.read_bytes() == before
 
 
@@ -213,3 +221,9 @@ def test_kill_9_loses_no_frame_whose_response_arrived(own_server, tmp_path):
         with desk.app() as app:
             stored = {node.text for node in app.store.nodes.calls_in(str(desk.dir)) if node.outcome == "complete"}
         assert stored >= set(answered)
+
+
+def test_the_logs_are_emptied_when_calls_pause(live):
+    live.writing_turns(live.start(), "a")
+    eventually(lambda: [file.stat().st_size for file in live.state.glob("*.db-wal")] == [0, 0])
+    check_store(live)
