@@ -12,6 +12,7 @@ from ctxproxy.errors import CtxproxyError
 
 _YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 _MODEL_KEYS = ("input", "output", "cache_read", "cache_write", "window")
+_NOT_A_VALUE = (ValueError, OverflowError, RecursionError)
 _SHARES = ("window_alert_share",)
 _BETWEEN_URLS = re.compile(r"[,\s]+(?=[\w+-]+://)")
 _EXPECTED = {
@@ -68,7 +69,7 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
                 # A URL may have commas of its own.
                 value = _BETWEEN_URLS.split(text.strip(",")) if name == "notify" else _parsed(text, kind)
                 values[name] = _setting(name, value, kind)
-            except ValueError:
+            except _NOT_A_VALUE:
                 raise CtxproxyError(f"{variable} must be {_expected(name, kind)}, not {text!r}.") from None
     return Settings(defaults.home, **values)
 
@@ -117,7 +118,7 @@ def _from_file(path: Path, kinds: Mapping[str, type]) -> dict[str, Any]:
     try:
         text = path.read_text(encoding="utf-8-sig")
         table = tomllib.loads(text)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise CtxproxyError(f"Cannot read {path}: {error}. Correct or remove it.") from None
     values = {}
     for name, value in table.items():
@@ -126,7 +127,7 @@ def _from_file(path: Path, kinds: Mapping[str, type]) -> dict[str, Any]:
             raise CtxproxyError(f"{where}: there is no setting {name!r}. {_alternatives(name, kinds)}")
         try:
             values[name] = _setting(name, value, kinds[name])
-        except ValueError:
+        except _NOT_A_VALUE:
             raise CtxproxyError(f"{where}: {name} must be {_expected(name, kinds[name])}.") from None
     return values
 

@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -44,6 +43,10 @@ def take_interrupt() -> bool:
 
 def run_child(argv: Sequence[str], environ: Mapping[str, str], cwd: str | None = None) -> int:
     """Its exit status, or 128 plus the number of the signal that ended it."""
+    if not argv[0]:
+        raise CannotStart("The command is empty. Name one, as in `ctxproxy run -- claude`.", 127)
+    if "/" in argv[0] and os.path.isdir(argv[0]):
+        raise CannotStart(f"{argv[0]} is a folder. Name a command, as in `ctxproxy run -- claude`.", 126)
     try:
         child = subprocess.Popen(argv, env=environ, cwd=cwd, close_fds=False, preexec_fn=_as_inherited)
     except FileNotFoundError:
@@ -71,11 +74,12 @@ def _as_inherited() -> None:
 
 def _next_signal() -> int | None:
     """One to pass on. The terminal sends its own to the child as well, and a second Ctrl-C makes agents quit."""
-    if sys.platform == "linux":
+    if hasattr(signal, "sigwaitinfo"):
         info = signal.sigwaitinfo(_AWAITED)
         # The code is positive for a signal from the kernel.
         number, reached_child = info.si_signo, info.si_code > 0 and info.si_signo in _FROM_KEYBOARD
     else:
+        # macOS does not tell who sent it.
         number = signal.sigwait(_AWAITED)
         reached_child = number in _FROM_KEYBOARD and _in_foreground()
     return None if reached_child or number == signal.SIGCHLD else number

@@ -77,4 +77,4 @@ def _pip_certificates(environ: Mapping[str, str]) -> Iterator[Path]:
     for file in filter(None, [*(f"{each}/pip.conf" for each in folders if each), environ.get("PIP_CONFIG_FILE")]):
         with suppress(OSError, ValueError, RuntimeError):
             for value in re.findall(r"(?m)^cert[ \t]*[=:][ \t]*(.+)", Path(file).read_text()):
-                yield Path(value.strip()).expanduser()
+                yield Path(value.strip()).expanduser().resolve()

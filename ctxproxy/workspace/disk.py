@@ -47,3 +47,5 @@ def read_or_empty(path: bytes, *, follow: bool = True) -> bytes:
     except OSError as error:
         raise_if_ours(error)
         return b""
+    except ValueError:  # A damaged file has named a path with a NUL in it.
+        return b""

@@ -14,8 +14,9 @@ from ctxproxy.workspace.listing import Listing
 from ctxproxy.workspace.locks import reentrant_lock
 from ctxproxy.workspace.manifest import digest_of
 from ctxproxy.workspace.model import Limits, NotSnapshotted, split
-from ctxproxy.workspace.scan import Scan, Touched
+from ctxproxy.workspace.scan import Scan
 from ctxproxy.workspace.store import FileStore
+from ctxproxy.workspace.touched import Touched
 from ctxproxy.workspace.watcher import Watcher
 
 # A folder past the limits gets another look after this long, since the cause may have been passing.

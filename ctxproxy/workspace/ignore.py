@@ -42,8 +42,10 @@ class Scope:
         if not text:
             return self
         ignore_case = self.repository is not None and self.repository.ignore_case
-        layer = len(folder) + 1, patterns.compiled(text, ignore_case)
-        return replace(self, key=_key(self.key, folder, text, ignore_case), layers=(layer, *self.layers))
+        rules = patterns.compiled(text, ignore_case)
+        # Every repository's info/exclude starts out with only comments.
+        layers = ((len(folder) + 1, rules), *self.layers) if rules else self.layers
+        return replace(self, key=_key(self.key, folder, text, ignore_case), layers=layers)
 
     def ignores(self, path: bytes, name: bytes, is_dir: bool) -> bool:
         if self.inherited is Verdict.EXCEPTED:

@@ -51,6 +51,9 @@ class Patterns:
             for anchored in (False, True)
         }
 
+    def __bool__(self) -> bool:
+        return bool(self._patterns)
+
     def match(self, path: bytes, name: bytes, is_dir: bool) -> bool | None:
         """True if a line selects the path, False if a `!` line spares it, None if no line speaks of it."""
         first = None

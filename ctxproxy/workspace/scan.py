@@ -4,7 +4,6 @@ Nothing is read or stored yet, so a folder past the limits costs a walk and no d
 """
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 
@@ -13,7 +12,8 @@ from ctxproxy.workspace.disk import FOLDER_FLAGS, Stamp, raise_if_ours, size_in,
 from ctxproxy.workspace.ignore import Ignores, Scope, Verdict
 from ctxproxy.workspace.listing import Listing
 from ctxproxy.workspace.manifest import skipped_row
-from ctxproxy.workspace.model import SCRATCH_PREFIX, Limits, NotSnapshotted, display, join, parents, split
+from ctxproxy.workspace.model import SCRATCH_PREFIX, Limits, NotSnapshotted, display, join
+from ctxproxy.workspace.touched import Touched
 from ctxproxy.workspace.watcher import Watcher
 
 MAX_DEPTH = 100
@@ -21,21 +21,6 @@ MAX_DEPTH = 100
 _IGNORED = skipped_row("ignored")
 _UNREADABLE = skipped_row("unreadable")
 _NOTHING = Listing()
-
-
-class Touched:
-    """The paths that may have changed, arranged for a walk from the top."""
-
-    def __init__(self, paths: Iterable[bytes]) -> None:
-        self.names: dict[bytes, set[bytes]] = {}
-        self.ways_down: dict[bytes, set[bytes]] = {}
-        for path in paths:
-            folder, name = split(path)
-            self.names.setdefault(folder, set()).add(name)
-        for folder in self.names:
-            for path in (folder, *parents(folder)) if folder else ():
-                above, name = split(path)
-                self.ways_down.setdefault(above, set()).add(name)
 
 
 @dataclass(slots=True)

@@ -90,8 +90,8 @@ def is_shared(root: bytes, mounts: bytes) -> bool:
     """Whether the workspace, or a mount inside it, is on a file system where events are not the whole story."""
     own, inside = (b"", b""), []
     for line in mounts.splitlines():
-        _, escaped, kind, *_ = line.split(b" ")
-        point = re.sub(rb"\\([0-7]{3})", lambda octal: bytes([int(octal[1], 8)]), escaped).rstrip(b"/") + b"/"
+        _, escaped, kind, *_ = *line.split(b" "), b"", b""
+        point = re.sub(rb"\\([0-3][0-7]{2})", lambda octal: bytes([int(octal[1], 8)]), escaped).rstrip(b"/") + b"/"
         if (root + b"/").startswith(point):
             own = (point, kind) if len(point) >= len(own[0]) else own
         elif point.startswith(root + b"/"):

@@ -23,6 +23,7 @@ for count in itertools.count(1):
     if number == signal.SIGTERM:
         sys.exit(42)
 """
+WITHOUT_SIGWAITINFO = "import signal; del signal.sigwaitinfo; from ctxproxy.cli import main; main()"
 CALL = f"import httpx; httpx.post({MESSAGES!r}, json={asking('Hi.')!r}, timeout=60).raise_for_status()"
 
 
@@ -35,12 +36,29 @@ def test_stdin_stdout_and_status_are_the_childs_and_silence_is_explained(project
     assert "no model traffic" in done.stderr and f"only 127.0.0.1:{project.model.port}" in done.stderr
 
 
+def test_more_connections_than_macos_allows_files_and_the_child_keeps_its_limit(project):
+    crowd = f"""
+import httpx, os, resource, socket
+soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+resource.setrlimit(resource.RLIMIT_NOFILE, (1000, hard))
+port = int(os.environ["HTTPS_PROXY"].rpartition(":")[2])
+idle = [socket.create_connection(("127.0.0.1", port)) for _ in range(300)]
+{CALL}
+print(soft)
+"""
+    argv = ["sh", "-c", 'ulimit -S -n 256 && exec "$@"', "sh", *CTXPROXY, "run", "--", sys.executable, "-c", crowd]
+    done = subprocess.run(argv, cwd=project.dir, env=project.env, capture_output=True, text=True)
+    assert (done.stdout, project.prompts()) == ("256\n", ["Hi."]), done.stderr
+
+
 def test_a_command_that_is_not_there(project):
     assert "PATH" in project.ctx("run", "--", "no-such-agent", status=127).stderr
+    assert "folder" in project.ctx("run", "--", "./src", status=126).stderr
 
 
 @pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
-def test_keys_and_signals_reach_the_child_once_in_tmux(project):
+@pytest.mark.parametrize("as_on_macos", [False, True])
+def test_keys_and_signals_reach_the_child_once_in_tmux(project, as_on_macos):
     def tmux(*words):
         argv = ["tmux", "-S", "../tmux", *words]
         return subprocess.run(argv, cwd=project.dir, env=project.env, capture_output=True, text=True, check=True).stdout
@@ -49,9 +67,10 @@ def test_keys_and_signals_reach_the_child_once_in_tmux(project):
         return eventually(lambda: text in (screen := tmux("capture-pane", "-pJ")) and screen, 90)
 
     project.write("listener.py", LISTENER)
+    ctxproxy = [sys.executable, "-c", WITHOUT_SIGWAITINFO] if as_on_macos else CTXPROXY
     tmux("new-session", "-d", "-x", "200", "-y", "50", "bash --norc")
     try:
-        tmux("send-keys", shlex.join([*CTXPROXY, "run", "--", sys.executable, "listener.py"]), "Enter")
+        tmux("send-keys", shlex.join([*ctxproxy, "run", "--", sys.executable, "listener.py"]), "Enter")
         run = int(shown(" True").partition("ready ")[2].split()[0])
         tmux("send-keys", "C-c")
         shown("heard 1 SIGINT")
@@ -61,8 +80,9 @@ def test_keys_and_signals_reach_the_child_once_in_tmux(project):
         tmux("send-keys", "C-z")
         shown("Stopped")
         tmux("send-keys", "fg; echo status=$?", "Enter")
-        os.kill(run, signal.SIGINT)
-        shown("heard 3 SIGINT")
+        # Without `sigwaitinfo`, a SIGINT for `run` in the foreground is taken to be from the keyboard.
+        os.kill(run, third := signal.SIGUSR1 if as_on_macos else signal.SIGINT)
+        shown(f"heard 3 {third.name}")
         os.kill(run, signal.SIGTERM)
         shown("status=42")
     finally:

@@ -4,17 +4,22 @@ import json
 import os
 import secrets
 import shutil
+import socket
 import ssl
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
+from subprocess import PIPE
+from types import SimpleNamespace
 
 import pytest
 
 from ctxproxy.actions.network import Network
 from ctxproxy.actions.recording import Client
 from ctxproxy.proxy.running import proxy_for
-from tests.support.project import eventually
+from ctxproxy.workspace import watcher
+from tests.support.project import eventually, tree_of
 from tests.support.served import MESSAGES, asking, check_store, client_for, everything_in
 from tests.support.wires import STREAM, Authority, OuterProxy, Upstream
 
@@ -50,6 +55,37 @@ def company(tmp_path):
         yield site
 
 
+@pytest.fixture
+def names(monkeypatch):
+    """The port on loopback that each name leads to, for the proxy in this process. No other name resolves."""
+    ports, real = {}, socket.getaddrinfo
+
+    def look_up(host, port, *rest, **options):
+        if host not in (*ports, "127.0.0.1"):
+            raise socket.gaierror(socket.EAI_NONAME, "not a name of this test")
+        return real("127.0.0.1", ports.get(host, port), *rest, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    return ports
+
+
+@pytest.mark.parametrize("variable", ["NO_PROXY", "no_proxy"])
+def test_hosts_in_no_proxy_are_reached_directly_and_a_model_among_them_is_recorded(live, company, names, variable):
+    environ = {"HTTPS_PROXY": company.proxy, "HTTP_PROXY": company.proxy, "SSL_CERT_FILE": company.ca}
+    environ[variable] = ".anthropic.com, direct.test:443,plain.test"
+    with Upstream() as plain, inside_run(live, **environ) as env:
+        names |= {"api.anthropic.com": company.port, "direct.test": company.port, "plain.test": plain.port}
+        assert "anthropic" not in env["NO_PROXY"] + env["no_proxy"]
+        # This client ignores NO_PROXY, so each choice is the proxy's.
+        with client_for(env, verify=ssl.create_default_context(cafile=env["SSL_CERT_FILE"])) as client:
+            assert client.post(MESSAGES, json=asking("Hi.")).content == STREAM
+            for url in ("https://direct.test/", "http://plain.test/", "https://files.test/"):
+                assert client.get(url).content == STREAM
+    assert [seen.path for seen in company.outer.seen] == ["files.test:443"]
+    assert all("proxy-authorization" not in seen.headers for seen in [*company.seen, *plain.seen])
+    assert live.prompts() == ["Hi."]
+
+
 def test_the_outer_proxy_its_password_its_ca_and_no_proxy_are_honoured(live, company):
     environ = {"https_proxy": company.proxy, "http_proxy": company.proxy, "SSL_CERT_FILE": company.ca}
     with inside_run(live, **environ, NO_PROXY=".direct.test,10.0.0.0/8") as env:
@@ -77,8 +113,9 @@ def test_a_wrong_password_for_the_outer_proxy_is_named(live, company):
         assert "password in HTTPS_PROXY" in eventually(lambda: live.json("alerts"))[0]["message"]
 
 
+@pytest.mark.parametrize("is_chained", [False, True])
 @pytest.mark.parametrize("tool", ["git", "curl", "pip", "npm"])
-def test_tools_work_with_the_ca_in_their_own_settings(live, company, tool):
+def test_tools_work_with_the_ca_in_their_own_settings(live, company, names, tool, is_chained):
     command, content_type, answer = {
         "git": (["git", "ls-remote", "https://files.test/r"], "text/plain", "1" * 40 + "\trefs/heads/found\n"),
         "curl": (["curl", "-sS", "--cacert", company.ca, "https://files.test/"], "text/plain", "found"),
@@ -105,9 +142,34 @@ def test_tools_work_with_the_ca_in_their_own_settings(live, company, tool):
         200,
         {"content-type": content_type},
     )
-    with inside_run(live, HTTPS_PROXY=company.proxy) as env:
+    names |= {} if is_chained else {"files.test": company.port}
+    with inside_run(live, HTTPS_PROXY=company.proxy if is_chained else "") as env:
         done = subprocess.run(command, cwd=live.dir, env=env, capture_output=True, text=True)
     assert done.returncode == 0 and "found" in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_git_pushes_and_clones_megabytes(live, company, names, scheme):
+    def git_server(wire):
+        path, _, query = wire.path.partition("?")
+        variables = {f"HTTP_{name.upper().replace('-', '_')}": value for name, value in wire.seen.headers.items()}
+        variables |= {"PATH_INFO": path, "QUERY_STRING": query, "REQUEST_METHOD": wire.command, "REMOTE_USER": "me"}
+        variables |= {"GIT_PROJECT_ROOT": str(live.root), "GIT_HTTP_EXPORT_ALL": "1"}
+        variables["CONTENT_TYPE"] = wire.headers.get("content-type", "")
+        done = subprocess.run(["git", "http-backend"], input=wire.seen.body, env=live.env | variables, stdout=PIPE)
+        head, _, body = done.stdout.partition(b"\r\n\r\n")
+        wire.stream([body], headers=dict(line.lower().split(": ", 1) for line in head.decode().splitlines()))
+
+    # Past a megabyte, git sends a body of no stated length.
+    live.write("large.bin", os.urandom(5_000_000))
+    live.commit()
+    live.git("init", "-q", "--bare", "../origin.git")
+    with Upstream() as plain, inside_run(live, HTTPS_PROXY="", HTTP_PROXY="", GIT_SSL_CAINFO=company.ca) as env:
+        site = company if scheme == "https" else plain
+        site.answer, names["files.test"], url = git_server, site.port, f"{scheme}://files.test/origin.git"
+        for words in (["push", "-q", url, "main"], ["clone", "-q", url, "../clone"]):
+            subprocess.run(["git", *words], cwd=live.dir, env=env, check=True)
+    assert tree_of(live.root / "clone") == live.tree()
 
 
 def test_base_url_variables_name_a_local_model_for_the_official_sdks(live):
@@ -120,3 +182,16 @@ def test_base_url_variables_name_a_local_model_for_the_official_sdks(live):
     with inside_run(live, **urls, NO_PROXY="localhost,127.0.0.1") as env:
         subprocess.run([sys.executable, "-c", SDKS], env=env, check=True)
     assert [frame["dialect"] for frame in live.json("frames", "--all")] == ["anthropic", "openai-chat", "gemini"]
+
+
+def test_as_on_macos_with_no_watcher_and_folders_behind_a_link(live, monkeypatch):
+    """There /tmp and /var are links."""
+    monkeypatch.setattr(watcher, "sys", SimpleNamespace(platform="darwin"))
+    (link := live.root / "link").symlink_to(live.root)
+    live.settings["CTXPROXY_HOME"] = str(link / "state")
+    live.writing_turns(live.start(), "a", "b")
+    live.ctx("rewind", "2", "--yes", cwd=link / "app", env={"PWD": str(link / "app")})
+    assert live.written() == ["a"]
+    [fork] = live.json("fork", cwd=link / "app")
+    assert live.written(Path(fork["dir"])) == ["a"]
+    check_store(live)

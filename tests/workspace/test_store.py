@@ -220,3 +220,21 @@ def test_a_folder_that_outgrows_the_limits_and_shrinks_again(space, monkeypatch)
         space.snapshot()
     (space / "a/b/4").unlink()
     assert space.snapshot() == tree
+
+
+def test_a_damaged_folder_that_is_stored_again_during_collection_stays(plain):
+    plain.write("sub/f", "only here")
+    tree = plain.snapshot()
+    [(below,)] = plain.store.db.query("SELECT digest FROM manifests WHERE digest != ?", objects.key(tree))
+    objects.report_damage(plain.store.db, "manifests", below.hex())
+    walks, real = iter([True]), collect._Live.mark
+
+    def snapshot_after_first_walk(live, trees):
+        real(live, trees)
+        if next(walks, None):
+            assert plain.snapshot() == tree
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(collect._Live, "mark", snapshot_after_first_walk)
+        plain.store.collect(lambda: [tree])
+    assert content(plain.store, tree) == {b"sub/f": b"only here"}
