@@ -111,7 +111,9 @@ def _tokens_freed(app: App, session: Session, target: str | None) -> int | None:
     if now is None or then is None:
         return None
     first, second = last_measured(app, session.head), last_measured(app, target)
-    if not (first and second) or len({app.store.nodes.get(each.id).session for each in (first, second)}) == 1:
+    steps = [app.store.nodes.get(each.id) for each in (first, second) if each]
+    # The steps of a fork that has been removed belong to its heir, but keep their folder.
+    if not (first and second) or len({(step.session, step.workspace) for step in steps}) == 1:
         return now - then
     from ctxproxy.actions.context import preamble_tokens
 

@@ -90,7 +90,8 @@ def import_command(
         extras = {"session": done.session.id, "frames": done.frames, "links_left_out": done.links_left_out}
         output.print_json(known | extras)
         return
-    output.say(f"Imported {known['name']}: {wording.counted(known['turns'], 'turn')} of {known['agent']}", "title")
+    turns = wording.counted(known["turns"], "turn")
+    output.say(f"Imported {turns} of {known['agent']}, as the session named {known['name']}", "title")
     if done.links_left_out:
         output.say(f"! Left out {wording.counted(done.links_left_out, 'link')} leading outside the folder.", "warning")
     output.say(

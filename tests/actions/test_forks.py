@@ -184,6 +184,7 @@ def test_a_forks_other_system_prompt_is_not_counted_as_moving_with_its_turns(liv
     agent.system += "One more rule. " * 2000
     live.writing_turns(agent, "b")
     assert -300 < live.json("pick", name, "--yes")["tokens_freed"] < 0
+    live.ctx("rm", name, "--yes")
     assert 0 < live.json("rewind", "2", "--dry-run")["tokens_freed"] < 300
 
 
