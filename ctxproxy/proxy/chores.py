@@ -1,4 +1,4 @@
-"""What a proxy does between calls: replays for commands, retention, and emptying the databases' logs."""
+"""What a proxy does between calls: replays for commands, retention, and giving back disk and memory."""
 
 import asyncio
 import time
@@ -10,6 +10,7 @@ from ctxproxy.actions import replay, retention
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.jsonio import Json
 from ctxproxy.proxy.service import STORE_ERRORS, Service, cause_of, log
+from ctxproxy.proxy.tuning import release_memory
 from ctxproxy.store.jobs import Job
 
 _JOB_POLL_SECONDS = 0.2
@@ -24,7 +25,7 @@ class Chores:
         self._loops: list[asyncio.Task[Any]] = []
 
     def running(self) -> None:
-        loops = self._serve_jobs(), self._apply_retention(), self._fold_logs_in_pauses()
+        loops = self._serve_jobs(), self._apply_retention(), self._tidy_in_pauses()
         self._loops = [asyncio.ensure_future(loop) for loop in loops]
 
     async def done(self) -> None:
@@ -72,7 +73,7 @@ class Chores:
             # A store that cannot shrink below its cap must not keep the machine busy.
             await asyncio.sleep(10 * (time.monotonic() - started))
 
-    async def _fold_logs_in_pauses(self) -> None:
+    async def _tidy_in_pauses(self) -> None:
         service, folded = self._service, 0
         while True:
             calls = service.traffic.model_calls
@@ -80,6 +81,7 @@ class Chores:
             if folded != calls == service.traffic.model_calls:
                 folded = calls
                 await service.blocking(self._fold_logs)
+                await service.blocking(release_memory)
 
     def _fold_logs(self) -> None:
         """Each can hold megabytes more than its database. Whatever stops this, the next call reports."""
