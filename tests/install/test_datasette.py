@@ -9,8 +9,13 @@ from tests.support.installing import installed_apart
 pytestmark = [pytest.mark.install, pytest.mark.timeout(600)]
 
 
-def test_every_view_opens_in_datasette_while_the_proxy_runs(live):
-    datasette = installed_apart(live.root / "datasette", "datasette") / "datasette"
+@pytest.fixture
+def datasette(tmp_path):
+    """Before `live`, which unsets the CA variables that an installer may need."""
+    return installed_apart(tmp_path / "datasette", "datasette") / "datasette"
+
+
+def test_every_view_opens_in_datasette_while_the_proxy_runs(datasette, live):
     live.writing_turns(live.start(), "a", "b")
 
     def page(path):

@@ -19,7 +19,7 @@ def inside(live):
         pytest.skip("needs namespaces and iproute2")
     folder, state = live.root / "inside/app", live.root / "inside/state"
     for each in (folder, state, live.state):
-        each.mkdir(parents=True)
+        each.mkdir(parents=True, exist_ok=True)
     mounts = [shlex.join(["mount", "--bind", str(a), str(b)]) for a, b in ((live.dir, folder), (live.state, state))]
 
     def container(command):
