@@ -1,5 +1,6 @@
 """What tokens cost at API prices, and how many fit."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -8,6 +9,8 @@ from typing import Any, TypedDict
 
 _MILLION = 1_000_000
 _CLAUDE_WINDOW = 200_000
+_LARGE_CLAUDE = re.compile(r"claude-[a-z]+-([5-9]|[1-9][0-9])(?![0-9])")
+"""From the fifth generation on, a million tokens need no asking."""
 _KINDS = ("input", "output", "cache_read", "cache_write")
 
 
@@ -75,8 +78,9 @@ class Prices:
         if given := self._overrides.get(model or "", {}).get("window"):
             return int(given)
         if model and "claude" in model:
-            # The price list gives the largest window, which most Claude models have only on request.
-            return _MILLION if "context-1m" in betas or context > _CLAUDE_WINDOW else _CLAUDE_WINDOW
+            # The price list gives the largest window, which older Claude models have only on request.
+            is_large = _LARGE_CLAUDE.search(model) or "context-1m" in betas or context > _CLAUDE_WINDOW
+            return _MILLION if is_large else _CLAUDE_WINDOW
         return self._look_up(model)["window"] if model else None
 
     def _tiers_of(self, model: str | None) -> list[tuple[int, Rates | None]]:

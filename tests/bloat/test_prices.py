@@ -35,3 +35,17 @@ def test_a_setting_prices_an_unknown_model():
     prices = Prices({"made-up": {"input": 2, "output": 8, "window": 1000}})
     assert prices.rates("made-up").cost(1_000_000, cache_read=500_000, output=1_000_000) == pytest.approx(10)
     assert prices.window("made-up") == 1000
+
+
+@pytest.mark.parametrize(
+    ("model", "betas", "window"),
+    [
+        ("claude-3-5-sonnet-20241022", "", 200_000),
+        ("claude-sonnet-4-5", "", 200_000),
+        ("claude-sonnet-4-5", "context-1m-2025-08-07", 1_000_000),
+        ("claude-opus-5-6", "", 1_000_000),
+        ("us.anthropic.claude-sonnet-5-v1:0", "", 1_000_000),
+    ],
+)
+def test_a_claude_models_window(model, betas, window):
+    assert Prices({}).window(model, betas) == window

@@ -14,7 +14,7 @@ from tests.support.talkers import Chat
 def test_it_names_the_bloat_and_follows_a_remedy_at_once(live, model):
     reading_the_log(live)
     line = live.ctx("status").stdout
-    size = f"{model.last.input_tokens / 1000:.0f}k ({model.last.input_tokens / 200_000:.0%})"
+    size = f"{model.last.input_tokens / 1000:.0f}k ({model.last.input_tokens / 1_000_000:.0%})"
     assert line.startswith(f"turn 2 | {size} | bloat: build.log 21k, ctxproxy rewind ")
     live.ctx(*line.split()[-2:], "--yes")
     status = live.json("status", "--dir", live.dir, cwd=live.home)
@@ -22,9 +22,9 @@ def test_it_names_the_bloat_and_follows_a_remedy_at_once(live, model):
     assert status["context_tokens"] == pytest.approx(model.calls[0].input_tokens, rel=0.05)
 
 
-def test_with_nothing_recorded_it_succeeds_and_makes_no_state(live):
-    assert live.ctx("status").stdout == "ctxproxy: nothing recorded\n"
-    assert not live.state.exists()
+def test_with_nothing_recorded_it_succeeds_and_makes_no_state(project):
+    assert project.ctx("status").stdout == "ctxproxy: nothing recorded\n"
+    assert not project.state.exists()
 
 
 def test_claude_code_gets_the_line_of_its_own_session(live, model):
