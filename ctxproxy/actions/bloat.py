@@ -19,6 +19,7 @@ from ctxproxy.history.anchors import key_of
 from ctxproxy.history.model import Node, Session
 from ctxproxy.jsonio import Json
 from ctxproxy.store import Alert
+from ctxproxy.store.billed import billed_among
 
 __all__ = ["STUB_TOKENS", "Bloat", "Remedy", "brought_up_to_date", "describe", "lesson_for", "raise_bloat_alerts"]
 
@@ -132,7 +133,7 @@ class Bloat:
     @cached_property
     def _bills(self) -> dict[str, Bill]:
         """By step, oldest first."""
-        frames = self.app.store.frames.many(list(self.nodes))
+        frames = {each.id: each for each in billed_among(self.app.store.database, list(self.nodes))}
         return {
             frame.id: Bill(
                 frame.input_tokens,
@@ -141,7 +142,7 @@ class Bloat:
                 self.app.prices.rates(frame.model, frame.input_tokens),
             )
             for frame in map(frames.get, self.nodes)
-            if frame and frame.input_tokens is not None
+            if frame
         }
 
     def _from(self, output: Output) -> list[Node]:

@@ -56,9 +56,10 @@ def _asked(app: App, node: Node) -> list[str]:
 
 def _owned(app: App, call: Node, owner: str) -> list[Block]:
     """A node's share of what is new in a call's request. Only as much of the end is read as holds all that is new."""
-    frame, keys = app.store.frames.get(call.id), [key for key, _ in call.tail]
-    if frame.sent_whole is None or all(each != owner for _, each in call.tail):
+    frame = app.store.frames.get(call.id) if any(each == owner for _, each in call.tail) else None
+    if frame is None or frame.sent_whole is None:
         return []
+    keys = [key for key, _ in call.tail]
     dialect, most = DIALECTS[frame.dialect], len(keys) + _SPARE_ITEMS
     while True:
         items = dialect.items(Endings(app.store.database, most).get(frame.sent_whole)) or []

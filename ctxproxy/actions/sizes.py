@@ -6,6 +6,7 @@ from ctxproxy.actions.app import App
 from ctxproxy.bloat.sizes import estimate_text
 from ctxproxy.history.model import Node, Session
 from ctxproxy.store import Frame
+from ctxproxy.store.billed import Billed
 
 
 def in_context(branch: Sequence[Node]) -> list[Node]:
@@ -43,7 +44,7 @@ def window_of(app: App, frame: Frame) -> int | None:
     return app.prices.window(frame.model, frame.headers.get("anthropic-beta", ""), frame.context_tokens or 0)
 
 
-def cost_of(app: App, frame: Frame) -> float | None:
+def cost_of(app: App, frame: Frame | Billed) -> float | None:
     if frame.input_tokens is None or (rates := app.prices.rates(frame.model, frame.input_tokens)) is None:
         return None
     return rates.cost(
@@ -51,7 +52,7 @@ def cost_of(app: App, frame: Frame) -> float | None:
     )
 
 
-def total_cost(app: App, frames: Sequence[Frame]) -> float | None:
+def total_cost(app: App, frames: Sequence[Frame | Billed]) -> float | None:
     """None unless every call that reported its usage has a price."""
     costs = [cost_of(app, frame) for frame in frames if frame.input_tokens is not None]
     return round(sum(cost or 0 for cost in costs), 6) if costs and None not in costs else None

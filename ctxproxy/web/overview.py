@@ -7,6 +7,7 @@ from ctxproxy.actions.timeline import title_of
 from ctxproxy.history.model import Session
 from ctxproxy.jsonio import Json
 from ctxproxy.store.activity import session_stamp, store_stamp
+from ctxproxy.store.billed import billed_in_session
 from ctxproxy.web.asking import Asked, Site
 
 _WATCHED_SESSIONS = 20
@@ -48,10 +49,9 @@ def _row(site: Site, session: Session) -> Json:
     source = (session, session_stamp(store.database, session.id), store.rules.operations(session.id))
     known = site.overviews.get(session.id)
     if known is None or known[0] != source:
-        own = store.nodes.of_session(session.id)
         row = views.session_json(app, session) | {
-            "title": title_of(store.nodes.path(session.head) or own),
-            "cost_usd": total_cost(app, list(store.frames.many([node.id for node in own]).values())),
+            "title": title_of(store.nodes.path(session.head) or store.nodes.of_session(session.id)),
+            "cost_usd": total_cost(app, billed_in_session(store.database, session.id)),
             "next_context_tokens": size_after(app, session, session.head),
         }
         known = site.overviews[session.id] = source, row

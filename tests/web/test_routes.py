@@ -98,7 +98,8 @@ def test_the_overview_lists_forks_with_this_folder_and_names_sessions_as_their_p
     rows = ui.get("overview")["sessions"]
     assert {row["id"] for row in rows[:2]} == {session, fork["session"]}
     for row in rows:
-        assert row["title"] == ui.get(f"sessions/{row['id']}/timeline")["session"]["title"]
+        assert row.items() <= ui.get(f"sessions/{row['id']}/timeline")["session"].items()
+    assert any(row["cost_usd"] for row in rows)
     assert ui.get("search", q="slow")[0]["session_title"] == "Start over."
 
 
