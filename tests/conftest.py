@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -15,6 +16,8 @@ from tests.support.talkers import TALKERS
 
 
 def pytest_configure(config):
+    # A shell's background job ignores SIGINT, and so would every process that a test starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     is_controller = getattr(config.option, "numprocesses", None) and not hasattr(config, "workerinput")
     if not is_controller:
         enter_private_network()
