@@ -1,27 +1,34 @@
-"""What one session's 2.7 MB requests cost another session behind the same proxy, beside a bare streaming mitmdump.
+"""What one session's 2.7 MB requests and large snapshots cost another, beside a bare streaming mitmdump.
 
 Usage: python bench/stall.py [--quick]
 """
 
 import argparse
+import os
 import ssl
 import statistics
 import threading
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
+from pathlib import Path
 
 import httpx
 from rig import Conversation, Rig, rig
 
 DELAY, TICK = 0.1, 0.005
-LARGE = 2_700_000
+LARGE, NEW_FILES = 2_700_000, 2000
 PAUSE = 0.1
 """Between large calls, for the agent's tools."""
+
+
+Call = tuple[str, bytes, Path | None]
+"""A session's id, its request, and a folder that appears in its workspace just before."""
 
 
 class Ticking(BaseHTTPRequestHandler):
@@ -50,23 +57,38 @@ def ticking(bench: Rig) -> Iterator[str]:
         server.shutdown()
 
 
-def large_calls(seed: int, count: int, *, each_new: bool) -> list[tuple[str, bytes]]:
+def large_calls(seed: int, count: int, *, each_new: bool) -> list[Call]:
     """Written out beforehand, so that this process has nothing to do while it measures."""
-    calls, conversation = [], None
+    calls: list[Call] = []
     for number in range(count):
-        if conversation is None or each_new:
+        if each_new or not calls:
             conversation = Conversation(seed + number)
             conversation.grow_to(LARGE)
         conversation.step()
-        calls.append((conversation.id, conversation.body()))
+        calls.append((conversation.id, conversation.body(), None))
     return calls
 
 
-def send_all(bench: Rig, client: httpx.Client, calls: list[tuple[str, bytes]]) -> list[float]:
+def calls_after_new_files(root: Path, seed: int, count: int) -> list[Call]:
+    calls: list[Call] = []
+    conversation = Conversation(seed)
+    for number in range(count):
+        (folder := root / f"new{number}").mkdir()
+        for name in range(NEW_FILES):
+            (folder / f"{name}.py").write_text(conversation.text(3000))
+        conversation.step()
+        calls.append((conversation.id, conversation.body(), folder))
+    os.sync()
+    return calls
+
+
+def send_all(bench: Rig, client: httpx.Client, calls: list[Call]) -> list[float]:
     """When each began, and when the last was over."""
     moments = [time.perf_counter()]
-    for call in calls:
-        bench.send(client, *call)
+    for session, body, folder in calls:
+        if folder:
+            folder.rename(bench.root / "busy" / folder.name)
+        bench.send(client, session, body)
         time.sleep(PAUSE)
         moments.append(time.perf_counter())
     return moments
@@ -101,18 +123,18 @@ def small_calls(bench: Rig, client: httpx.Client, small: Conversation, send: Cal
     return times
 
 
-def compare(
-    bench: Rig, origin: str, proxies: dict[str, tuple[httpx.Client, httpx.Client]], count: int, *, each_new: bool
-) -> None:
-    seed = 1000 * (1 + each_new)
-    calls = large_calls(seed, 2 * count + 1, each_new=each_new)
+def compare(bench: Rig, origin: str, proxies: dict[str, tuple[httpx.Client, httpx.Client]], calls: list[Call]) -> None:
+    """The first call warms up, and the others are shared between the two measures."""
+    half = len(calls) // 2 + 1
     for name, (quiet, busy) in proxies.items():
-        small = Conversation(seed - 1)
+        # The files can appear only once, and only ctxproxy looks at them.
+        own = calls if name == "ctxproxy" else [(session, body, None) for session, body, _ in calls]
+        small = Conversation(zlib.crc32(calls[0][0].encode()))
         bench.first_byte(quiet, small)
-        bench.send(busy, *calls[0])
+        send_all(bench, busy, own[:1])
         time.sleep(2)
-        gaps = longest_gaps(quiet, origin, partial(send_all, bench, busy, calls[1 : count + 1]))
-        added = small_calls(bench, quiet, small, partial(send_all, bench, busy, calls[count + 1 :]))
+        gaps = longest_gaps(quiet, origin, partial(send_all, bench, busy, own[1:half]))
+        added = small_calls(bench, quiet, small, partial(send_all, bench, busy, own[half:]))
         figures = (summary(each) * 1000 for each in (gaps, added) for summary in (statistics.median, max))
         print(f"  {name:22}" + "".join(f"{figure:9.0f} ms" for figure in figures), flush=True)
 
@@ -127,9 +149,11 @@ def main() -> None:
         print(f"{'':24}{'longest gap in a stream':>24}{'added to a first byte':>24}")
         print(f"{'':24}" + f"{'median':>12}{'worst':>12}" * 2)
         print("One conversation, a step at a time")
-        compare(bench, origin, proxies, count, each_new=False)
+        compare(bench, origin, proxies, large_calls(1000, 2 * count + 1, each_new=False))
         print("Each request wholly new")
-        compare(bench, origin, proxies, count // 4, each_new=True)
+        compare(bench, origin, proxies, large_calls(2000, count // 2 + 1, each_new=True))
+        print(f"A snapshot of {NEW_FILES:,} new files at each call")
+        compare(bench, origin, proxies, calls_after_new_files(bench.root, 3000, count // 2 + 1))
 
 
 if __name__ == "__main__":
