@@ -2,9 +2,8 @@
 
 import os
 import signal
-import subprocess
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import chdir, nullcontext, suppress
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.proxy import descriptors
@@ -12,6 +11,7 @@ from ctxproxy.proxy import descriptors
 _FROM_KEYBOARD = {signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP}
 _PASSED_ON = {*_FROM_KEYBOARD, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2}
 _AWAITED = {*_PASSED_ON, signal.SIGCHLD}
+_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
 class CannotStart(CtxproxyError):
@@ -48,7 +48,7 @@ def run_child(argv: Sequence[str], environ: Mapping[str, str], cwd: str | None =
     if "/" in argv[0] and os.path.isdir(argv[0]):
         raise CannotStart(f"{argv[0]} is a folder. Name a command, as in `ctxproxy run -- claude`.", 126)
     try:
-        child = subprocess.Popen(argv, env=environ, cwd=cwd, close_fds=False, preexec_fn=_as_inherited)
+        child = _spawn(argv, environ, cwd)
     except FileNotFoundError:
         raise CannotStart(f"There is no command {argv[0]!r}. Check its name and your PATH.", 127) from None
     except OSError as error:
@@ -56,20 +56,23 @@ def run_child(argv: Sequence[str], environ: Mapping[str, str], cwd: str | None =
             f"Cannot run {argv[0]}: {error.strerror}. Check that it is an executable file.", 126
         ) from None
     while True:
-        pid, status = os.waitpid(child.pid, os.WNOHANG | os.WUNTRACED)
+        pid, status = os.waitpid(child, os.WNOHANG | os.WUNTRACED)
         if pid and os.WIFSTOPPED(status):
-            _stop_with(child.pid, os.WSTOPSIG(status))
+            _stop_with(child, os.WSTOPSIG(status))
         elif pid:
-            child.returncode = os.waitstatus_to_exitcode(status)
-            return child.returncode if child.returncode >= 0 else 128 - child.returncode
+            code = os.waitstatus_to_exitcode(status)
+            return code if code >= 0 else 128 - code
         elif (number := _next_signal()) is not None:
             with suppress(ProcessLookupError):
-                os.kill(child.pid, number)
+                os.kill(child, number)
 
 
-def _as_inherited() -> None:
-    release_signals()
-    descriptors.restore_limit()
+def _spawn(argv: Sequence[str], environ: Mapping[str, str], cwd: str | None) -> int:
+    """No Python runs between the fork and the exec, where it could wait for ever on a lock that another thread held."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, ()) - _AWAITED
+    named = {name: value for name, value in environ.items() if name}
+    with chdir(cwd) if cwd else nullcontext(), descriptors.inherited_limit():
+        return os.posix_spawnp(argv[0], list(argv), named, setsigmask=mask, setsigdef=_IGNORED_BY_PYTHON)
 
 
 def _next_signal() -> int | None:

@@ -1,7 +1,8 @@
 """The limit on open files. macOS starts at 256, and one `npm install` through the proxy can use that many."""
 
 import resource
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 _WANTED = 10_240
 """The most that every version of macOS allows."""
@@ -17,7 +18,12 @@ def raise_limit() -> None:
             )
 
 
-def restore_limit() -> None:
-    """For the agent, which must find it as the user set it."""
+@contextmanager
+def inherited_limit() -> Iterator[None]:
+    """While the agent is started, since it must find the limit as the user set it."""
     with suppress(OSError, ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, _INHERITED)
+    try:
+        yield
+    finally:
+        raise_limit()

@@ -101,3 +101,14 @@ def test_a_run_inside_a_run_records_once(project):
     assert "no model traffic" not in done.stderr and done.stderr.count("1 turn") == 1
     with project.app() as app:
         assert len(app.store.nodes.calls_in(str(project.dir))) == len(project.model.calls) == 1
+
+
+def test_no_fork_handler_runs_while_the_agent_is_started(project):
+    """One that imports a module hangs if another thread was importing it at that moment."""
+    code = "import os, ctxproxy.cli; os.register_at_fork(after_in_child=lambda: os._exit(9)); ctxproxy.cli.main()"
+    argv = [sys.executable, "-c", code, "run", "--", "sh", "-c", "exit 3"]
+    assert subprocess.run(argv, cwd=project.dir, env=project.env, capture_output=True).returncode == 3
+
+
+def test_the_agent_dies_of_a_closed_pipe_as_it_would_outside(project):
+    project.ctx("run", "--", "sh", "-c", "kill -PIPE $$", status=128 + signal.SIGPIPE)
