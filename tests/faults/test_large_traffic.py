@@ -18,7 +18,7 @@ from websockets.sync.server import serve
 
 from ctxproxy.proxy import limits
 from tests.support.project import eventually
-from tests.support.served import MESSAGES, asking, check_store, client_for
+from tests.support.served import MESSAGES, asking, check_store, client_for, websocket_trust
 from tests.support.talkers import Responses
 from tests.support.wires import STREAM, Authority, Upstream
 
@@ -104,7 +104,7 @@ def socket_to(live, heard, answers, compression=None, **place):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         live.settings["CTXPROXY_ROUTE"] += f",socket.test=http://127.0.0.1:{server.socket.getsockname()[1]}"
         agent = live.start(**place)
-        trust = ssl.create_default_context(cafile=live.variables["NODE_EXTRA_CA_CERTS"])
+        trust = websocket_trust(live.variables)
         options = {"proxy": live.variables["HTTPS_PROXY"], "ssl": trust, "compression": compression}
         with connect("wss://socket.test/v1/responses", max_size=None, **options) as line:
             yield line, agent

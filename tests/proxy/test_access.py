@@ -3,7 +3,6 @@
 import json
 import os
 import socket
-import ssl
 import stat
 from urllib.parse import quote, urlsplit
 
@@ -12,7 +11,7 @@ import pytest
 from websockets.sync.client import connect
 
 from tests.support.project import eventually
-from tests.support.served import KEY, MESSAGES, asking, everything_in
+from tests.support.served import KEY, MESSAGES, asking, everything_in, websocket_trust
 from tests.support.wires import STREAM
 
 
@@ -80,7 +79,7 @@ def test_no_credential_reaches_the_disk(desk, server, upstream):
             query = "" if headers else f"?key={quote(KEY, safe='')}"
             assert "0123456789" in client.post(MESSAGES + query, json=asking("Findable."), headers=headers).text
 
-    trust = ssl.create_default_context(cafile=desk.variables["NODE_EXTRA_CA_CERTS"])
+    trust = websocket_trust(desk.variables)
     options = {"proxy": desk.variables["HTTPS_PROXY"], "ssl": trust, "additional_headers": {"authorization": KEY}}
     with connect(f"wss://api.openai.com/v1/responses?api-key={quote(KEY, safe='')}", **options) as line:
         line.send(json.dumps({"type": "response.create", "model": "gpt-5.5", "input": "Over a socket."}))

@@ -83,6 +83,13 @@ def peak_megabytes(process):
         return int(re.search(r"VmHWM:\s*(\d+)", status.read())[1]) // 1024
 
 
+def websocket_trust(variables):
+    """The threaded WebSocket client reads and writes at once, and can lose its request to TLS 1.3's session tickets."""
+    trust = ssl.create_default_context(cafile=variables["NODE_EXTRA_CA_CERTS"])
+    trust.maximum_version = ssl.TLSVersion.TLSv1_2
+    return trust
+
+
 class Desk(Live):
     """A folder behind a running `serve`. Commands run in the test's own process."""
 
