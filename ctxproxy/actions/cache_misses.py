@@ -10,7 +10,6 @@ from ctxproxy.bloat.sizes import Output
 from ctxproxy.dialects import DIALECTS, Block
 from ctxproxy.history.model import Node, Session
 from ctxproxy.store import Frame
-from ctxproxy.store.endings import Endings
 
 _LOOKBACK = 20
 """Anthropic looks for a cached prefix only this many blocks back from a marker."""
@@ -64,7 +63,7 @@ def _is_within_lookback(app: App, steps: Sequence[Node]) -> bool:
 def _cached_opening(app: App, session: Session, frame: Frame) -> int:
     """The tool definitions and the system prompt. Anthropic keeps them only where the agent marks them."""
     if frame.dialect == "anthropic" and frame.upstream_whole:
-        system = Endings(app.store.database, _LOOKBACK).get(frame.upstream_whole).get("system")
+        system = app.store.contents.get(frame.upstream_whole, _LOOKBACK).get("system")
         if not isinstance(system, list) or not any("cache_control" in block for block in system):
             return 0
     parts = context_json(app, session, frame.id)["parts"]

@@ -10,7 +10,6 @@ from ctxproxy.dialects import DIALECTS, Block
 from ctxproxy.history.anchors import Reading
 from ctxproxy.history.grafts import witness_of
 from ctxproxy.history.model import Node
-from ctxproxy.store.endings import Endings
 
 _SPARE_ITEMS = 1
 
@@ -62,7 +61,7 @@ def _owned(app: App, call: Node, owner: str) -> list[Block]:
     keys = [key for key, _ in call.tail]
     dialect, most = DIALECTS[frame.dialect], len(keys) + _SPARE_ITEMS
     while True:
-        items = dialect.items(Endings(app.store.database, most).get(frame.sent_whole)) or []
+        items = dialect.items(app.store.contents.get(frame.sent_whole, most)) or []
         reading = Reading(dialect.blocks(items), profile_named(call.agent))
         anchors = reading.anchors[-len(keys) :]
         if len(items) != most or [anchor.key for anchor in anchors] == keys:

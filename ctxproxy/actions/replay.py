@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from ctxproxy import jsonio
-from ctxproxy.actions import wording
+from ctxproxy.actions import views, wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.network import Network
 from ctxproxy.actions.recording import redaction
@@ -113,9 +113,7 @@ def _record(
     return {
         "frame": node.id,
         "text": "".join(block.text for block in said if block.kind == "text"),
-        "tool_calls": [
-            {"name": call.name, "target": call.target.removeprefix(f"{node.workspace}/")} for call in frame.tool_calls
-        ],
+        "tool_calls": views.calls_json(node, frame),
         "input_tokens": usage.input,
         "cache_read_tokens": usage.cache_read,
         "output_tokens": usage.output,

@@ -28,7 +28,7 @@ def pick_one(question: str, lines: Sequence[str], labels: Sequence[str] | None =
         tty.setcbreak(descriptor, termios.TCSANOW)
         while True:
             drawn = _draw(lines, labels, chosen, drawn)
-            key = _read_key(descriptor)
+            key = read_key(descriptor)
             if key in ("\n", "\r") and (not typed or typed in labels):
                 return chosen
             if key in ("", "\x1b", "q", "\x04"):
@@ -40,7 +40,7 @@ def pick_one(question: str, lines: Sequence[str], labels: Sequence[str] | None =
         termios.tcsetattr(descriptor, termios.TCSADRAIN, saved)
 
 
-def _read_key(descriptor: int) -> str:
+def read_key(descriptor: int) -> str:
     key = os.read(descriptor, 1)
     if key == b"\x1b" and select.select([descriptor], [], [], 0.05)[0]:
         key += os.read(descriptor, 2)

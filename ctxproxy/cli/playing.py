@@ -1,6 +1,5 @@
 """play."""
 
-import os
 import select
 import signal
 import sys
@@ -20,6 +19,7 @@ from ctxproxy.actions.exchanges import parts_of
 from ctxproxy.actions.points import named_nodes
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import REF_HELP, AsJson, SessionName, opened, session_to_read
+from ctxproxy.cli.picker import read_key
 from ctxproxy.cli.showing import print_frame
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node, Session
@@ -93,7 +93,7 @@ def _play(app: App, steps: Sequence[Node], current: set[str], at: int, full: boo
             status = f"{at + 1}/{last + 1}{' (end)' * (at == last)}  {_KEYS.format('pause' if playing else 'play')}"
             print(output.styled("ref", status[: output.width() - 1]), end="", flush=True)
             try:
-                key = _read_key(keyboard, pace if playing else None)
+                key = _key_within(keyboard, pace if playing else None)
             finally:
                 print("\r\x1b[2K", end="", flush=True)
             if key in _QUIT:
@@ -126,13 +126,8 @@ def _single_keys() -> Iterator[int]:
         termios.tcsetattr(descriptor, termios.TCSADRAIN, saved)
 
 
-def _read_key(descriptor: int, seconds: float | None) -> str | None:
-    if not select.select([descriptor], [], [], seconds)[0]:
-        return None
-    key = os.read(descriptor, 1)
-    if key == b"\x1b" and select.select([descriptor], [], [], 0.05)[0]:
-        key += os.read(descriptor, 2)
-    return key.decode(errors="replace")
+def _key_within(descriptor: int, seconds: float | None) -> str | None:
+    return read_key(descriptor) if select.select([descriptor], [], [], seconds)[0] else None
 
 
 def _print_step(app: App, step: Node, on_branch: bool, full: bool) -> None:

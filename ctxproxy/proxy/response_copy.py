@@ -21,9 +21,8 @@ class ResponseCopy:
 
     def store_now(self, recording: Recording, *, if_complete: bool) -> None:
         """Holds up the caller."""
-        if not self._is_stored():
-            with suppress(TimeoutError):
-                self.store(recording, if_complete=if_complete).result(LAST_CHUNK_WAIT_SECONDS)
+        with suppress(TimeoutError):
+            self.store(recording, if_complete=if_complete).result(LAST_CHUNK_WAIT_SECONDS)
 
     def store(self, recording: Recording, error: str | None = None, *, if_complete: bool = False) -> Future[int | None]:
         if self._storing is None or not self._is_stored():

@@ -21,6 +21,7 @@ _LONGEST_CHAIN = 100_000
 """No conversation is longer, and a row for each item of a longer list would keep the store locked."""
 _STRING, _CHAIN, _ESCAPED = "\0s", "\0l", "\0o"
 _BATCH = 500
+_WHOLE = -1
 _ITEMS_AT_ONCE = 32
 
 
@@ -49,9 +50,10 @@ class Contents:
                 self._put_chain(items[:end], digests, chain[: end + 1])
             time.sleep((time.monotonic() - started) / 2)
 
-    def get(self, content_id: int) -> Any:
+    def get(self, content_id: int, most: int = _WHOLE) -> Any:
+        """Chained lists are cut to their last `most` items, at a cost that does not grow with what comes before."""
         rows = self._fetch([content_id])
-        return self._unpack(rows[content_id], rows)
+        return self._unpack(rows[content_id], rows, most)
 
     def sweep(self, roots: Iterable[int]) -> None:
         """Deletes what these do not reach. A row refers only to older ones, so one pass backwards is enough."""
@@ -132,27 +134,29 @@ class Contents:
                 raise _damaged(f"content {min(missing)} is missing")
         return found
 
-    def _chain(self, last: int, rows: dict[int, Any]) -> list[Any]:
+    def _chain(self, last: int, rows: dict[int, Any], most: int) -> list[Any]:
         links = self._database.run(
-            "WITH RECURSIVE chain(id) AS (VALUES (?) UNION ALL SELECT previous FROM contents JOIN chain USING (id))"
+            "WITH RECURSIVE chain(id) AS"
+            " (VALUES (?) UNION ALL SELECT previous FROM contents JOIN chain USING (id) LIMIT ?)"
             " SELECT previous, links, data FROM chain JOIN contents USING (id) ORDER BY id",
             last,
+            most,
         ).fetchall()
-        if not links or links[0][0] is not None:
+        if not links or (len(links) != most and links[0][0] is not None):
             raise _damaged(f"the list that ends in content {last} has a gap")
         rows.update(self._fetch([row for _, each, _ in links for row in linked_rows(None, each) if row not in rows]))
-        return [self._unpack(decoded_row(data), rows) for _, _, data in links]
+        return [self._unpack(decoded_row(data), rows, most) for _, _, data in links]
 
-    def _unpack(self, value: Any, rows: dict[int, Any]) -> Any:
+    def _unpack(self, value: Any, rows: dict[int, Any], most: int) -> Any:
         if isinstance(value, list):
-            return [self._unpack(each, rows) for each in value]
+            return [self._unpack(each, rows, most) for each in value]
         if not isinstance(value, dict):
             return value
         if _STRING in value:
             return rows[value[_STRING]]
         if _CHAIN in value:
-            return self._chain(value[_CHAIN], rows)
-        return {key: self._unpack(each, rows) for key, each in value.get(_ESCAPED) or value.items()}
+            return self._chain(value[_CHAIN], rows, most)
+        return {key: self._unpack(each, rows, most) for key, each in value.get(_ESCAPED) or value.items()}
 
 
 def _chain_digests(items: list[Any], seen: dict[int, bytes]) -> list[bytes]:
@@ -160,7 +164,7 @@ def _chain_digests(items: list[Any], seen: dict[int, bytes]) -> list[bytes]:
     chain = [b"l"]
     for item in items:
         own = seen.get(id(item)) or seen.setdefault(id(item), _digest(b"i", jsonio.dumps(item)))
-        chain.append(sha256(chain[-1] + own).digest()[:16])
+        chain.append(_digest(chain[-1], own))
     return chain
 
 
