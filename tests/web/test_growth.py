@@ -1,7 +1,8 @@
 """Reading a session takes work in proportion to its length. Work is counted in function calls."""
 
-import cProfile
-import pstats
+import gc
+import sys
+import threading
 
 from ctxproxy.actions.exchanges import parts_of
 from ctxproxy.demo.model import Say, shell
@@ -9,9 +10,21 @@ from ctxproxy.store.search_index import delete_index
 
 
 def calls_made(action, *arguments):
-    with cProfile.Profile() as profile:
+    """By this thread alone. From Python 3.12, cProfile counts the proxy's threads too."""
+    calls = 0
+
+    def count(_frame, event, _function):
+        nonlocal calls
+        calls += event in ("call", "c_call")
+
+    gc.disable()  # A collection would run the finalizers of other tests' garbage here.
+    sys.setprofile(count)
+    try:
         action(*arguments)
-    return pstats.Stats(profile).total_calls
+    finally:
+        sys.setprofile(None)
+        gc.enable()
+    return calls
 
 
 def echo(live, agent, numbers):
@@ -20,8 +33,23 @@ def echo(live, agent, numbers):
         agent.say(f"Echo {number}.")
 
 
+def test_only_the_action_s_own_calls_are_counted():
+    def work(calls):
+        for _ in range(calls):
+            abs(1)
+
+    def work_in_a_thread(calls):
+        thread = threading.Thread(target=work, args=[calls])
+        thread.start()
+        thread.join()
+
+    assert calls_made(work, 1000) - calls_made(work, 0) == 1000
+    assert calls_made(work_in_a_thread, 1000) < 500
+
+
 def test_a_late_step_is_read_as_cheaply_as_an_early_one(every_api):
     echo(every_api, every_api.start(), range(12))
+    every_api.stop()
     turns = every_api.json("log")
     with every_api.app() as app:
         late, early = (app.store.nodes.get(turns[at]["frame"]) for at in (0, -3))
