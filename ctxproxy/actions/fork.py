@@ -21,6 +21,9 @@ from ctxproxy.jsonio import Json
 from ctxproxy.store import Operation
 from ctxproxy.workspace import NotSnapshotted, checkout, display
 
+_LONGEST_STEM = 250
+"""A folder's name holds 255 bytes, and a piece of the session's id follows."""
+
 
 @dataclass(frozen=True)
 class ForkWish:
@@ -104,7 +107,8 @@ def _give_folder(app: App, session: Session, fork: Fork, point: Point, wish: For
     assert point.snapshot
     child, source = fork.session, Path(session.workspace)
     if wish.folder is None:
-        folder = private_folder(app.settings.home / "forks") / f"{child.name}-{child.id[:4]}"
+        stem = str(child.name).encode()[:_LONGEST_STEM].decode(errors="ignore")
+        folder = private_folder(app.settings.home / "forks") / f"{stem}-{child.id[:4]}"
     else:
         folder = wish.folder / str(child.name) if wish.count > 1 else wish.folder
     if folder.is_relative_to(source) and wish.folder and not (source / ".git").exists():
@@ -181,7 +185,7 @@ def _set_up(command: str, folder: Path) -> list[str]:
 def _names(app: App, session: Session, wish: ForkWish) -> list[str]:
     taken = {each.name for each in app.store.sessions.recent(None)}
     if wish.name is not None and not is_name(wish.name):
-        raise CtxproxyError(f"{wish.name!r} cannot name a fork. Use up to 100 letters, digits, dots and dashes.")
+        raise CtxproxyError(f"{wish.name!r} cannot name a fork. Use letters, digits, dots and dashes.")
     if wish.name and wish.count == 1:
         if any(each.name == wish.name for each in (session, *app.store.sessions.forks_of(session.id))):
             raise CtxproxyError(f"The name {wish.name} is taken. Choose another, or `ctxproxy rm {wish.name}` first.")

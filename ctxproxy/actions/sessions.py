@@ -105,8 +105,8 @@ def is_imported(session: Session) -> bool:
 
 
 def is_name(text: str) -> bool:
-    """One that is safe in a command and as a folder's."""
-    return re.fullmatch(r"\w[\w.-]{0,99}", text) is not None
+    """One that is safe in a command and in a path."""
+    return re.fullmatch(r"\w[\w.-]*", text) is not None
 
 
 def label(session: Session) -> str:

@@ -105,6 +105,17 @@ def test_a_worktree_is_at_the_commit_of_that_time_with_uncommitted_files(live):
     assert len(live.git("worktree", "list").splitlines()) == 1
 
 
+@pytest.mark.parametrize("wanted", ["x" * 101, "x" * 300, "x" + "é" * 300], ids=["long", "too long", "cut in a letter"])
+def test_a_name_of_any_length_names_a_fork(live, wanted):
+    live.commit()
+    live.writing_turns(live.start(), "a")
+    name, folder = fork(live, "--name", wanted)
+    assert (name, live.written(folder)) == (wanted, ["a"])
+    assert folder.name.startswith(wanted[:101])
+    live.ctx("rm", name, "--yes")
+    assert not folder.exists()
+
+
 def test_pick_merges_with_what_changed_since_and_refuses_a_conflict(live, model):
     lines = "".join(f"line {number}\n" for number in range(20))
     live.write("long.py", lines)
