@@ -1,7 +1,6 @@
 """An agent under a proxy of its own: what is printed before it starts and after it ends, and nothing in between."""
 
 import os
-import sqlite3
 import sys
 import threading
 import time
@@ -16,10 +15,10 @@ from ctxproxy.actions.network import Network
 from ctxproxy.actions.recording import Client
 from ctxproxy.agents import profile_of_command
 from ctxproxy.cli import output
-from ctxproxy.errors import CtxproxyError
 from ctxproxy.proxy import child
 from ctxproxy.proxy.running import proxy_for, why_nothing_was_recorded
 from ctxproxy.store import Alert
+from ctxproxy.store.damage import STORE_ERRORS
 
 _QUIET_SECONDS = 1.0
 _MOST_ALERTS = 5
@@ -54,7 +53,7 @@ class AgentRun:
         child.discard_signals()
         child.release_signals()
         # The exit status is the agent's, even if the terminal is gone or the store cannot be read.
-        with suppress(CtxproxyError, sqlite3.Error, OSError):
+        with suppress(*STORE_ERRORS):
             if not run.service.traffic.model_calls and not had_inner_run:
                 self._tell(f"no model traffic was seen. {why_nothing_was_recorded(run.service.traffic)}")
             self._sum_up(client)

@@ -1,6 +1,5 @@
 """doctor."""
 
-import sqlite3
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -13,13 +12,13 @@ from ctxproxy.actions.app import App
 from ctxproxy.cli import output
 from ctxproxy.cli.common import AsJson, opened, workspace_here
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.store.damage import STORE_ERRORS
 from ctxproxy.workspace import display, find_root
 
 if TYPE_CHECKING:
     from ctxproxy.demo.doctor.finding import Finding
 
 _TONES = {"ok": "plain", "warning": "warning", "failed": "deleted", "skipped": "quiet"}
-_UNUSABLE = (CtxproxyError, sqlite3.Error, OSError)
 
 
 def doctor_command(
@@ -81,13 +80,13 @@ def _everything(app: App, workspace: str, kept: list[str], *, isolated: bool) ->
 def _workspace(app: App) -> str:
     try:
         return workspace_here(app)
-    except _UNUSABLE:
+    except STORE_ERRORS:
         return str(find_root(Path.cwd().resolve()))
 
 
 def _kept_ignored(app: App, workspace: str) -> list[str]:
     try:
         return [display(path) for path in app.folder(workspace).kept_ignored()]
-    except _UNUSABLE:
+    except STORE_ERRORS:
         # The check of the store tells of it.
         return []

@@ -1,6 +1,5 @@
 """What Tab offers: this workspace's sessions, turns, marks and operations."""
 
-import sqlite3
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ from ctxproxy.actions.sessions import choose_session, current_workspace, label
 from ctxproxy.config import load_settings
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.refs import turns_of
+from ctxproxy.store.damage import STORE_ERRORS
 
 # Zsh runs a file on its `fpath` as the completion itself. Typer's only defines one, so the first Tab would do nothing.
 _RUN_WHEN_LOADED = '\nif [[ $funcstack[1] == _%(prog_name)s ]]; then %(complete_func)s "$@"; fi\n'
@@ -54,7 +54,7 @@ def operations(context: typer.Context) -> list[str]:
 
 def _offered(find: Callable[[App, str], list[str]]) -> list[str]:
     """Tab makes no store and shows no error. Nor does it offer a name that the shell would read as more."""
-    with suppress(CtxproxyError, sqlite3.Error, OSError), closing(App(load_settings())) as app:
+    with suppress(*STORE_ERRORS), closing(App(load_settings())) as app:
         if app.store.database.path.exists():
             found = dict.fromkeys(find(app, current_workspace(app, Path.cwd())))
             return [name for name in found if all(each.isalnum() or each in "._-" for each in name)]

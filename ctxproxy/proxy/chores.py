@@ -9,8 +9,9 @@ from urllib.parse import urlsplit
 from ctxproxy.actions import replay, retention
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.jsonio import Json
-from ctxproxy.proxy.service import STORE_ERRORS, Service, cause_of, log
+from ctxproxy.proxy.service import Service, cause_of, log
 from ctxproxy.proxy.tuning import release_memory
+from ctxproxy.store.damage import STORE_ERRORS
 from ctxproxy.store.jobs import Job
 
 _JOB_POLL_SECONDS = 0.2

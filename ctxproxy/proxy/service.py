@@ -25,11 +25,10 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.proxy.limits import Unreadable
 from ctxproxy.proxy.tuning import tune_process
 from ctxproxy.store import Alert
-from ctxproxy.store.damage import is_corruption
+from ctxproxy.store.damage import STORE_ERRORS, is_corruption
 
 T = TypeVar("T")
 log = logging.getLogger("ctxproxy")
-STORE_ERRORS = (CtxproxyError, sqlite3.Error, OSError)
 _EXPECTED = (*STORE_ERRORS, Unreadable, RecursionError)
 _STORE_PATIENCE_SECONDS = 5.0
 _THREADS = 64

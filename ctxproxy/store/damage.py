@@ -9,7 +9,10 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from ctxproxy.config import private_folder
+from ctxproxy.errors import CtxproxyError
 
+STORE_ERRORS = (CtxproxyError, sqlite3.Error, OSError)
+"""What any use of the store may raise when it is locked, full, corrupt or too new."""
 SET_ASIDE = "damaged"
 """The folder, beside the databases, that holds those set aside."""
 _MOST_FAULTS = 5

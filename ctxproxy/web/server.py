@@ -4,7 +4,6 @@ import gc
 import secrets
 import signal
 import socket
-import sqlite3
 import threading
 import webbrowser
 from collections.abc import Sequence
@@ -18,6 +17,7 @@ from ctxproxy.actions.network import Network
 from ctxproxy.config import write_private
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.store.activity import store_stamp
+from ctxproxy.store.damage import STORE_ERRORS
 from ctxproxy.web.asking import Site
 from ctxproxy.web.head_start import HeadStart
 from ctxproxy.web.routes import application
@@ -66,7 +66,7 @@ class Server:
         # A long session makes many objects, and each sweep for cycles would go through every module again.
         gc.freeze()
         # A store that cannot be read is for the page to explain.
-        with suppress(CtxproxyError, sqlite3.Error, OSError):
+        with suppress(*STORE_ERRORS):
             self._site.stamp = store_stamp(self._site.app.store.database)
             for latest in self._site.app.store.sessions.recent(self._site.workspace, 1):
                 self._site.head_start.begin(latest)

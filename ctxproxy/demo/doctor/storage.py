@@ -1,6 +1,5 @@
 """Checks of the two databases."""
 
-import sqlite3
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from ctxproxy.actions import mending, store_check, wording
 from ctxproxy.actions.app import App
 from ctxproxy.demo.doctor.finding import Finding
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.store.damage import SET_ASIDE, is_corruption
+from ctxproxy.store.damage import SET_ASIDE, STORE_ERRORS, is_corruption
 
 _WAY_OUT = "`ctxproxy doctor --set-aside` moves it out of the way, and recording starts afresh."
 
@@ -19,7 +18,7 @@ def opening(app: App) -> Iterator[Finding]:
         with app.store.transaction():
             size = app.store.database.size() + app.files.size()
         yield Finding("store", "ok", f"{wording.size(size)}; `ctxproxy doctor --store` reads it all")
-    except (CtxproxyError, sqlite3.Error, OSError) as error:
+    except STORE_ERRORS as error:
         yield _unusable("store", error)
     yield from _aftermath(app)
 
@@ -54,7 +53,7 @@ def _examined(name: str, faults: Callable[[], list[str]], app: App, mend: Callab
         found = faults()
         if found and mend and (told := mend(app, only_if_corrupt=False)):
             return Finding(name, "warning", told)
-    except (CtxproxyError, sqlite3.Error, OSError) as error:
+    except STORE_ERRORS as error:
         return _unusable(name, error)
     if found:
         return Finding(
