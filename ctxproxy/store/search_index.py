@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -94,12 +94,24 @@ class SearchIndex:
     def _snippet(self, expression: str, row: int) -> tuple[str, list[tuple[int, int]]]:
         sql = "SELECT snippet(texts, 0, ?, ?, '…', 24) FROM texts WHERE texts MATCH ? AND rowid = ?"
         (marked,) = self._db.execute(sql, (_OPEN, _CLOSE, expression, row)).fetchone()
-        snippet, highlights = "", []
-        for number, run in enumerate(re.split(f"[{_OPEN}{_CLOSE}]", " ".join(marked.split()))):
-            if number % 2:
-                highlights.append((len(snippet), len(snippet) + len(run)))
-            snippet += run
-        return snippet, highlights
+        return _unmarked(" ".join(marked.split()))
+
+
+def first_matches(query: str, text: str) -> list[tuple[int, int]]:
+    """Where the matches start and end, in the first piece of the text that a search would find."""
+    if not (expression := _expression(query)):
+        return []
+    sql = "SELECT highlight(texts, 0, ?, ?) FROM texts WHERE texts MATCH ?"
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.executescript(_SCHEMA)
+        offset = 0
+        for piece in _pieces(_storable(text)):
+            db.execute("INSERT INTO texts (text) VALUES (?)", (piece,))
+            if found := db.execute(sql, (_OPEN, _CLOSE, expression)).fetchone():
+                return [(offset + start, offset + end) for start, end in _unmarked(found[0])[1]]
+            db.rollback()
+            offset += len(piece)
+    return []
 
 
 def delete_index(path: Path) -> None:
@@ -120,6 +132,15 @@ def _expression(query: str) -> str:
     return " ".join(
         f'"{phrase}"' if phrase else f'"{word}"*' for phrase, word in terms if re.search(r"[^\W_]", phrase or word)
     )
+
+
+def _unmarked(marked: str) -> tuple[str, list[tuple[int, int]]]:
+    text, highlights = "", []
+    for number, run in enumerate(re.split(f"[{_OPEN}{_CLOSE}]", marked)):
+        if number % 2:
+            highlights.append((len(text), len(text) + len(run)))
+        text += run
+    return text, highlights
 
 
 def _storable(text: str) -> str:

@@ -7,6 +7,7 @@ from ctxproxy import jsonio
 from ctxproxy.actions import views
 from ctxproxy.actions.exchanges import parts_of
 from ctxproxy.jsonio import Json
+from ctxproxy.store.search_index import first_matches
 from ctxproxy.web.asking import Asked, NotFound
 from ctxproxy.web.splices import Request, compared
 
@@ -19,8 +20,7 @@ def frame(asked: Asked) -> Json:
     described = views.frame_json(app, node, app.store.frames.get(node.id), bool(views.on_their_branches(app, [node])))
     parts = [asdict(each) for each in parts_of(app, node)]
     if "clip" in asked.values:
-        first_page = replace(asked, values={"limit": asked.number("clip", 0, least=1)})
-        parts = [each | first_page.text_page(each["text"]) for each in parts]
+        parts = [each | _clipped(asked, each["text"]) for each in parts]
     return described | {"parts": parts}
 
 
@@ -49,6 +49,22 @@ def items(asked: Asked) -> list[Json]:
 
 def item(asked: Asked) -> Json:
     return asked.text_page(_indented(_numbered(asked, _request(asked, asked.required("side")).entries).value))
+
+
+def _clipped(asked: Asked, text: str) -> Json:
+    """The first page. With `q`, the page that holds the first match, from a line or two before it."""
+    limit, query = asked.number("clip", 0, least=1), asked.text("q")
+    matches, offset = first_matches(query, text) if query else [], 0
+    if matches and matches[0][1] > limit // 2 and len(text) > limit:
+        start = matches[0][0]
+        earliest = max(start - limit // 4, 0)
+        offset = text.find("\n", earliest, start) + 1 or earliest
+    page = replace(asked, values={"limit": limit, "offset": offset}).text_page(text)
+    if query:
+        length = len(page["text"])
+        shown = [(start - offset, min(end - offset, length)) for start, end in matches if start - offset < length]
+        page |= {"offset": offset, "highlights": shown}
+    return page
 
 
 def _request(asked: Asked, side: str) -> Request:

@@ -42,6 +42,7 @@ def views(ui):
         **{tab: (f"{at}/{tab}", None) for tab in ("bloat", "compare", "activity")},
         "sessions": ("/sessions", None),
         "search": ("/search?q=event+id", None),
+        "match": (step(lambda each: each["id"] == steps[-1]["bloat_from"]) + "?q=59&in=result", None),
         "no-match": ("/search?q=zebra", None),
     }
 

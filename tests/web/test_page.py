@@ -160,6 +160,22 @@ def test_recorded_markup_stays_text_and_search_leads_to_its_step(live, ui, page)
     assert page.locator("main img").count() == 0
 
 
+@pytest.mark.parametrize("width", [1280, 360])
+def test_a_match_deep_in_an_output_is_marked_and_in_view(live, ui, page, width):
+    live.write("build.log", f"😀{BIG_LOG}😀 a quokka 😀\n{BIG_LOG}")
+    live.model.on("Find the quokka.", Say("Looking.\n" * 60, [read("build.log")]), Say("Found."))
+    live.start().say("Find the quokka.")
+    page.set_viewport_size({"width": width, "height": 700})
+    page.goto(f"{ui.url}#/search?q=QUOK")
+    page.locator(".match", has_text="result").click()
+    result = page.locator(".call-result")
+    expect(result.locator("mark")).to_have_text("quokka")
+    expect(result.locator("mark")).to_be_in_viewport()
+    result.get_by_role("button", name="Show from the start").click()
+    expect(result).to_contain_text("[00001]")
+    expect(result).not_to_contain_text("quokka")
+
+
 def test_errors_say_what_to_do(ui, page):
     page.goto(f"{ui.url}#/s/zzz")
     expect(page.get_by_role("alert")).to_contain_text("There is no session zzz")

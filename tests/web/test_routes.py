@@ -32,6 +32,17 @@ def test_a_long_output_comes_in_pages_that_lose_nothing(live, agent, ui):
     assert text == BIG_LOG
 
 
+def test_the_page_of_a_match_holds_it_wherever_it_lies(live, agent, ui):
+    frame = live.json("bloat")[0]["frame"]
+    for word in ("00000", "00003", "00009", "00100", "01899"):
+        page = ui.get(f"frames/{frame}", clip=500, q=word)["parts"][-1]
+        assert [page["text"][start:end] for start, end in page["highlights"]] == [word]
+        assert page["text"] == BIG_LOG[page["offset"] : page["next"]]
+        assert page["text"].startswith("[")
+    page = ui.get(f"frames/{frame}", clip=500, q="quokka")["parts"][-1]
+    assert (page["offset"], page["highlights"]) == (0, [])
+
+
 def test_an_action_needs_the_plan_that_was_shown(live, session, ui):
     before, route = live.tree(), f"sessions/{session}/rewind"
     plan = ui.post(route, ref="2")

@@ -1,6 +1,9 @@
+import random
+
 import pytest
 
 from ctxproxy.demo.model import Say, shell
+from ctxproxy.store.search_index import first_matches
 from tests.support.talkers import TALKERS
 from tests.web.editing import drop_thinking
 
@@ -89,3 +92,13 @@ def test_escape_sequences_do_not_reach_the_terminal(live):
     printed = live.ctx("search", "quokka").stdout
     assert "quokka" in printed
     assert "\x1b" not in printed
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_match_is_placed_exactly_in_any_text(seed):
+    fillers = ["word ", "\n", "😀 ", "\0", "\ue000", "\ud800", "é, ", "aquokka "]
+    chance = random.Random(seed)
+    before, after = ("".join(chance.choices(fillers, k=chance.randrange(9000))) for _ in range(2))
+    text = f"{before} Quókkas {after}"
+    assert first_matches("quokka", text) == [(len(before) + 1, len(before) + 8)]
+    assert first_matches("quokka wombat", text) == first_matches("*", text) == []

@@ -13,6 +13,8 @@ export const stepUrl = (session, frame, pane) =>
 
 export const searchUrl = (text, everywhere) => `#/search?${new URLSearchParams({ q: text })}${everywhere ? "&all=1" : ""}`;
 
+export const matchUrl = (hit, text) => `${stepUrl(hit.session, hit.frame)}?${new URLSearchParams({ q: text, in: hit.kind })}`;
+
 /** With `replace`, as when stepping, the Back button skips it. */
 export function go(url, { replace = false } = {}) {
   history[replace ? "replaceState" : "pushState"](null, "", url);

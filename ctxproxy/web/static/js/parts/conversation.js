@@ -10,7 +10,7 @@ import { paged } from "./text.js";
 const FIRST_PAGE = 1200;
 const SUBAGENT_CALLS_AT_ONCE = 10;
 
-export const fetchFrame = (id) => get(`frames/${id}`, { clip: FIRST_PAGE });
+export const fetchFrame = (id, q) => get(`frames/${id}`, { clip: FIRST_PAGE, q });
 
 export function conversation(frame) {
   const text = (number, name) => paged(frame.parts[number], (offset) => get(`frames/${frame.id}/parts/${number}`, { offset }), { name });

@@ -15,6 +15,7 @@ import { empty, load } from "./states.js";
 
 const LINE_PIXELS = 60;
 const LEAST_IN_VIEW = 200;
+const PLACE_OF_KIND = new Map([["prompt", ".prompt"], ["thinking", ".thinking"], ["answer", ".answer"], ["call", ".call-input"], ["result", ".call-result"]]);
 
 export class Detail {
   constructor(playerControls) {
@@ -28,7 +29,7 @@ export class Detail {
   }
 
   /** `id` may also be a subagent's call or a replay, which is no step. */
-  show(steps, findings, id, pane) {
+  show(steps, findings, id, { pane, query }) {
     const [session, step] = [steps.session.id, steps.byId.get(id)];
     const tab = (label, name, count) => ({ label, href: stepUrl(session, id, name), chosen: pane === name, count });
     fill(this.title, step ? `Step ${refOf(step)}` : `Frame ${id}`, step?.current === false && h("span.tag", "dropped"));
@@ -43,11 +44,17 @@ export class Detail {
     fill(this.finding, own.map((each) => findingCard(steps, each)));
     // A live session refreshes often, and must not close what the person has opened.
     const home = step ?? steps.originOf(id);
-    const signature = JSON.stringify([id, pane, home?.outcome, home?.children.length, home?.subagents, home?.replays, home?.changed_files]);
+    const signature = JSON.stringify([id, pane, `${query}`, home?.outcome, home?.children.length, home?.subagents, home?.replays, home?.changed_files]);
     if (signature === this.signature) return;
     if (id !== this.id) this.scroller.scrollTop = 0;
-    [this.signature, this.id] = [signature, id];
-    this.loaded = load(this.body, () => this.draw(steps, id, pane));
+    const isNewMatch = query.has("q") && (id !== this.id || `${query}` !== this.query);
+    [this.signature, this.id, this.query] = [signature, id, `${query}`];
+    this.loaded = load(this.body, () => this.draw(steps, id, pane, query.get("q")));
+    if (isNewMatch) this.loaded.then(() => this.revealMatch(query.get("in")));
+  }
+
+  revealMatch(kind) {
+    this.body.querySelector(`${PLACE_OF_KIND.get(kind) ?? ""} mark`)?.scrollIntoView({ block: "center" });
   }
 
   /** The pane scrolls, or on a narrow screen the page does by itself. */
@@ -64,13 +71,13 @@ export class Detail {
     if (this.element.getBoundingClientRect().top > innerHeight - LEAST_IN_VIEW) this.element.scrollIntoView();
   }
 
-  async draw(steps, id, pane) {
+  async draw(steps, id, pane, sought) {
     const [session, step] = [steps.session.id, steps.byId.get(id)];
     if (step?.outcome === "unseen") {
       fill(this.facts);
       return empty("This turn was not recorded", "It happened before ctxproxy saw the conversation. It can still be rewound, without its files.");
     }
-    const frame = await fetchFrame(id).catch((error) => {
+    const frame = await fetchFrame(id, sought).catch((error) => {
       if (id === this.id) fill(this.facts);
       throw error;
     });

@@ -5,8 +5,9 @@ import { dotted, fill, h } from "../dom.js";
 import { capital } from "../format.js";
 import { button, checkbox } from "../parts/controls.js";
 import { empty, load, loading } from "../parts/states.js";
+import { marked } from "../parts/text.js";
 import { since } from "../parts/times.js";
-import { go, searchUrl, stepUrl } from "../router.js";
+import { go, matchUrl, searchUrl } from "../router.js";
 
 const BATCH = 50;
 const PLACES = { subagent: "Subagent", replay: "Replay" };
@@ -31,26 +32,16 @@ export class SearchView {
       const hits = await get("search", { q: text, all: everywhere, limit: limit + 1 });
       if (!hits.length) return empty("Nothing matches", `Try fewer words, or the start of one${everywhere ? "" : ", or every folder"}.`);
       return [
-        h("div.card.rows", hits.slice(0, limit).map(row)),
+        h("div.card.rows", hits.slice(0, limit).map((hit) => row(hit, text))),
         hits.length > limit && button("Show more", () => this.find(text, everywhere, limit + BATCH), { class: "more" }),
       ];
     });
   }
 }
 
-function row(hit) {
+function row(hit, text) {
   const place = hit.ref ? `Step ${hit.ref}` : (PLACES[hit.frame_kind] ?? "Dropped step");
   const facts = [capital(`${hit.tool ?? ""} ${hit.kind}`.trim()), since(hit.time), hit.session_name ?? hit.session_title ?? hit.session];
-  return h("a.row.match", { href: stepUrl(hit.session, hit.frame) },
-    h("p", h("span.facts.clip", h("strong", place), dotted(...facts)), h("span.snippet", { class: hit.tool && "mono" }, marked(hit))));
-}
-
-function marked({ snippet, highlights }) {
-  // The offsets count characters, and JavaScript's strings count UTF-16 units.
-  const characters = [...snippet];
-  const edges = [0, ...highlights.flat(), characters.length];
-  return edges.slice(1).map((end, at) => {
-    const run = characters.slice(edges[at], end).join("");
-    return at % 2 ? h("mark", run) : run;
-  });
+  return h("a.row.match", { href: matchUrl(hit, text) },
+    h("p", h("span.facts.clip", h("strong", place), dotted(...facts)), h("span.snippet", { class: hit.tool && "mono" }, marked(hit.snippet, hit.highlights))));
 }

@@ -28,7 +28,7 @@ export class TimelineTab {
     const place = this.step ?? steps.originOf(id);
     this.player.show(steps, place, !route.frame);
     // First, so that its frame is on the way while the rest is drawn.
-    this.detail.show(steps, findings, id, route.pane);
+    this.detail.show(steps, findings, id, route);
     this.tree.show(steps, findings, place, route.pane);
     this.chart.show(steps, findings, place);
     if (hasArrived && route.frame) this.detail.loaded.then(() => this.detail.reveal());
