@@ -3,6 +3,7 @@ import shutil
 import signal
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from ctxproxy.actions.network import CA_BUNDLE_VARIABLES
 from ctxproxy.actions.recording import parsing
@@ -13,6 +14,17 @@ from tests.support.live import Live
 from tests.support.netns import enter_private_network
 from tests.support.project import Project
 from tests.support.talkers import TALKERS
+
+# Every property test is seeded, and none fails because the machine is busy.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    max_examples=150,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
 
 
 def pytest_configure(config):

@@ -33,7 +33,7 @@ def wrapped(line: str, room: int, hang: int = 0, *, split_words: bool = False) -
     indent = " " * min(len(line) - len(line.lstrip(" ")) + hang, room // 2)
     lines, used = [""], 0
     for word in _words(line, room - len(indent), split_words):
-        if used and used + width_of(word) > room:
+        if lines[-1] and used + width_of(word) > room:
             word, used = indent + word.lstrip(), 0
             lines.append("")
         lines[-1] += word

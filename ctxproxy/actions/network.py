@@ -192,7 +192,7 @@ def _route(text: str) -> tuple[str, SplitResult]:
     host, _, url = text.partition("=")
     try:
         target = urlsplit(url.strip())
-        if target.scheme in ("http", "https") and target.hostname and port_of(target):
+        if target.scheme in ("http", "https") and re.fullmatch(r"\S+", target.hostname or "") and port_of(target):
             return _host(host), target
     except (ValueError, CtxproxyError):
         pass

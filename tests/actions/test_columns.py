@@ -1,4 +1,4 @@
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from ctxproxy.actions.columns import cut, cut_in_front, padded, width_of, wrapped
@@ -18,6 +18,7 @@ def test_what_is_cut_and_padded_has_the_width(text, room):
 
 
 @given(texts, rooms, st.booleans())
+@example("\u0301 aaaaaaaa", 8, False)
 def test_wrapping_loses_nothing_and_overflows_only_for_one_word(text, room, split):
     lines = wrapped(text.strip(), room, 2, split_words=split)
     assert "".join(lines).replace(" ", "") == text.replace(" ", "")

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import brotli
 import pytest
 import zstandard
-from hypothesis import given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from ctxproxy.actions.network import Network, bypasses, named_hosts
@@ -21,7 +21,6 @@ from ctxproxy.proxy.gate import _token_in
 from ctxproxy.proxy.logs import without_secrets
 from ctxproxy.proxy.tickets import Tickets
 
-seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 PIECES = [
     *"[]:/@=.,*%?# é\0",
     "http://",
@@ -42,7 +41,6 @@ values = st.recursive(
 COMPRESS = {"gzip": gzip.compress, "br": brotli.compress, "zstd": zstandard.compress}
 
 
-@seeded
 @given(st.sampled_from(sorted(COMPRESS)), st.binary(), st.integers(1, 40), st.binary(max_size=4), st.integers(0, 60))
 def test_decoding_is_the_same_at_any_split_and_fails_only_as_unreadable(encoding, content, step, noise, at):
     packed, decoder = COMPRESS[encoding](content), Decoder(encoding)
@@ -57,7 +55,6 @@ def depth(value):
     return 1 + max(map(depth, value.values() if isinstance(value, dict) else value), default=0)
 
 
-@seeded
 @given(values, st.binary())
 def test_nesting_is_measured_exactly_whatever_the_strings_hold(value, noise):
     room = limits.DEEPEST_NESTING - depth(value)
@@ -69,8 +66,8 @@ def test_nesting_is_measured_exactly_whatever_the_strings_hold(value, noise):
         limits.check_nesting(b"[" + noise)
 
 
-@seeded
 @given(addresses, addresses)
+@example(" ?", "")
 def test_a_host_or_a_route_is_refused_or_can_be_handed_to_an_inner_run(first, second):
     for routes, hosts in (([f"{first}={second}"], []), ([f"a.b=http://{first}"], []), ([], [first])):
         try:
@@ -82,7 +79,6 @@ def test_a_host_or_a_route_is_refused_or_can_be_handed_to_an_inner_run(first, se
         assert isinstance(_no_proxy(network), str)
 
 
-@seeded
 @given(addresses, addresses)
 def test_proxy_variables_give_a_proxy_or_a_warning(url, exceptions):
     network = Network(environ={"HTTPS_PROXY": url, "no_proxy": exceptions})
@@ -91,7 +87,6 @@ def test_proxy_variables_give_a_proxy_or_a_warning(url, exceptions):
     assert len(named_hosts({"OLLAMA_HOST": url})) <= 1
 
 
-@seeded
 @given(st.binary().map(lambda raw: raw.decode("latin-1")), st.binary())
 def test_no_header_or_message_upsets_its_reader(tmp_path_factory, header, message):
     token = _token_in(header)
@@ -100,7 +95,6 @@ def test_no_header_or_message_upsets_its_reader(tmp_path_factory, header, messag
     assert socket_calls._ascii(message) == message or socket_calls._ascii(message).isascii()
 
 
-@seeded
 @given(st.text("abXY019-_./+=", min_size=16, max_size=40), st.binary(max_size=20))
 def test_a_credential_is_never_kept(secret, around):
     url = f"https://user:{quote(secret, safe='')}@a.b/v1?key={quote(secret, safe='')}&alt=sse"

@@ -29,7 +29,7 @@ def put(store, value):
         return store.contents.put(value)
 
 
-@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@settings(max_examples=300)
 @given(VALUES)
 def test_any_json_comes_back_equal_and_in_order(shared_store, value):
     assert json.dumps(shared_store.contents.get(put(shared_store, value))) == json.dumps(value)
