@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from ctxproxy.demo.model.apis import anthropic_rules, chat_rules, gemini_rules, responses_rules
+from ctxproxy.demo.model.apis.gemini import _camel
 
 
 def blocks_of(dialect, body):
@@ -47,5 +48,6 @@ def check(dialect, body, *sources):
             }
             responses_rules.check_reasoning(items, followers)
         case "gemini":
+            items = [{**item, "parts": list(map(_camel, item["parts"]))} for item in items]
             gemini_rules.check_contents(items)
             gemini_rules.check_signatures(items)

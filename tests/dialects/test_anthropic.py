@@ -1,3 +1,5 @@
+import copy
+
 from ctxproxy.demo.model.apis import aws_events
 from ctxproxy.dialects import DIALECTS
 from ctxproxy.dialects.drafts import CONTINUE
@@ -77,6 +79,16 @@ def test_a_server_tools_call_and_result_stay_or_go_together():
     for gone in blocks[1:3]:
         joined = ANTHROPIC.join(body, [block for block in blocks if block is not gone])
         assert outline(ANTHROPIC, joined) == ["one", "found", "two"]
+    stored = copy.deepcopy(body)
+    joined = ANTHROPIC.join(body, blocks_of(ANTHROPIC, stored)[:2] + blocks, stored=stored)
+    assert outline(ANTHROPIC, joined) == ["one", "one", "other", "other", "found", "two"]
+
+
+def test_a_server_tool_runs_on_only_while_a_call_beside_it_is_being_answered():
+    body = request(ANTHROPIC, Prompt("one"), Step("looking", ("a",)))
+    body["messages"][1]["content"].insert(0, {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}})
+    assert cut(ANTHROPIC, body) == body
+    assert outline(ANTHROPIC, cut(ANTHROPIC, body, "call a")) == ["one", "looking", CONTINUE]
 
 
 def test_a_fixed_thinking_budget_is_off_while_the_open_loop_has_no_thinking():

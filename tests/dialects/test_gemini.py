@@ -42,6 +42,13 @@ def test_a_prompt_after_results_that_we_changed_is_a_content_of_its_own():
     assert [len(content["parts"]) for content in cut(GEMINI, body, "result b")["contents"]] == [1, 2, 2, 1]
 
 
+def test_a_call_that_joins_the_model_s_opening_words_gets_the_user_before_it():
+    body = request(GEMINI, *STORY)
+    body["contents"].insert(0, {"role": "model", "parts": [{"text": "hello"}]})
+    assert cut(GEMINI, body) == body
+    assert [content["role"] for content in cut(GEMINI, body, "one")["contents"][:3]] == ["user", "model", "user"]
+
+
 def test_calls_without_ids_pair_by_name_and_order():
     calls = [{"function_call": {"name": name}} for name in "fgf"]
     results = [{"function_response": {"name": name, "response": {"n": n}}} for n, name in enumerate("fgf")]

@@ -5,10 +5,11 @@ import random
 
 import pytest
 
+from ctxproxy.demo.model.apis.base import Rejected
 from ctxproxy.demo.model.apis.seals import seal
 from ctxproxy.dialects import DIALECTS
 from tests.dialects.cuts import blocks_of, check, label, outline
-from tests.dialects.recordings import traffic
+from tests.dialects.recordings import everything
 from tests.dialects.wire import Prompt, Step, request
 
 SEEDS = range(120)
@@ -102,21 +103,33 @@ def test_what_goes_upstream_is_valid(name, model):
         assert not (cut_out - set(map(label, blocks))) & set(outline(dialect, joined)), seed
 
 
-def test_what_goes_upstream_is_valid_for_what_real_agents_send(dialect):
-    rng = random.Random(0)
-    for exchange in traffic(dialect.name):
+def recorded_requests(dialect):
+    """Those that are whole, and that the strict model takes as they were sent."""
+    for exchange in everything(dialect.name):
         body = copy.deepcopy(exchange.request)
-        if dialect.previous_id(body) or body.get("generate") is False:
+        if not body or not dialect.items(body) or body.get("generate") is False:
+            continue
+        if dialect.previous_id(body) or dialect.holds_history_elsewhere(body):
             continue
         if dialect.name == "anthropic":
             # A model that takes system messages, as the recorded ones did.
             body["model"] = "claude-opus-5"
         for part in (part for item in dialect.items(body) for part in item.get("parts", ())):
-            if "thoughtSignature" in part:
-                part["thoughtSignature"] = seal("as the strict model signs")
-        for _ in range(3):
-            stored = copy.deepcopy(body)
-            check(dialect, dialect.join(body, any_rule(rng, dialect, body, stored), stored=stored), body)
+            for key in part.keys() & {"thoughtSignature", "thought_signature"}:
+                part[key] = seal("as the strict model signs")
+        try:
+            check(dialect, body, body)
+        except Rejected:
+            continue
+        yield body
+
+
+def test_what_goes_upstream_is_valid_for_what_real_clients_send(dialect):
+    rng, bodies = random.Random(0), list(recorded_requests(dialect))
+    assert len(bodies) > 50
+    for body in bodies * 3:
+        stored = copy.deepcopy(body)
+        check(dialect, dialect.join(body, any_rule(rng, dialect, body, stored), stored=stored), body)
 
 
 def unmarked(value):

@@ -23,7 +23,7 @@ from ctxproxy.store.search_index import SearchIndex
 from ctxproxy.workspace import git, patterns
 from ctxproxy.workspace.watcher import is_shared
 from tests.dialects.call_streams import BODIES, STREAMS
-from tests.dialects.recordings import traffic
+from tests.dialects.recordings import corpus, traffic
 from tests.dialects.test_fuzz import damaged
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "200"))
@@ -80,9 +80,9 @@ def test_json_is_refused_or_comes_back_the_same():
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_each_profile_reads_whatever_an_agent_sends(dialect):
-    rng, calls = random.Random(0), [each for each in traffic(dialect) if each.request]
+    rng, calls = random.Random(0), [each for each in traffic(dialect) or corpus(dialect) if each.request]
     nothing = Leftovers(lambda: [ToolCall("1", "Read", "a.py")], list)
-    for call in rng.choices(calls, k=ROUNDS // 20 if calls else 0):
+    for call in rng.choices(calls, k=ROUNDS // 20):
         body = damaged(rng, call.request)
         headers = {
             name.lower(): next(mangled_text(value, rounds=1)) if rng.random() < 0.3 else value

@@ -16,10 +16,13 @@ def pair_server_calls(drafts: list[Draft], live: Live, *, continues: bool) -> li
         for block in draft.of_kind("other") if draft.role == "assistant" else ():
             part = wire(block)
             if as_text(part.get("type")).endswith("_tool_use"):
+                # A step brought in from the store may be in the conversation again.
+                if earlier := open_calls.get(as_text(part.get("id"))):
+                    dropped.add(earlier[0])
                 open_calls[as_text(part.get("id"))] = block, position
             elif "tool_use_id" in part and not open_calls.pop(as_text(part["tool_use_id"]), None) and not continues:
                 dropped.add(block)
-    dropped.update(call for call, position in open_calls.values() if not _still_running(drafts[position:], live))
+    dropped.update(call for call, position in open_calls.values() if not _still_running(drafts, position, live))
     if not dropped:
         return drafts
     gone = [wire(block).get("id") for block in dropped]
@@ -29,12 +32,15 @@ def pair_server_calls(drafts: list[Draft], live: Live, *, continues: bool) -> li
     ]
 
 
-def _still_running(drafts: list[Draft], live: Live) -> bool:
-    """Nothing follows the first draft but results, and the calls that the server's own code makes."""
+def _still_running(drafts: list[Draft], position: int, live: Live) -> bool:
+    """Nothing follows that draft but the results of calls that stay, and the calls that the server's own code makes."""
     if drafts[-1].role == "assistant" and not live.ends_with(drafts[-1].item):
         return False
-    later = [block for draft in drafts[1:] for block in draft.blocks]
-    return all(block.kind == "result" or _caller(block) or not wire(block) for block in later)
+    calls = {block.call_id for draft in drafts for block in draft.of_kind("call")}
+    later = [block for draft in drafts[position + 1 :] for block in draft.blocks]
+    return all(
+        (block.kind == "result" and block.call_id in calls) or _caller(block) or not wire(block) for block in later
+    )
 
 
 def _caller(block: Block) -> str:
