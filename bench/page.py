@@ -20,6 +20,7 @@ from playwright.sync_api import Browser, Page
 from ctxproxy import jsonio
 from ctxproxy.actions.app import App
 from ctxproxy.actions.recording import Call, Client, Recording
+from ctxproxy.actions.recording.parsing import parse
 from ctxproxy.config import Settings
 from ctxproxy.dialects import recognise
 from ctxproxy.jsonio import Json
@@ -67,8 +68,9 @@ class Recorder:
     def _step(self, content: list[Json], said: Json) -> None:
         self._messages.append({"role": "user", "content": content})
         body = jsonio.dumps({"model": "claude-sonnet-4-5", "max_tokens": 100, "messages": self._messages})
-        recording = Recording.begin(self._app, self._call, body)
-        assert recording
+        parsed = parse(self._call, body)
+        assert parsed
+        recording = Recording(self._app, self._call, parsed)
         recording.take_snapshot()
         recording.weigh_request()
         usage = {"input_tokens": 10, "cache_read_input_tokens": len(body) // 4, "output_tokens": 30}

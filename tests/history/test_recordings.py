@@ -7,6 +7,7 @@ import pytest
 
 from ctxproxy.actions import views
 from ctxproxy.actions.recording import Call, Client, Recording
+from ctxproxy.actions.recording.parsing import parse
 from ctxproxy.dialects import recognise
 from tests.support.shared import SHARED, recorded, shared_path
 
@@ -51,7 +52,7 @@ def play(app, workspace, exchanges):
         dialect, endpoint = recognise(each["method"], "/" + each["url"].split("/", 3)[3])
         headers = {name.lower(): value for name, value in each["headers"].items()}
         call = Call(dialect, endpoint, each["method"], each["url"], headers, client, "proxy")
-        recording = Recording.begin(app, call, json.dumps(each["request"]).encode())
+        recording = Recording(app, call, parse(call, json.dumps(each["request"]).encode()))
         response = each["response"]
         content = response if isinstance(response, str) else "\n".join(map(json.dumps, response))
         status = 200 if each["method"] == "WS" else each["status"]

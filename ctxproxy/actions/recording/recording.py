@@ -12,7 +12,7 @@ from ctxproxy.actions.recording import notices, redaction, shortcuts
 from ctxproxy.actions.recording.admission import admit
 from ctxproxy.actions.recording.answers import answer_columns, said_in
 from ctxproxy.actions.recording.call import Call, Verdict
-from ctxproxy.actions.recording.parsing import Parsed, parse
+from ctxproxy.actions.recording.parsing import Parsed
 from ctxproxy.actions.recording.relocation import relocation
 from ctxproxy.actions.recording.shortcuts import Recipe, Shortcut
 from ctxproxy.actions.recording.snapshots import FrameSnapshot
@@ -38,12 +38,6 @@ class Recording:
         takes_snapshot = admission.arrival.identity.kind in ("main", "subagent") and self.node.session is not None
         self.snapshot = FrameSnapshot(app, admission) if takes_snapshot else None
         self._outputs: list[Output] = []
-
-    @classmethod
-    def begin(cls, app: App, call: Call, content: bytes) -> "Recording | None":
-        """None for a body that is no request that we know."""
-        parsed = parse(call, content)
-        return cls(app, call, parsed) if parsed else None
 
     @property
     def ends_turn(self) -> bool:
