@@ -73,6 +73,8 @@ class Walk:
             self.branch, self.last_text = self.undoable.pop(), None
 
     def redo(self):
+        if not self.redoable:
+            self.undo()
         if self.redoable:
             self.live.ctx("redo", "--yes")
             self.undoable.append(self.branch)

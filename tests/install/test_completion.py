@@ -1,9 +1,9 @@
 import os
 import pty
-import select
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -16,13 +16,14 @@ pytestmark = pytest.mark.install
 def after_tab(shell, cwd, env, typed, expected):
     """Types into an interactive shell, until its screen has what is expected."""
     ours, theirs = pty.openpty()
+    os.set_blocking(ours, False)
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     with subprocess.Popen([shell, "-i"], cwd=cwd, env=env, start_new_session=True, **streams) as process:
         screen = bytearray()
 
         def shows(text):
-            while select.select([ours], [], [], 0)[0]:
-                screen.extend(os.read(ours, 4096))
+            with suppress(BlockingIOError):
+                screen.extend(os.read(ours, 65536))
             return text.encode() in screen
 
         try:

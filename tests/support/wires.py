@@ -4,7 +4,7 @@ import base64
 import datetime
 import ipaddress
 import json
-import select
+import selectors
 import socket
 import ssl
 import struct
@@ -194,8 +194,12 @@ class _Outer(Wire):
             self.whole(b"", 403)
             return
         self.close_connection = True
-        with socket.create_connection(("127.0.0.1", self.server.ports[host])) as far:
+        with (
+            socket.create_connection(("127.0.0.1", self.server.ports[host])) as far,
+            selectors.DefaultSelector() as ends,
+        ):
             self.start(200, {})
-            other = {far: self.connection, self.connection: far}
-            while data := (source := select.select(other, [], [])[0][0]).recv(65536):
-                other[source].sendall(data)
+            ends.register(far, selectors.EVENT_READ, self.connection)
+            ends.register(self.connection, selectors.EVENT_READ, far)
+            while data := (ready := ends.select()[0][0]).fileobj.recv(65536):
+                ready.data.sendall(data)
