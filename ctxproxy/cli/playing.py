@@ -1,9 +1,11 @@
 """play."""
 
+import math
 import select
 import signal
 import sys
 import termios
+import time
 import tty
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -33,6 +35,7 @@ _QUIT = ("", "q", "\x1b", "\x04")
 _KEYS = "space next  k back  ] [ turn  p {}  f full  q quit"
 _DIFF_TONES = {"+": "added", "-": "deleted", "@": "ref"}
 _DIFF_LINES_SHOWN = 60
+_GLANCE_SECONDS = 0.2
 
 
 def play_command(
@@ -91,9 +94,9 @@ def _play(app: App, steps: Sequence[Node], current: set[str], at: int, full: boo
                 shown = at, full
             playing = playing and at < last
             status = f"{at + 1}/{last + 1}{' (end)' * (at == last)}  {_KEYS.format('pause' if playing else 'play')}"
-            print(output.styled("ref", status[: output.width() - 1]), end="", flush=True)
             try:
-                key = _key_within(keyboard, pace if playing else None)
+                print(output.styled("ref", status[: output.width() - 1]), end="", flush=True)
+                key = _key_within(keyboard, pace if playing else math.inf)
             finally:
                 print("\r\x1b[2K", end="", flush=True)
             if key in _QUIT:
@@ -126,8 +129,13 @@ def _single_keys() -> Iterator[int]:
         termios.tcsetattr(descriptor, termios.TCSADRAIN, saved)
 
 
-def _key_within(descriptor: int, seconds: float | None) -> str | None:
-    return read_key(descriptor) if select.select([descriptor], [], [], seconds)[0] else None
+def _key_within(descriptor: int, seconds: float) -> str | None:
+    deadline = time.monotonic() + seconds
+    # In slices: the handler of a signal that came just before `select` runs only when that returns.
+    while not select.select([descriptor], [], [], min(seconds, _GLANCE_SECONDS))[0]:
+        if (seconds := deadline - time.monotonic()) <= 0:
+            return None
+    return read_key(descriptor)
 
 
 def _print_step(app: App, step: Node, on_branch: bool, full: bool) -> None:

@@ -1,12 +1,15 @@
+import math
 import os
 import pty
 import re
 import signal
 import subprocess
 import termios
+import threading
 
 import pytest
 
+from ctxproxy.cli.playing import _key_within
 from ctxproxy.demo.model import Say, write
 from tests.support.project import CTXPROXY, eventually
 
@@ -96,3 +99,19 @@ def test_it_takes_single_keys_again_after_a_suspension_and_tidies_up_after_an_in
     assert process.wait(30) == 130
     assert os.read(keyboard, 65536).endswith(b"\r\x1b[2K")
     assert reads_lines(keyboard)
+
+
+def test_a_signal_that_does_not_interrupt_the_wait_for_a_key_is_still_handled():
+    keyboard, keys = os.pipe()
+    handler = signal.signal(signal.SIGCONT, lambda *_: os.write(keys, b"x"))
+    # Raised in another thread, it leaves this one waiting.
+    timer = threading.Timer(0.1, signal.raise_signal, [signal.SIGCONT])
+    try:
+        timer.start()
+        assert _key_within(keyboard, math.inf) == "x"
+        assert _key_within(keyboard, 0.3) is None
+    finally:
+        timer.join()
+        signal.signal(signal.SIGCONT, handler)
+        os.close(keyboard)
+        os.close(keys)
