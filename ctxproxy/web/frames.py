@@ -54,7 +54,8 @@ def item(asked: Asked) -> Json:
 def _clipped(asked: Asked, text: str) -> Json:
     """The first page. With `q`, the page that holds the first match, from a line or two before it."""
     limit, query = asked.number("clip", 0, least=1), asked.text("q")
-    matches, offset = first_matches(query, text) if query else [], 0
+    matches = first_matches(query, text) if query else []
+    offset = 0
     if matches and matches[0][1] > limit // 2 and len(text) > limit:
         start = matches[0][0]
         earliest = max(start - limit // 4, 0)

@@ -9,7 +9,7 @@ from ctxproxy.demo.model.apis.base import Rejected
 from ctxproxy.demo.model.apis.seals import seal
 from ctxproxy.dialects import DIALECTS
 from tests.dialects.cuts import blocks_of, check, label, outline
-from tests.dialects.recordings import everything
+from tests.dialects.recordings import corpus, everything
 from tests.dialects.wire import Prompt, Step, request
 
 SEEDS = range(120)
@@ -104,7 +104,7 @@ def test_what_goes_upstream_is_valid(name, model):
 
 
 def recorded_requests(dialect):
-    """Those that are whole, and that the strict model takes as they were sent."""
+    """Those that are whole. The strict model may refuse one of the providers' corpus as it was sent, but no agent's."""
     for exchange in everything(dialect.name):
         body = copy.deepcopy(exchange.request)
         if not body or not dialect.items(body) or body.get("generate") is False:
@@ -120,6 +120,7 @@ def recorded_requests(dialect):
         try:
             check(dialect, body, body)
         except Rejected:
+            assert exchange in corpus(dialect.name), exchange.label
             continue
         yield body
 
