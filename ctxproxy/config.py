@@ -42,6 +42,8 @@ class Settings:
     max_file_bytes: int = 20_000_000
     max_files: int = 200_000
     max_total_bytes: int = 2_000_000_000
+    max_ignored_file_bytes: int = 5_000_000
+    max_ignored_bytes: int = 50_000_000
     snapshot_wait_seconds: float = 5.0
 
     keep_days: float = 30.0

@@ -46,7 +46,13 @@ class App:
             if workspace not in self._folders:
                 given = self.settings
                 limits = Limits(
-                    given.max_file_bytes, given.max_files, given.max_total_bytes, given.include, given.exclude
+                    given.max_file_bytes,
+                    given.max_files,
+                    given.max_total_bytes,
+                    given.include,
+                    given.exclude,
+                    given.max_ignored_file_bytes,
+                    given.max_ignored_bytes,
                 )
                 # A fork's folder lies inside the state folder.
                 skip = [] if Path(workspace).is_relative_to(given.home) else [given.home]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ctxproxy.actions import cautions, wording
+from ctxproxy.actions import cautions, out_of_reach, wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.attribution import Attribution, attribute, changes_of
 from ctxproxy.actions.observing import observe
@@ -14,7 +14,7 @@ from ctxproxy.actions.sizes import last_measured, size_after
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import steps_of
-from ctxproxy.workspace import NotSnapshotted, RestorePlan, plan_exact, plan_take_back, summarize
+from ctxproxy.workspace import Choices, NotSnapshotted, RestorePlan, plan_exact, plan_take_back, summarize
 
 
 def plan_conversation(app: App, session: Session, kind: str, description: str, target: str | None) -> Plan:
@@ -68,9 +68,9 @@ def plan_files(app: App, plan: Plan, point: Point, *, exact: bool = False, only:
     now, found = changes_since(app, session, point)
     folder = app.folder(session.workspace)
     if not exact:
-        restoring = plan_take_back(folder, now, found.taken, only=only)
+        restoring = plan_take_back(folder, now, found.taken, Choices(only))
     elif point.snapshot:
-        restoring = plan_exact(folder, now, point.snapshot, only=only)
+        restoring = plan_exact(folder, now, point.snapshot, Choices(only))
     else:
         raise NotSnapshotted(f"there is no snapshot {point.label}")
     adopt(
@@ -79,7 +79,7 @@ def plan_files(app: App, plan: Plan, point: Point, *, exact: bool = False, only:
     undone = steps_of(app.store.nodes.path(session.head))
     kept = {node.id for node in app.store.nodes.path(point.head)}
     plan.warnings += cautions.other_hands(found, exact=exact, only=only)
-    plan.warnings += cautions.beyond_reach(
+    plan.warnings += out_of_reach.beyond_reach(
         app, session, now, [step for step in undone if step.id not in kept], restoring
     )
     plan.warnings += cautions.head_moved(session, point)

@@ -3,6 +3,7 @@
 from ctxproxy.workspace.checkout import checkout
 from ctxproxy.workspace.folder import Folder
 from ctxproxy.workspace.git import find_root, git_head
+from ctxproxy.workspace.merge import Sides
 from ctxproxy.workspace.model import (
     Change,
     Entry,
@@ -11,15 +12,17 @@ from ctxproxy.workspace.model import (
     MissingData,
     NotSnapshotted,
     display,
+    is_within,
     squash,
 )
-from ctxproxy.workspace.plan import Conflict, Left, RestorePlan, plan_exact, plan_take_back
+from ctxproxy.workspace.plan import Choices, Conflict, Left, RestorePlan, plan_exact, plan_take_back
 from ctxproxy.workspace.restore import needs_recovery, recover, restore
 from ctxproxy.workspace.store import FileStore
 from ctxproxy.workspace.summary import FileSummary, summarize, unified_diff
 
 __all__ = [
     "Change",
+    "Choices",
     "Conflict",
     "Entry",
     "FileStore",
@@ -31,10 +34,12 @@ __all__ = [
     "MissingData",
     "NotSnapshotted",
     "RestorePlan",
+    "Sides",
     "checkout",
     "display",
     "find_root",
     "git_head",
+    "is_within",
     "needs_recovery",
     "plan_exact",
     "plan_take_back",

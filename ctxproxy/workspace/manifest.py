@@ -24,8 +24,8 @@ def decode(data: bytes) -> Rows:
     return dict(zip(fields[:-1:2], fields[1::2], strict=True))
 
 
-def row(kind: Kind, mode: int, digest: str, size: int = 0) -> bytes:
-    return f"{kind} {digest} {mode:o} {size}".encode()
+def row(kind: Kind, mode: int, digest: str, size: int = 0, ignored: bool = False) -> bytes:
+    return f"{kind} {digest} {mode:o} {size}{' ignored' * ignored}".encode()
 
 
 def skipped_row(reason: str, size: int = 0, mtime_ns: int = 0) -> bytes:
@@ -33,10 +33,10 @@ def skipped_row(reason: str, size: int = 0, mtime_ns: int = 0) -> bytes:
 
 
 def entry_of(row: bytes) -> Entry:
-    kind, what, number, size = row.decode().split(" ")
+    kind, what, number, size, *flags = row.decode().split(" ")
     if kind == "skipped":
         return Entry("skipped", size=int(size), reason=what, mtime_ns=int(number))
-    return Entry(cast(Kind, kind), int(number, 8), "" if kind == "dir" else what, int(size))
+    return Entry(cast(Kind, kind), int(number, 8), "" if kind == "dir" else what, int(size), ignored=bool(flags))
 
 
 def subtree_of(row: bytes | None) -> str | None:

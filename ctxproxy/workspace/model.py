@@ -1,7 +1,7 @@
 """The words of this package. Paths inside a workspace are relative bytes; the workspace itself is b""."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeGuard
 
 from ctxproxy.errors import CtxproxyError
@@ -38,6 +38,8 @@ class Entry:
     reason: str = ""
     # Only for a file that is too large: with no digest, this is what shows that it changed.
     mtime_ns: int = 0
+    # Captured although an ignore rule matches it, so it never leaves the machine. A new rule is no change to a file.
+    ignored: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +56,8 @@ class Limits:
     max_total_bytes: int = 2_000_000_000
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
+    max_ignored_file_bytes: int = 5_000_000
+    max_ignored_bytes: int = 50_000_000
 
 
 def has_content(entry: Entry | None) -> TypeGuard[Entry]:
@@ -89,6 +93,12 @@ def parents(path: bytes) -> Iterator[bytes]:
     """Nearest first, without the workspace itself."""
     while path := split(path)[0]:
         yield path
+
+
+def is_within(path: bytes, places: Iterable[bytes]) -> bool:
+    """Whether it is one of these paths, or lies below one."""
+    names = (place.rstrip(b"/") for place in places)
+    return any(name in (b"", b".", path) or path.startswith(name + b"/") for name in names)
 
 
 def display(path: bytes) -> str:

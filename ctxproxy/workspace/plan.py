@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from ctxproxy.workspace import objects
 from ctxproxy.workspace.folder import Folder
-from ctxproxy.workspace.merge import NotMerged, merge
-from ctxproxy.workspace.model import Change, Entry, display, has_content, is_dir, is_skipped, parents, split
+from ctxproxy.workspace.merge import NotMerged, Sides, merge
+from ctxproxy.workspace.model import Change, Entry, display, has_content, is_dir, is_skipped, is_within, parents, split
 from ctxproxy.workspace.store import FileStore
 
 _NEW_FOLDER = Entry("dir", 0o755)
@@ -29,25 +29,42 @@ class Left:
     reason: str
 
 
+@dataclass(frozen=True)
+class Choices:
+    """What the person asked of a restore. Each path is a file or a folder."""
+
+    only: Sequence[bytes] = ()
+    keep: Sequence[bytes] = ()
+    markers: bool = False
+    """Text in conflict gets conflict markers. Any other conflict stays in the plan, whose edits leave that path."""
+    sides: Sides = field(default_factory=Sides)
+
+    def covers(self, path: bytes) -> bool:
+        return (not self.only or is_within(path, self.only)) and not is_within(path, self.keep)
+
+
 @dataclass
 class RestorePlan:
     edits: list[Change] = field(default_factory=list)
     conflicts: list[Conflict] = field(default_factory=list)
     merged: list[bytes] = field(default_factory=list)
     left: list[Left] = field(default_factory=list)
+    marked: list[bytes] = field(default_factory=list)
+    """Merged with conflict markers."""
 
 
-def plan_exact(folder: Folder, now: str, target: str, only: Sequence[bytes] = ()) -> RestorePlan:
-    return plan_take_back(folder, now, folder.store.diff(target, now), only)
+_NO_CHOICES = Choices()
 
 
-def plan_take_back(folder: Folder, now: str, changes: Sequence[Change], only: Sequence[bytes] = ()) -> RestorePlan:
-    """Undoes `changes`, given oldest first, and keeps whatever else has happened. `only` names files or folders."""
-    chosen = {path.rstrip(b"/") for path in only}
-    everything = not chosen or bool(chosen & {b"", b"."})
-    planner = _Planner(folder.store, now)
+def plan_exact(folder: Folder, now: str, target: str, choices: Choices = _NO_CHOICES) -> RestorePlan:
+    return plan_take_back(folder, now, folder.store.diff(target, now), choices)
+
+
+def plan_take_back(folder: Folder, now: str, changes: Sequence[Change], choices: Choices = _NO_CHOICES) -> RestorePlan:
+    """Undoes `changes`, given oldest first, and keeps whatever else has happened."""
+    planner = _Planner(folder.store, now, choices)
     for path, runs in sorted(_runs(changes).items()):
-        if everything or path in chosen or not chosen.isdisjoint(parents(path)):
+        if choices.covers(path):
             planner.take_back(path, runs)
     planner.keep_occupied_folders()
     planner.provide_parents({change.path: change.before for change in reversed(changes) if is_dir(change.before)})
@@ -67,9 +84,11 @@ def _runs(changes: Sequence[Change]) -> dict[bytes, list[Change]]:
 
 
 class _Planner:
-    def __init__(self, store: FileStore, now: str) -> None:
+    def __init__(self, store: FileStore, now: str, choices: Choices) -> None:
         self._store = store
         self._now = now
+        self._choices = choices
+        self._marked: set[bytes] = set()
         self._wanted: dict[bytes, Entry | None] = {}
         self._merged: set[bytes] = set()
         self._conflicts: dict[bytes, Conflict] = {}
@@ -90,7 +109,7 @@ class _Planner:
             if present != runs[0].before:
                 self._conflicts[path] = Conflict(path, refusal.reason, refusal.detail)
             return
-        if wanted != present:
+        if wanted != present and not (path in self._marked and present == runs[0].before):
             self._wanted[path] = wanted
 
     def keep_occupied_folders(self) -> None:
@@ -132,7 +151,8 @@ class _Planner:
         # A skipped folder speaks for all that lies below it.
         left = [Left(path, why) for path, why in sorted(self._left.items()) if not self._told_by_parent(path)]
         conflicts = [conflict for _, conflict in sorted(self._conflicts.items())]
-        return RestorePlan(edits, conflicts, sorted(self._merged & self._wanted.keys()), left)
+        merged, marked = (sorted(paths & self._wanted.keys()) for paths in (self._merged, self._marked))
+        return RestorePlan(edits, conflicts, merged, left, marked)
 
     def _told_by_parent(self, path: bytes) -> bool:
         return self._left.get(split(path)[0], "in-the-way") != "in-the-way"
@@ -149,19 +169,34 @@ class _Planner:
         if present is None:
             if is_dir(before) and is_dir(after):
                 return None
-            raise NotMerged("deleted", "Someone else has since deleted it.")
-        if after is None:
-            raise NotMerged("created", "It was deleted, and someone else has since made another.")
-        if before is None:
-            raise NotMerged("changed", "It would be deleted, but someone else has since changed it.")
+            raise NotMerged("deleted", "It would be changed, but has since been deleted here.")
+        if before is None or after is None:
+            if self._choices.markers and all(side.kind == "file" for side in (before, after, present) if side):
+                return self._merge(run, present, present.mode)
+            if after is None:
+                raise NotMerged("created", "It would be added, but another has since been made here.")
+            raise NotMerged("changed", "It would be deleted, but has since been changed here.")
         if not before.kind == after.kind == present.kind != "link":
-            raise NotMerged("changed", "Someone else has since replaced it.")
+            raise NotMerged("changed", "It has since been replaced here.")
         if len({before.mode, after.mode, present.mode}) == 3:
-            raise NotMerged("mode", f"Someone else has since changed its mode to {present.mode:o}.")
+            raise NotMerged("mode", f"Both sides changed its mode. Here it is {present.mode:o}.")
         mode = before.mode if present.mode == after.mode else present.mode
         if len({before.digest, after.digest, present.digest}) < 3:
             content = before if present.digest == after.digest else present
             return Entry(content.kind, mode, content.digest, content.size)
-        data = merge(*(self._store.read(side.digest) for side in (after, present, before)))
+        return self._merge(run, present, mode)
+
+    def _merge(self, run: Change, present: Entry, mode: int) -> Entry:
+        """A side on which the file is absent counts as empty."""
+        base, ours, theirs = (
+            self._store.read(side.digest) if side else b"" for side in (run.after, present, run.before)
+        )
+        try:
+            data = merge(base, ours, theirs, self._choices.sides)
+        except NotMerged as refusal:
+            if not self._choices.markers or refusal.marked is None:
+                raise
+            data = refusal.marked
+            self._marked.add(run.path)
         self._merged.add(run.path)
         return Entry("file", mode, self._store.put(data), len(data))

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from ctxproxy.workspace import FileStore, Folder, Limits, plan_exact, plan_take_back, restore
+from ctxproxy.workspace import Choices, FileStore, Folder, Limits, plan_exact, plan_take_back, restore
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
@@ -76,10 +76,10 @@ class Space:
         changes += self.store.diff(before, self.snapshot())
 
     def plan(self, target, only=()):
-        return plan_exact(self.folder, self.folder.snapshot(full=True), target, only)
+        return plan_exact(self.folder, self.folder.snapshot(full=True), target, Choices(only))
 
     def plan_back(self, changes, only=()):
-        return plan_take_back(self.folder, self.folder.snapshot(full=True), changes, only)
+        return plan_take_back(self.folder, self.folder.snapshot(full=True), changes, Choices(only))
 
     def apply(self, plan):
         assert plan.conflicts == []
