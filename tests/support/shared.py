@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
-SHARED = Path(__file__).resolve().parents[3] / "shared"
+_PLACES = [folder / "shared" for folder in Path(__file__).resolve().parents[3:]]
+# A git worktree may lie deeper than the checkout.
+SHARED = next((place for place in _PLACES if (place / "corpus").is_dir()), _PLACES[0])
 
 
 def shared_path(name):
