@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from ctxproxy.errors import CtxproxyError
@@ -34,7 +35,8 @@ class Folder:
         self.limits = limits
         self._path = bytes(self.root)
         self._lock_file = store.db.locks / digest_of(self._path)[:32]
-        self._ignores = Ignores(self.root, limits, [*skip, *store.db.files(), store.db.locks])
+        self._skip = [*skip, *store.db.files(), store.db.locks]
+        self._ignores = Ignores(self.root, limits, self._skip)
         self._holder = os.urandom(8).hex()
         self._watcher: Watcher | None = None
         self._last = Listing()
@@ -91,6 +93,13 @@ class Folder:
             for path in paths:
                 self._drop_stamp(path)
                 self.store.db.query("DELETE FROM stat_cache WHERE root = ? AND path = ?", self._path, split(path)[0])
+
+    def unshareable(self, paths: Iterable[bytes]) -> set[bytes]:
+        """Those that git would ignore now, or that `exclude` names. They need not exist."""
+        # Rules of its own: the snapshots' copy must see each change of the rules itself.
+        ignores = Ignores(self.root, replace(self.limits, include=()), self._skip)
+        ignores.refresh(still_ignored.load(self.store.db, self._path))
+        return ignores.unshareable(paths)
 
     def keep_ignoring(self) -> None:
         """Call before ignore rules are restored: what they ignore now then stays ignored."""

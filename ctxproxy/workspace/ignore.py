@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import cache
 from pathlib import Path
 
-from ctxproxy.workspace import git, patterns
+from ctxproxy.workspace import git, patterns, setting_patterns
 from ctxproxy.workspace.disk import read_or_empty
 from ctxproxy.workspace.manifest import digest_of
 from ctxproxy.workspace.model import Limits, split
@@ -61,7 +61,8 @@ class Ignores:
         self._root = root
         self._start = len(bytes(root)) + 1
         self._skip = {bytes(path.resolve()) for path in skip}
-        self._include, self._exclude = _from_setting(limits.include), _from_setting(limits.exclude)
+        self._include = setting_patterns.compiled(limits.include, root)
+        self._exclude = setting_patterns.compiled(limits.exclude, root)
         self._settings_key = _key(list(limits.include), list(limits.exclude), limits.max_file_bytes, sorted(self._skip))
         self._repositories: dict[bytes, git.Repository] = {}
         self._still_ignored: Collection[bytes] = ()
@@ -134,13 +135,33 @@ class Ignores:
 
         return set(filter(ignored, paths))
 
+    def unshareable(self, paths: Iterable[bytes]) -> set[bytes]:
+        """Those of these relative paths that git ignores or `exclude` names. One that is absent counts as a file."""
+        root = bytes(self._root)
+
+        @cache
+        def scope_in(relative: bytes) -> Scope | None:
+            if not relative:
+                return self.enter(self.outer_scope(), root, _marks(root))
+            verdict, folder = verdict_on(relative, True), root + b"/" + relative
+            outer = scope_in(split(relative)[0])
+            if outer is None or verdict is Verdict.IGNORED:
+                return None
+            return self.enter(outer.under(verdict), folder, _marks(folder))
+
+        def verdict_on(relative: bytes, is_dir: bool) -> Verdict:
+            folder, name = split(relative)
+            scope = scope_in(folder)
+            return self.judge(scope, root + b"/" + relative, name, is_dir) if scope else Verdict.IGNORED
+
+        def is_folder(relative: bytes) -> bool:
+            return os.path.isdir(root + b"/" + relative) and not os.path.islink(root + b"/" + relative)
+
+        return {path for path in paths if verdict_on(path, is_folder(path)) is Verdict.IGNORED}
+
 
 def _marks(folder: bytes) -> list[bytes]:
     return [name for name in (b".git", b".gitignore") if os.path.lexists(folder + b"/" + name)]
-
-
-def _from_setting(lines: Collection[str]) -> patterns.Patterns | None:
-    return patterns.compiled(os.fsencode("\n".join(lines))) if lines else None
 
 
 def _key(*parts: object) -> str:
