@@ -4,6 +4,7 @@ from ctxproxy.actions import columns, views, wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.bloat import Bloat, describe
 from ctxproxy.actions.fork import ForkWish, fork_point, make_forks
+from ctxproxy.config.values import NO_LIMIT
 from ctxproxy.history.model import Session
 
 _MOST_TURNS = 30
@@ -21,6 +22,8 @@ def log(app: App, session: Session) -> str:
 
 
 def bloat(app: App, session: Session) -> str:
+    if app.settings.bloat_tokens == NO_LIMIT:
+        return "Bloat is not looked for, since `bloat_tokens` is 0."
     found = Bloat(app, session)
     lines = []
     for finding in found.findings:

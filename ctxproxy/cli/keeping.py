@@ -12,6 +12,7 @@ from ctxproxy.actions.sessions import label, named_session
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import AsJson, DryRun, Yes, opened, workspace_here
 from ctxproxy.cli.confirming import DRY_RUN
+from ctxproxy.cli.proxy_options import name_unknown_variables
 
 
 def rm_command(
@@ -57,6 +58,7 @@ def rm_command(
 def gc_command(as_json: AsJson = False) -> None:
     """Apply the retention settings now, and give the space back."""
     with opened() as app:
+        name_unknown_variables()
         done = retention.collect(app)
     if as_json:
         output.print_json(asdict(done))

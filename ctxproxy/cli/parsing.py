@@ -1,10 +1,12 @@
 """Where the command line differs from typer's: its help, and `--guard` with no number."""
 
+import re
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
-_DEFAULT_GUARD_TOKENS = 10_000
+_GUARD_VALUE = re.compile(r"\d[\d,._]*([km]b?)?|on|off", re.IGNORECASE)
+"""Any other word after `--guard` is the agent's command."""
 
 
 class Group(TyperGroup):
@@ -34,7 +36,7 @@ class Command(TyperCommand):
         take_a_value = {name for each in options if not getattr(each, "is_flag", False) for name in each.opts}
         at = 0
         while at < len(words) and words[at] != "--" and (goes_past_arguments or words[at].startswith("-")):
-            if words[at] == "--guard" and not "".join(words[at + 1 : at + 2]).isdecimal():
-                words[at] = f"--guard={_DEFAULT_GUARD_TOKENS}"
+            if words[at] == "--guard" and not _GUARD_VALUE.fullmatch("".join(words[at + 1 : at + 2])):
+                words[at] = "--guard=on"
             at += 2 if words[at] in take_a_value else 1
         return words

@@ -1,5 +1,6 @@
 """The options of the commands that start a proxy."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,17 @@ import typer
 
 from ctxproxy.actions.app import App
 from ctxproxy.actions.network import Network
+from ctxproxy.cli import output
+from ctxproxy.config import READERS, unknown_variables
+from ctxproxy.config.values import Refused
+
+
+def _guard_size(written: str) -> int:
+    try:
+        return int(READERS["guard"](written))
+    except Refused as refusal:
+        raise typer.BadParameter(f"it {refusal}") from None
+
 
 Hosts = Annotated[list[str] | None, typer.Option("--host", metavar="HOST", help="Record one more host, where it is.")]
 NoAuth = Annotated[
@@ -26,11 +38,17 @@ Guard = Annotated[
     int | None,
     typer.Option(
         metavar="[TOKENS]",
-        min=0,
+        parser=_guard_size,
         help="Save a tool output over this size (10,000) to a file, and give the model its ends and the path.",
     ),
 ]
 
 
 def network_of(app: App, route: list[str] | None, host: list[str] | None) -> Network:
+    name_unknown_variables()
     return Network([*app.settings.route, *(route or ())], [*app.settings.host, *(host or ())])
+
+
+def name_unknown_variables() -> None:
+    for variable in unknown_variables():
+        output.say(f"! {variable} is no setting of ctxproxy, and has no effect.", "warning", stream=sys.stderr, hang=2)

@@ -10,6 +10,7 @@ from ctxproxy.actions.bloat_text import describe, share
 from ctxproxy.actions.context import context_json
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import REF_HELP, AsJson, SessionName, opened, session_to_read
+from ctxproxy.config.values import NO_LIMIT
 from ctxproxy.jsonio import Json
 
 _MOST_RESULTS = 10
@@ -25,7 +26,12 @@ def bloat_command(session: SessionName = None, as_json: AsJson = False) -> None:
         output.print_json(rows)
         return
     if not rows:
-        output.say(f"No bloat: nothing in the context is over {wording.tokens(app.settings.bloat_tokens)} tokens.")
+        limit = app.settings.bloat_tokens
+        output.say(
+            "Bloat is not looked for, since `bloat_tokens` is 0."
+            if limit == NO_LIMIT
+            else f"No bloat: nothing in the context is over {wording.tokens(limit)} tokens."
+        )
         output.say("`ctxproxy context` shows what fills it.", "quiet")
         return
     for finding, row in zip(bloat.findings, rows, strict=True):

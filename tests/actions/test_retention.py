@@ -57,7 +57,9 @@ def test_old_sessions_go_but_a_rewind_lasts_as_long_as_its_session(live):
     live.ctx("rewind", "2", "--yes")
     live.stop()
     assert live.json("gc")["sessions_deleted"] == 0
-    assert live.json("gc", env={"CTXPROXY_KEEP_DAYS": "0"})["sessions_deleted"] == 1
+    off = live.json("gc", env={"CTXPROXY_KEEP_DAYS": "0", "CTXPROXY_MAX_STORE_BYTES": "0"})
+    assert (off["sessions_deleted"], off["snapshots_deleted"]) == (0, 0)
+    assert live.json("gc", env={"CTXPROXY_KEEP_DAYS": "1e-12"})["sessions_deleted"] == 1
     assert "not-captured" in live.warnings("1")
     assert [each["kind"] for each in live.json("undo", "--dry-run")["warnings"]] == ["not-captured"]
     live.writing_turns(live.start(resuming=agent), "c")

@@ -56,7 +56,10 @@ def test_the_manual_names_only_options_that_exist():
     [
         ("run --guard -- agent", 10_000, "agent"),
         ("run --guard agent", 10_000, "agent"),
-        ("run --guard 5 agent", 5, "agent"),
+        ("run --guard 500 agent", 500, "agent"),
+        ("run --guard 20k agent", 20_000, "agent"),
+        ("run --guard=1 agent", 10_000, "agent"),
+        ("run --guard off agent", 0, "agent"),
         ("run --no-auth --name x --guard --host h agent --guard", 10_000, "agent --guard"),
         ("run agent --guard", None, "agent --guard"),
         ("run --name --guard -- agent --guard 7", None, "agent --guard 7"),
