@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
+from ctxproxy.actions.activity import Activity
 from ctxproxy.actions.presence import Presence
 from ctxproxy.actions.price_cache import PriceCache
 from ctxproxy.bloat.prices import Prices
@@ -19,6 +20,7 @@ class App:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.store = Store(settings.home)
+        self.activity = Activity(self.store)
         self.presence = Presence(settings.home / "proxies")
         self.prices = Prices(settings.models, PriceCache(settings.home).look_up)
         self.listeners: list[Callable[[Alert], None]] = []
@@ -74,6 +76,7 @@ class App:
             listener(alert)
 
     def close(self) -> None:
+        self.activity.close()
         for folder in self._folders.values():
             folder.close()
         self._folders.clear()

@@ -28,7 +28,8 @@ def may_be_oversize(request: http.Request) -> bool:
     return "transfer-encoding" in request.headers or (request.is_http2 and request.method != "GET")
 
 
-def model_call(service: Service, client: Client, request: http.Request) -> Call | None:
+def model_call(service: Service, client: Client, flow: http.HTTPFlow) -> Call | None:
+    request = flow.request
     is_socket = request.headers.get("upgrade", "").lower() == "websocket"
     method = "WS" if is_socket else request.method
     known = recognise(method, request.path)
@@ -37,4 +38,4 @@ def model_call(service: Service, client: Client, request: http.Request) -> Call 
             service.traffic.unrecognised[f"{request.host}{request.path.partition('?')[0][:60]}"] += 1
         return None
     headers = {name.lower(): value for name, value in request.headers.items()}
-    return Call(*known, method, request.url, headers, client, service.id)
+    return Call(*known, method, request.url, headers, client, service.id, flow.client_conn.peername)

@@ -19,7 +19,7 @@ class Routing:
         if known is None or flow.response:
             return
         if network.records(request.host, request.port):
-            known.call = model_call(self._service, known.client, request)
+            known.call = model_call(self._service, known.client, flow)
         else:
             self._service.traffic.tunnelled[f"{request.host}:{request.port}"] += 1
         if route := network.route(request.host, request.port):

@@ -96,3 +96,9 @@ def m001_first_release(db: Database) -> None:
     for name, sql in VIEWS.items():
         db.create_view(name, sql)
 # fmt: on
+
+
+@migrations()
+def m002_evidence_of_authorship(db: Database) -> None:
+    db.table("span_owners").add_column("evidence", str)
+    db.table("running").add_column("stretches", str).add_column("proxy", str).add_column("is_job", bool)

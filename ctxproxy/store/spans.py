@@ -10,6 +10,16 @@ from ctxproxy.store.rows import Table, cell, current_number, next_number
 
 _BATCH = 500
 
+State = Literal["call", "job", "brief", "stray", "idle"]
+"""What the agent had running.
+
+`call`: a process of the call. `job`: the same, after the call's result had come. `brief`: a process too short-lived to
+tell whose it was. `stray`: some other process. `idle`: none.
+"""
+Stretch = tuple[int, State]
+"""A state, and since when, in nanoseconds."""
+Doubt = Literal["interrupted", "late"]
+
 
 @dataclass(slots=True)
 class Span:
@@ -32,8 +42,10 @@ class Owner:
     step: str
     """The frame itself, or the step that started its subagent."""
     session: str
-    doubt: Literal["interrupted", "late"] | None = None
+    doubt: Doubt | None = None
     """`interrupted`: no result came to say when the tool stopped. `late`: a rewind had already dropped the step."""
+    evidence: dict[str, State] | None = None
+    """The state in which each path changed, where that was not `call`. None if the agent's processes were not seen."""
 
 
 @dataclass(slots=True)
@@ -46,14 +58,19 @@ class Running:
     workspace: str
     client: str
     since: float
+    stretches: list[Stretch] | None = None
+    proxy: str | None = None
+    """Which keeps `stretches` up to date."""
+    is_job: bool = False
+    """Its results have come, and one of its processes lives on."""
 
 
 class Spans:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._spans = Table(database, "spans", Span)
-        self._owners = Table(database, "span_owners", Owner)
-        self._running = Table(database, "running", Running)
+        self._owners = Table(database, "span_owners", Owner, evidence=dict)
+        self._running = Table(database, "running", Running, stretches=lambda rows: list(map(tuple, rows)))
 
     def last_seen(self, workspace: str) -> str | None:
         tree: str | None = self._database.value("SELECT tree FROM workspaces WHERE path = ?", cell(workspace))
@@ -90,14 +107,22 @@ class Spans:
     def owners(self, span: Span) -> list[Owner]:
         return self._owners.select("WHERE span = ?", span.seq)
 
-    def settle_doubt(self, step_id: str, frame_id: str, doubt: str) -> None:
-        """The frame's results have arrived, so its tools did run until now."""
-        self._database.run(
-            "UPDATE span_owners SET doubt = NULL WHERE step = ? AND frame = ? AND doubt = ?", step_id, frame_id, doubt
-        )
+    def owners_in(self, running: Running) -> list[Owner]:
+        return self._owners.select("WHERE step = ? AND frame = ?", running.step, running.frame)
 
-    def running(self, workspace: str) -> list[Running]:
-        return self._running.select("WHERE workspace = ?", workspace)
+    def revise(self, owner: Owner) -> None:
+        self._owners.insert(owner, "REPLACE")
+
+    def settle_doubt(self, running: Running, doubt: Doubt) -> None:
+        """The results have arrived, so the tools did run until now."""
+        sql = "UPDATE span_owners SET doubt = NULL WHERE step = ? AND frame = ? AND doubt = ?"
+        self._database.run(sql, running.step, running.frame, doubt)
+
+    def running(self, workspace: str, *, with_jobs: bool = False) -> list[Running]:
+        return [each for each in self._running.select("WHERE workspace = ?", workspace) if with_jobs or not each.is_job]
+
+    def set_stretches(self, frame_id: str, stretches: Sequence[Stretch]) -> None:
+        self._database.run("UPDATE running SET stretches = ? WHERE frame = ?", cell(stretches), frame_id)
 
     def start(self, running: Running) -> None:
         self._running.insert(running, "REPLACE")

@@ -37,6 +37,8 @@ class Call:
     """Names in lower case. They hold the credentials."""
     client: Client
     proxy: str
+    peer: tuple[str, int] | None = None
+    """The agent's end of its connection."""
 
 
 @dataclass(frozen=True)

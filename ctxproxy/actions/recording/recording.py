@@ -36,7 +36,7 @@ class Recording:
         self.admission = admission = admit(app, call, parsed, recipe)
         self.node, self.frame = admission.node, admission.frame
         takes_snapshot = admission.arrival.identity.kind in ("main", "subagent") and self.node.session is not None
-        self.snapshot = FrameSnapshot(app, admission) if takes_snapshot else None
+        self.snapshot = FrameSnapshot(app, admission, call.peer) if takes_snapshot else None
         self._outputs: list[Output] = []
 
     @property
@@ -129,7 +129,7 @@ class Recording:
             store.nodes.update(self.node, said=said_keys(said), outcome="complete" if answer.complete else "failed")
             if self.snapshot:
                 closing = self.admission.arrival.profile.closing_tools
-                self.snapshot.response_ends(any(call.name not in closing for call in self.frame.tool_calls))
+                self.snapshot.response_ends([each for each in said if each.kind == "call" and each.name not in closing])
             for output in self._measured():
                 store.outputs.replace(output)
         if answer.complete and self.node.session == self.call.client.session and self.node.kind == "main":

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 from ctxproxy.actions import wording
@@ -10,6 +11,7 @@ from ctxproxy.actions.attribution import share_of, working_owners
 from ctxproxy.actions.observing import observe
 from ctxproxy.actions.plans import restore_files
 from ctxproxy.actions.recording.admission import Admission
+from ctxproxy.dialects import Block
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.store.spans import Running
@@ -17,8 +19,8 @@ from ctxproxy.workspace import Change, NotSnapshotted, display, plan_take_back
 
 
 class FrameSnapshot:
-    def __init__(self, app: App, admission: Admission) -> None:
-        self.app, self.admission = app, admission
+    def __init__(self, app: App, admission: Admission, peer: tuple[str, int] | None) -> None:
+        self.app, self.admission, self._peer = app, admission, peer
         self.workspace = admission.node.workspace
         self.missing: str | None = None
         """Why the frame has none."""
@@ -84,9 +86,9 @@ class FrameSnapshot:
                 )
                 self.app.store.spans.start(running)
 
-    def response_ends(self, has_calls: bool) -> None:
+    def response_ends(self, calls: Sequence[Block]) -> None:
         """Call it in the transaction that stores the response."""
-        if has_calls:
+        if calls:
             self.start_tools()
         else:
             self._has_started = True
@@ -108,7 +110,7 @@ class FrameSnapshot:
             if is_ours and (by_thread or (was_interrupted and node.origin is None and running.step in delivered)):
                 spans.stop(running.frame)
                 if not was_interrupted and (running.frame in delivered or (previous and previous.kind == "summary")):
-                    spans.settle_doubt(running.step, running.frame, "interrupted")
+                    spans.settle_doubt(running, "interrupted")
                     ended.append(running)
         return ended
 
@@ -129,7 +131,7 @@ class FrameSnapshot:
 
             def settle() -> None:
                 for running in ended:
-                    store.spans.settle_doubt(running.step, running.frame, "late")
+                    store.spans.settle_doubt(running, "late")
 
             if plan.conflicts:
                 paths = wording.listed([display(each.path) for each in plan.conflicts])

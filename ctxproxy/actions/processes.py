@@ -1,0 +1,118 @@
+"""Which process is the agent, and what it has running."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+
+import psutil
+
+Address = tuple[str, int]
+_SHELLS = ("sh", "bash", "dash", "zsh", "fish", "ksh")
+
+
+@dataclass(frozen=True)
+class Started:
+    """A process below the agent that was not there when the watch began."""
+
+    pid: int
+    command: tuple[str, ...]
+    is_direct: bool
+    """The agent started it. Otherwise something older did, such as a background job or a language server."""
+
+
+def owner_of(peer: Address, likely: Iterable[int]) -> int | None:
+    """The process at the other end of a connection to the proxy. None if it is another user's, or out of sight."""
+
+    def others() -> Iterator[int]:
+        yield from (each.pid for each in psutil.Process().children(recursive=True))
+        yield os.getpid()
+        yield from reversed(psutil.pids())
+
+    for pid in chain(likely, others()):
+        with suppress(psutil.Error, OSError):
+            if any(each.laddr[:2] == peer[:2] for each in psutil.Process(pid).net_connections("tcp")):
+                return pid
+    return None
+
+
+class Family:
+    """An agent and its descendants, from now on."""
+
+    def __init__(self, agent: int) -> None:
+        self._agent = agent
+        self._old = {pid for pid, _ in _descendants(agent)}
+        # Some agents feed all their commands to one shell, which has no child while it waits.
+        self._shells = {pid for pid in self._old if _name(pid) in _SHELLS and not _children(pid)}
+        self._counters = self._read_counters()
+
+    @property
+    def notices_brief(self) -> bool:
+        """Whether a process that came and went between two samples is noticed. It is on Linux."""
+        return self._counters[0] is not None
+
+    def sample(self) -> tuple[list[Started], bool]:
+        """What is running now, and whether something ended since the last sample, even if it was never seen."""
+        direct, started = {self._agent, *self._shells}, []
+        for pid, parent in _descendants(self._agent):
+            if pid not in self._old:
+                direct |= {pid} if parent in direct else set()
+                started.append(Started(pid, _command(pid), parent in direct))
+        # Read last, so that a process that has just left the list is counted here.
+        before, self._counters = self._counters, self._read_counters()
+        return started, before != self._counters
+
+    def _read_counters(self) -> list[int | None]:
+        return [_faults_of_ended_children(self._agent), *map(_wakeups, self._shells)]
+
+
+def _descendants(top: int) -> Iterator[tuple[int, int]]:
+    """Each with its parent, which comes before it."""
+    waiting = [top]
+    while waiting:
+        parent = waiting.pop()
+        for pid in _children(parent):
+            waiting.append(pid)
+            yield pid, parent
+
+
+def _children(pid: int) -> list[int]:
+    found: list[int] = []
+    with suppress(psutil.Error, OSError):
+        if not os.path.exists("/proc/thread-self/children"):
+            return [each.pid for each in psutil.Process(pid).children()]
+        # psutil reads every process of the machine for this, which is too slow to repeat many times a second.
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            found += map(int, _read(f"/proc/{pid}/task/{thread}/children").split())
+    return found
+
+
+def _faults_of_ended_children(pid: int) -> int | None:
+    """Every process causes some page faults, so this grows with each child that ends, however brief it was."""
+    fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+    return int(fields[8]) if fields else None
+
+
+def _wakeups(pid: int) -> int | None:
+    with suppress(psutil.Error):
+        return psutil.Process(pid).num_ctx_switches().voluntary
+    return None
+
+
+def _name(pid: int) -> str:
+    with suppress(psutil.Error):
+        return psutil.Process(pid).name()
+    return ""
+
+
+def _command(pid: int) -> tuple[str, ...]:
+    with suppress(psutil.Error):
+        return tuple(psutil.Process(pid).cmdline())
+    return ()
+
+
+def _read(path: str) -> bytes:
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        return file.read()
+    return b""
