@@ -9,17 +9,18 @@ from ctxproxy.actions import bloat_text, wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.bloat_text import describe
 from ctxproxy.actions.cache_misses import PromptCache
+from ctxproxy.actions.costs import rounds_of, terms_of
 from ctxproxy.actions.sizes import in_context, last_measured, size_after, window_of
 from ctxproxy.bloat.costs import Bill, carrying_cost, uses_cache
 from ctxproxy.bloat.findings import Finding, findings
-from ctxproxy.bloat.prices import Rates
+from ctxproxy.bloat.prices import Rates, Terms
 from ctxproxy.bloat.sizes import Output, estimate
 from ctxproxy.dialects import DIALECTS
 from ctxproxy.history.anchors import key_of
 from ctxproxy.history.model import Node, Session
 from ctxproxy.jsonio import Json
 from ctxproxy.store import Alert
-from ctxproxy.store.billed import billed_among
+from ctxproxy.store.billed import Billed, billed_among
 
 __all__ = ["STUB_TOKENS", "Bloat", "Remedy", "brought_up_to_date", "describe", "lesson_for", "raise_bloat_alerts"]
 
@@ -110,11 +111,13 @@ class Bloat:
     @cached_property
     def rates(self) -> Rates | None:
         """For the calls to come."""
-        bills = list(self._bills.values())
-        rates = self.app.prices.rates(self.session.model, bills[-1].prompt if bills else 0)
+        bills, latest = list(self._bills.values()), last_measured(self.app, self.session.head)
+        terms = terms_of(latest)._replace(time=None) if latest else Terms()
+        rates = self.app.prices.rates(self.session.model, bills[-1].prompt if bills else 0, terms)
         if rates and not uses_cache(bills):
             return replace(rates, cache_read=rates.input, cache_write=rates.input)
-        return rates
+        wrote = next((bill for bill in reversed(bills) if bill.cache_write), None)
+        return replace(rates, cache_write=wrote.write_rate(rates)) if rates and wrote else rates
 
     def _rewind(self, first: Output) -> Remedy:
         before = size_after(self.app, self.session, self.nodes[first.step].parent)
@@ -134,16 +137,12 @@ class Bloat:
     def _bills(self) -> dict[str, Bill]:
         """By step, oldest first."""
         frames = {each.id: each for each in billed_among(self.app.store.database, list(self.nodes))}
-        return {
-            frame.id: Bill(
-                frame.input_tokens,
-                frame.cache_read_tokens or 0,
-                frame.cache_write_tokens or 0,
-                self.app.prices.rates(frame.model, frame.input_tokens),
-            )
-            for frame in map(frames.get, self.nodes)
-            if frame
-        }
+        return {frame.id: self._bill(frame) for frame in map(frames.get, self.nodes) if frame}
+
+    def _bill(self, frame: Billed) -> Bill:
+        last = rounds_of(frame)[-1]
+        rates = self.app.prices.rates(last.model or frame.model, last.input, terms_of(frame))
+        return Bill(last.input, last.cache_read, last.cache_write, rates, last.cache_write_1h)
 
     def _from(self, output: Output) -> list[Node]:
         return self.branch[list(self.nodes).index(output.step) :]

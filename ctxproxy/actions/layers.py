@@ -52,7 +52,7 @@ def stacks_of(app: App, session: Session, nodes: Sequence[Node], frames: Mapping
             if carried.system is None:
                 carried = carried._replace(system=stacks[node.id].tokens[_SYSTEM])
         results = weigher.outputs.get((node.id, True), ())
-        after[node.id] = weigher.plus(carried, results, answer=(frame and frame.output_tokens) or 0)
+        after[node.id] = weigher.plus(carried, results, answer=(frame and frame.answer_tokens) or 0)
     return stacks
 
 

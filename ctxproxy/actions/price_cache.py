@@ -1,13 +1,13 @@
 """Keeps the entries of the price list that are in use. Loading the list takes longer than all the rest of `status`."""
 
-import time
+import zlib
 from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
 from ctxproxy import jsonio
-from ctxproxy.bloat.prices import Listing, listing_of
+from ctxproxy.bloat.listings import TABLE, Listing, Row, listing_of
 from ctxproxy.config import write_private
 from ctxproxy.errors import CtxproxyError
 
@@ -17,29 +17,31 @@ class PriceCache:
         self._path = home / "prices.json"
         self._known: dict[str, Listing] = {}
 
-    def look_up(self, model: str) -> Listing:
-        if model not in self._known:
+    def look_up(self, model: str, origin: str = "") -> Listing:
+        key = f"{origin} {model}"
+        if key not in self._known:
             known = self._stored()
-            if model not in known:
-                known[model] = listing_of(model)
+            if key not in known:
+                known[key] = listing_of(model, origin)
+                models = {name: [list(map(list, each.rows)), each.window] for name, each in known.items()}
                 with suppress(OSError, CtxproxyError):
-                    write_private(self._path, jsonio.dumps({"edition": self._edition, "models": known}))
+                    write_private(self._path, jsonio.dumps({"edition": self._edition, "models": models}))
             self._known = {**self._known, **known}
-        return self._known[model]
+        return self._known[key]
 
     def _stored(self) -> dict[str, Listing]:
         try:
             stored = jsonio.loads(self._path.read_bytes())
             models = stored["models"] if stored["edition"] == self._edition else {}
-            return {name: Listing(prices=each["prices"], window=each["window"]) for name, each in models.items()}
+            return {name: Listing([Row(*row) for row in rows], window) for name, (rows, window) in models.items()}
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return {}
 
     @cached_property
     def _edition(self) -> str:
-        """The package's version, and the month, since the list also holds prices that start on a later date."""
+        """The package's version, and a checksum of our own table."""
         # importlib.metadata is slow to import too, and the version is in a folder's name.
         spec = find_spec("genai_prices")
         packages = Path(spec.origin if spec and spec.origin else "").parent.parent
         versions = sorted(path.stem for path in packages.glob("genai_prices-*.dist-info"))
-        return " ".join([*versions, time.strftime("%Y-%m")])
+        return " ".join([*versions, str(zlib.crc32(TABLE.read_bytes()))])

@@ -3,10 +3,17 @@
 from collections.abc import Sequence
 
 from ctxproxy.actions.app import App
+from ctxproxy.actions.costs import cost_of, total_cost
+from ctxproxy.agents import Model, profile_named
+from ctxproxy.bloat.listings import plain_name
 from ctxproxy.bloat.sizes import estimate_text
 from ctxproxy.history.model import Node, Session
 from ctxproxy.store import Frame
-from ctxproxy.store.billed import Billed
+
+__all__ = ["cost_of", "in_context", "last_measured", "size_after", "total_cost", "window_of"]
+
+_OVERSHOOT = 1.1
+"""An agent compacts after the call that passes its limit."""
 
 
 def in_context(branch: Sequence[Node]) -> list[Node]:
@@ -36,31 +43,25 @@ def size_after(app: App, session: Session, head: str | None) -> int | None:
     outputs = store.outputs.of_steps([node.id for node in later])
     added = sum(each.tokens for each in outputs if each.step != frame.id or each.from_tool)
     notes = sum(estimate_text(node.text or "") for node in later if node.kind == "note")
-    size = (frame.context_tokens or 0) + (frame.output_tokens or 0) + added + notes
+    size = (frame.context_tokens or 0) + (frame.answer_tokens or 0) + added + notes
     return size - _evicted_since(app, session, later[0], set(ids))
 
 
 def window_of(app: App, frame: Frame) -> int | None:
-    return app.prices.window(frame.model, frame.headers.get("anthropic-beta", ""), frame.context_tokens or 0)
-
-
-def cost_of(app: App, frame: Frame | Billed) -> float | None:
-    if frame.input_tokens is None or (rates := app.prices.rates(frame.model, frame.input_tokens)) is None:
-        return None
-    return rates.cost(
-        frame.input_tokens, frame.cache_read_tokens or 0, frame.cache_write_tokens or 0, frame.output_tokens or 0
-    )
-
-
-def total_cost(app: App, frames: Sequence[Frame | Billed]) -> float | None:
-    """None unless every call that reported its usage has a price."""
-    costs = [cost_of(app, frame) for frame in frames if frame.input_tokens is not None]
-    return round(sum(cost or 0 for cost in costs), 6) if costs and None not in costs else None
+    """The one that the agent works to. A context that has passed it shows that the user has raised it."""
+    if given := app.prices.given_window(frame.model):
+        return given
+    context, betas = frame.context_tokens or 0, frame.headers.get("anthropic-beta", "")
+    largest = app.prices.window(frame.model, betas, context, frame.url)
+    profile = profile_named(app.store.nodes.get(frame.id).agent)
+    own = profile.window(Model(plain_name(frame.model or ""), largest, frame.url, betas))
+    return own if own and context <= own * _OVERSHOOT else largest or own
 
 
 def _size_before_first_step(app: App, session: Session, head: str | None) -> int | None:
     """From the first step that followed, less what was added since."""
-    branch = app.store.nodes.path(session.head)
+    # With every turn rewound, the agent's own history still starts with a measured step.
+    branch = app.store.nodes.path(session.head or session.tip)
     ids = [node.id for node in branch]
     if head is not None and head not in ids:
         return None

@@ -6,7 +6,7 @@ from pathlib import Path
 from ctxproxy import jsonio
 from ctxproxy.actions import wording
 from ctxproxy.actions.app import App
-from ctxproxy.bloat.sizes import Output, estimate_text
+from ctxproxy.bloat.sizes import BYTES_PER_TOKEN, Output, estimate_text
 from ctxproxy.config import write_private
 from ctxproxy.history.model import Session
 
@@ -29,8 +29,8 @@ def evicted(output: Output, path: Path) -> str:
 
 
 def guarded(app: App, session: Session, text: str, limit: int) -> str:
-    # A token is about four characters, so the two ends together stay within half of the limit.
-    length = min(limit, _LONGEST_EXCERPT)
+    # The two ends together stay within half of the limit.
+    length = min(max(limit * BYTES_PER_TOKEN // 4, 1), _LONGEST_EXCERPT)
     return (
         f"{text[:length]}\n\n[This output has about {wording.tokens(estimate_text(text))} tokens, so its middle is left"
         f" out. Search it, or read parts of it. It is saved in full at {save(app, session, text)} ]\n\n{text[-length:]}"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ctxproxy.agents.base import Identity, Leftovers, Profile, Request, Voice
+from ctxproxy.agents.base import Identity, Leftovers, Model, Profile, Request, Voice
 from ctxproxy.agents.claude import Claude
 from ctxproxy.agents.codex import Codex
 from ctxproxy.agents.gemini import Gemini
@@ -15,6 +15,7 @@ __all__ = [
     "GENERIC",
     "Identity",
     "Leftovers",
+    "Model",
     "Profile",
     "Request",
     "ToolCall",

@@ -9,6 +9,8 @@ from ctxproxy.agents.tools import ToolCall
 from ctxproxy.dialects import Block, Dialect, Endpoint
 from ctxproxy.jsonio import Json
 
+_GPT_WINDOW, _GPT_PROMPT = 400_000, 272_000
+
 Voice = Literal["prompt", "notice", "summary", "context", "trailer"]
 """Who speaks in a block on the user's side, tool results apart.
 
@@ -72,6 +74,22 @@ class Leftovers:
         return any(map(is_aimed_at, self.dropped())) and not any(map(is_aimed_at, self.kept()))
 
 
+@dataclass(frozen=True)
+class Model:
+    """The model of a call, and how it was asked for."""
+
+    name: str
+    """Without a host's prefix or a date."""
+    window: int | None
+    """The largest that it has."""
+    url: str
+    betas: str
+
+    @property
+    def is_from_chatgpt(self) -> bool:
+        return "://chatgpt.com/" in self.url
+
+
 class Profile:
     name: ClassVar[str] = "generic"
     title: ClassVar[str] = "the agent"
@@ -94,6 +112,11 @@ class Profile:
     def folder(self, request: Request) -> str | None:
         """The working folder that the agent reports."""
         return None
+
+    def window(self, model: Model) -> int | None:
+        """The window that the agent works to with its default settings."""
+        # OpenAI keeps this much of a window for the answer, and refuses a longer prompt.
+        return _GPT_PROMPT if model.name.startswith("gpt-") and model.window == _GPT_WINDOW else model.window
 
     def voice(self, block: Block, previous: Block | None, previous_voice: Voice | None) -> Voice:
         if block.kind == "summary":

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ctxproxy.agents import claude_memory
-from ctxproxy.agents.base import Identity, Leftovers, Profile, Request, Voice
+from ctxproxy.agents.base import Identity, Leftovers, Model, Profile, Request, Voice
 from ctxproxy.dialects import Block
 
 _COMPACTION = "CRITICAL: Respond with TEXT ONLY"
@@ -61,6 +61,11 @@ class Claude(Profile):
         text = "\n".join([request.system, *(block.text for block in request.blocks[:30] if block.kind == "text")])
         found = re.search(r"(?:Primary working|Working) directory: (/.*)", text)
         return found[1] if found else None
+
+    def window(self, model: Model) -> int | None:
+        # These have a million tokens, which Claude Code uses only under the name with `[1m]`.
+        holds_back = model.name in ("claude-opus-4-6", "claude-sonnet-4-6") and "context-1m" not in model.betas
+        return 200_000 if holds_back else model.window
 
     def voice(self, block: Block, previous: Block | None, previous_voice: Voice | None) -> Voice:
         if block.role == "system":

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ctxproxy import jsonio
-from ctxproxy.agents.base import Identity, Profile, Request, Voice
+from ctxproxy.agents.base import Identity, Model, Profile, Request, Voice
 from ctxproxy.dialects import Block
 from ctxproxy.dialects.shapes import as_dict
 from ctxproxy.jsonio import Json
@@ -19,6 +19,17 @@ _NOTICES = ("<subagent_notification>", "<hook_prompt")
 # Only the terminal UI, bare or under these commands, talks through the daemon.
 _TERMINAL_COMMANDS = ("resume", "fork")
 _OTHER_COMMANDS = ("exec", "e", "review", "app-server", "login", "logout", "mcp", "mcp-server", "completion", "apply")
+_WINDOW = 272_000
+_LARGER_WINDOWS = {
+    **dict.fromkeys(("gpt-6.1-sol", "gpt-6.1-terra", "gpt-6.2-sol"), 500_000),
+    "gpt-daybreak-red-latest": 372_000,
+}
+
+
+def codex_window(model: Model) -> int:
+    """As in the list of models that comes with Codex."""
+    window = _LARGER_WINDOWS.get(model.name, _WINDOW)
+    return min(window, model.window or window)
 
 
 class Codex(Profile):
@@ -48,6 +59,9 @@ class Codex(Profile):
             if block.text.startswith("<environment_context>") and (found := re.search("<cwd>(.*?)</cwd>", block.text)):
                 return found[1]
         return None
+
+    def window(self, model: Model) -> int:
+        return codex_window(model)
 
     def voice(self, block: Block, previous: Block | None, previous_voice: Voice | None) -> Voice:
         if block.item.get("type") == "agent_message":

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ctxproxy.agents.base import Identity, Profile, Request, Voice
+from ctxproxy.agents.base import Identity, Model, Profile, Request, Voice
 from ctxproxy.dialects import Block
 
 _SETTINGS = ("<session_context>", "\n<loaded_context>", "This is the Gemini CLI. We are setting up")
@@ -33,6 +33,10 @@ class Gemini(Profile):
         opening = request.blocks[0].text if request.blocks else ""
         found = re.search(r"Workspace Directories:\*\*\n +- (/.*)", opening)
         return found[1] if found else None
+
+    def window(self, model: Model) -> int:
+        # It compresses the history at half of the model's window.
+        return (256_000 if model.name.startswith("gemma-4") else 1_048_576) // 2
 
     def voice(self, block: Block, previous: Block | None, previous_voice: Voice | None) -> Voice:
         in_attachments = (

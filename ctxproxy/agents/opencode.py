@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from ctxproxy.agents import transcripts
-from ctxproxy.agents.base import Identity, Profile, Request, Voice
+from ctxproxy.agents.base import Identity, Model, Profile, Request, Voice
 from ctxproxy.dialects import Block
 
 _ATTACHMENT = "Called the Read tool with the following input"
@@ -31,6 +31,10 @@ class OpenCode(Profile):
     def folder(self, request: Request) -> str | None:
         found = re.search(r"Working directory: (/.*)", request.system)
         return found[1] if found else None
+
+    def window(self, model: Model) -> int | None:
+        # It goes by the longest prompt that a model takes.
+        return 922_000 if model.name.startswith("gpt-") and model.window == 1_050_000 else super().window(model)
 
     def voice(self, block: Block, previous: Block | None, previous_voice: Voice | None) -> Voice:
         if previous is not None and previous.text.startswith(_ATTACHMENT):

@@ -4,12 +4,15 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from ctxproxy.agents import transcripts
-from ctxproxy.agents.base import Identity, Leftovers, Profile, Request, Voice
+from ctxproxy.agents.base import Identity, Leftovers, Model, Profile, Request, Voice
+from ctxproxy.agents.codex import codex_window
 from ctxproxy.dialects import Block
 
 _SUMMARISER = "You are a context summarization assistant"
 _SUMMARY = "The conversation history before this point was compacted"
 _FILE_LIST = re.compile(r"<(read-files|modified-files)>\n(.*?)\n</\1>", re.DOTALL)
+_DEARER_WHEN_LONG = re.compile(r"gpt-(5\.[4-9]|[6-9](\.\d+)?)(-(luna|sol|terra|astra))?")
+"""Pi keeps these below the size at which their price goes up."""
 _OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
@@ -30,6 +33,13 @@ class Pi(Profile):
     def folder(self, request: Request) -> str | None:
         found = re.search(r"(?:<cwd>\n|Current working directory: )(/.*)", request.system)
         return found[1] if found else None
+
+    def window(self, model: Model) -> int | None:
+        if model.is_from_chatgpt:
+            return codex_window(model)
+        return (
+            272_000 if _DEARER_WHEN_LONG.fullmatch(model.name) and "openai.com" in model.url else super().window(model)
+        )
 
     def voice(self, block: Block, previous: Block | None, previous_voice: Voice | None) -> Voice:
         return "trailer" if block.role == "system" else super().voice(block, previous, previous_voice)

@@ -17,6 +17,11 @@ class Bill:
     cache_read: int
     cache_write: int
     rates: Rates | None
+    cache_write_1h: int = 0
+
+    def write_rate(self, rates: Rates) -> float:
+        """For what is new in a conversation. One-hour entries come first, so that is short-lived if anything is."""
+        return rates.cache_write_1h if self.cache_write_1h >= self.cache_write > 0 else rates.cache_write
 
 
 def carrying_cost(tokens: int, bills: Sequence[Bill]) -> float | None:
@@ -29,7 +34,7 @@ def carrying_cost(tokens: int, bills: Sequence[Bill]) -> float | None:
         # Counted from the end of the prompt before, since an edit further up may have moved the output.
         end = min(bills[0].prompt, before, bill.prompt)
         cached = min(max(bill.cache_read - (end - tokens), 0), tokens)
-        fresh_rate = bill.rates.cache_write if bill.cache_write else bill.rates.input
+        fresh_rate = bill.write_rate(bill.rates) if bill.cache_write else bill.rates.input
         cost += cached * bill.rates.cache_read + (tokens - cached) * fresh_rate
     return cost
 

@@ -1,105 +1,140 @@
 """What tokens cost at API prices, and how many fit."""
 
 import re
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any, TypedDict
+from typing import NamedTuple
+
+from ctxproxy.bloat.listings import Listing, Row, listing_of, plain_name
 
 _MILLION = 1_000_000
+_PRICE_PERIOD = 1800
+"""Seconds. No price changes but on the half hour."""
+_ORIGIN = re.compile(r"\w+://([^/?]*)(/[^/?]*)?")
 _CLAUDE_WINDOW = 200_000
-_LARGE_CLAUDE = re.compile(r"claude-[a-z]+-([5-9]|[1-9][0-9])(?![0-9])")
-"""From the fifth generation on, a million tokens need no asking."""
-_KINDS = ("input", "output", "cache_read", "cache_write")
+_LARGE_CLAUDE = re.compile(r"claude-((opus|sonnet)-4-[6-9]|[a-z]+-([5-9]|[1-9][0-9]))(?![0-9])")
+"""These have a million tokens with no asking."""
+_SAME_TIERS = {"fast": "priority", "priority": "fast"}
+_TIER_FACTORS = {
+    r"claude-opus-4-[67]": {"fast": 6.0},
+    r"claude": {"fast": 2.0},
+    r"gpt-\d|o\d": {"flex": 0.5, "priority": 2.0, "fast": 2.0},
+    r"gemini": {"flex": 0.5, "priority": 1.8},
+}
+"""Times the standard price, where the list has none for the tier. The first family that fits counts."""
+_REGIONAL_FACTOR = 1.1
+_VERTEX_REGION = re.compile(r"https://([a-z0-9-]+-aiplatform|aiplatform\.\w+\.rep)\.googleapis\.com")
+_HAS_REGIONAL_PRICE = re.compile(r"claude-[a-z]+-(4-[5-9]|[5-9])")
 
 
-class Listing(TypedDict):
-    """A model's entry in the price list, as plain data. An unknown model has no prices and no window."""
+class Terms(NamedTuple):
+    """What a price depends on, besides the model and the size of the prompt."""
 
-    prices: dict[str, list[tuple[int, float]]]
-    """By kind of token: from which size of prompt on each price per million holds, ascending."""
-    window: int | None
+    url: str = ""
+    time: float | None = None
+    """None for now."""
+    tier: str = ""
+    regional: bool = False
+
+
+_STANDARD = Terms()
 
 
 @dataclass(frozen=True)
 class Rates:
-    """Dollars per token."""
+    """Dollars for one token, or one search."""
 
     input: float
     output: float
     cache_read: float
     cache_write: float
+    cache_write_1h: float
+    search: float = 0.0
 
-    def cost(self, prompt: int, cache_read: int = 0, cache_write: int = 0, output: int = 0) -> float:
-        """`prompt` includes the cached parts."""
+    def cost(self, prompt: int, cache_read: int = 0, cache_write: int = 0, output: int = 0, hourly: int = 0) -> float:
+        """`prompt` includes the cached parts, and `cache_write` the `hourly` ones."""
         uncached = max(prompt - cache_read - cache_write, 0)
-        return (
-            uncached * self.input + cache_read * self.cache_read + cache_write * self.cache_write + output * self.output
-        )
-
-
-@lru_cache(maxsize=256)
-def listing_of(model: str) -> Listing:
-    from genai_prices import Usage, calc_price
-
-    # Some providers charge less at night. The answer is kept, so it must not depend on the hour.
-    noon = datetime.now(UTC).replace(hour=12)
-    for provider in (None, "openrouter", "aws"):
-        try:
-            found = calc_price(Usage(), model, provider_id=provider, genai_request_timestamp=noon)
-        except LookupError:
-            continue
-        prices = {kind: getattr(found.model_price, f"{kind}_mtok", None) for kind in _KINDS}
-        tiers = {kind: _tiers(price) for kind, price in prices.items() if price is not None}
-        return Listing(prices=tiers, window=found.model.context_window)
-    return Listing(prices={}, window=None)
+        written = (cache_write - hourly) * self.cache_write + hourly * self.cache_write_1h
+        return uncached * self.input + cache_read * self.cache_read + written + output * self.output
 
 
 class Prices:
     """`overrides` is the `models` setting: dollars per million tokens, and `window`, by model."""
 
     def __init__(
-        self, overrides: Mapping[str, Mapping[str, float]], look_up: Callable[[str], Listing] = listing_of
+        self, overrides: Mapping[str, Mapping[str, float]], look_up: Callable[[str, str], Listing] = listing_of
     ) -> None:
         self._overrides, self._look_up = overrides, look_up
-        self._tiers: dict[str | None, list[tuple[int, Rates | None]]] = {}
+        self._by_size = lru_cache(maxsize=1024)(self._rates_by_size)
 
-    def rates(self, model: str | None, prompt: int = 0) -> Rates | None:
+    def rates(self, model: str | None, prompt: int = 0, terms: Terms = _STANDARD) -> Rates | None:
         """Some models cost more once the prompt passes a size."""
-        if model not in self._tiers:
-            self._tiers[model] = self._tiers_of(model)
-        for start, rates in self._tiers[model]:
-            if start <= prompt:
-                return rates
-        return None
+        if not model:
+            return None
+        moment = time.time() if terms.time is None else terms.time
+        by_size = self._by_size(model, origin_of(terms.url), moment // _PRICE_PERIOD, terms.tier, terms.regional)
+        return next((rates for start, rates in by_size if start <= prompt), None)
 
-    def window(self, model: str | None, betas: str = "", context: int = 0) -> int | None:
-        if given := self._overrides.get(model or "", {}).get("window"):
-            return int(given)
-        if model and "claude" in model:
+    def given_window(self, model: str | None) -> int | None:
+        return int(self._overrides.get(model or "", {}).get("window", 0)) or None
+
+    def window(self, model: str | None, betas: str = "", context: int = 0, url: str = "") -> int | None:
+        """The model's own. An agent may work to a smaller one."""
+        if (given := self.given_window(model)) or not model:
+            return given
+        if "claude" in model:
             # The price list gives the largest window, which older Claude models have only on request.
-            is_large = _LARGE_CLAUDE.search(model) or "context-1m" in betas or context > _CLAUDE_WINDOW
+            is_large = _LARGE_CLAUDE.search(plain_name(model)) or "context-1m" in betas or context > _CLAUDE_WINDOW
             return _MILLION if is_large else _CLAUDE_WINDOW
-        return self._look_up(model)["window"] if model else None
+        return self._look_up(model, origin_of(url)).window
 
-    def _tiers_of(self, model: str | None) -> list[tuple[int, Rates | None]]:
+    def _rates_by_size(
+        self, model: str, origin: str, period: float, tier: str, regional: bool
+    ) -> list[tuple[int, Rates | None]]:
         """From which size of prompt on each set of rates holds, descending."""
-        given = self._overrides.get(model or "", {})
-        listed = self._look_up(model)["prices"] if model and "input" not in given else {}
+        given, name = self._overrides.get(model, {}), plain_name(model)
+        rows = [] if "input" in given else self._look_up(model, origin).rows
+        rows = [row for row in rows if _holds(row, period * _PRICE_PERIOD)]
+        listed = next((row.prices for row in reversed(rows) if not row.tier), {})
+        factor = 1.0
+        if tier:
+            special = [row for each in (tier, _SAME_TIERS.get(tier)) for row in rows if row.tier == each]
+            listed = listed | {kind: steps for row in reversed(special) for kind, steps in row.prices.items()}
+            factors = next((each for family, each in _TIER_FACTORS.items() if re.match(family, name)), {})
+            factor = 1.0 if special else factors.get(tier, 1.0)
+        if rows and (regional or (_VERTEX_REGION.match(origin) and _HAS_REGIONAL_PRICE.match(name))):
+            factor *= _REGIONAL_FACTOR
 
         def at(prompt: int) -> Rates | None:
-            per_million = {kind: price for kind, tiers in listed.items() for start, price in tiers if start <= prompt}
-            per_million.update(given)
-            if "input" not in per_million:
+            prices = {kind: price for kind, steps in listed.items() for start, price in steps if start <= prompt}
+            prices.update(given)
+            if "input" not in prices:
                 return None
-            return Rates(*(per_million.get(kind, per_million["input"]) / _MILLION for kind in _KINDS))
+            prices.setdefault("cache_write_1h", 2 * prices["input"])
+            kinds = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+            per_token = {kind: prices.get(kind, prices["input"]) * factor / _MILLION for kind in kinds}
+            return Rates(**per_token, search=prices.get("search", 0) / 1000)
 
-        starts = {0, *(start for tiers in listed.values() for start, _ in tiers)}
+        starts = {0, *(start for steps in listed.values() for start, _ in steps)}
         return [(start, at(start)) for start in sorted(starts, reverse=True)]
 
 
-def _tiers(price: Any) -> list[tuple[int, float]]:
-    if not hasattr(price, "tiers"):
-        return [(0, float(price))]
-    return [(0, float(price.base)), *sorted((tier.start + 1, float(tier.price)) for tier in price.tiers)]
+@lru_cache(maxsize=256)
+def origin_of(url: str) -> str:
+    """As much of a URL as tells one provider from another."""
+    found = _ORIGIN.match(url)
+    return f"https://{found[1].lower()}{found[2] or '/'}" if found else ""
+
+
+def _holds(row: Row, moment: float) -> bool:
+    try:
+        day, hour = time.strftime("%Y-%m-%d %H:%M", time.gmtime(moment)).split()
+    except (OverflowError, OSError, ValueError):
+        # An imported session may claim any time.
+        return not row.when
+    if ":" not in row.when:
+        return row.when <= day
+    start, end = row.when.split("-")
+    return start <= hour < end if start <= end else not end <= hour < start

@@ -12,7 +12,7 @@ from ctxproxy.dialects import Block
 from ctxproxy.history.splice import Owned
 
 IMAGE_TOKENS = 1500
-_BYTES_PER_TOKEN = 4
+BYTES_PER_TOKEN = 3
 _PERSON = "prompt"
 _IMAGE_TYPES = ("image", "image_url", "input_image", "computer_screenshot", "document", "input_file")
 _PLAUSIBLE = (0.4, 4.0)
@@ -43,7 +43,7 @@ class Output:
 
 
 def estimate_text(text: str) -> int:
-    return -(-len(jsonio.encode(text)) // _BYTES_PER_TOKEN)
+    return -(-len(jsonio.encode(text)) // BYTES_PER_TOKEN)
 
 
 def estimate_json(value: Any) -> int:

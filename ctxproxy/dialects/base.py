@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
+from ctxproxy.dialects.billing import Billing
 from ctxproxy.jsonio import Json
 
 Role = Literal["user", "assistant", "system"]
@@ -69,6 +70,7 @@ class Usage:
     """Reasoning included."""
     context: int | None = None
     """The size of the window's content. Differs from `input` where that is summed over server-side rounds."""
+    billing: Billing | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,6 +162,10 @@ class Dialect(ABC):
     @abstractmethod
     def fold(self, endpoint: Endpoint, status: int, content_type: str, content: bytes) -> Answer:
         """Never raises. For a WebSocket, `content` is the server's messages, one a line."""
+
+    @abstractmethod
+    def usage(self, answer: Json) -> Usage:
+        """Of an answer's body, as `fold` gave it."""
 
     @abstractmethod
     def answer_items(self, answer: Any) -> list[Json]:

@@ -1,9 +1,10 @@
 """Only the columns of a frame that its price rests on, which are many times quicker to read than the whole."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ctxproxy import jsonio
+from ctxproxy.dialects.billing import Billing
 from ctxproxy.store.database import Database
 from ctxproxy.store.rows import cell
 
@@ -11,6 +12,9 @@ from ctxproxy.store.rows import cell
 class Billed(NamedTuple):
     id: str
     model: str | None
+    url: str
+    billing: Billing | None
+    ended: float | None
     input_tokens: int
     cache_read_tokens: int | None
     cache_write_tokens: int | None
@@ -29,6 +33,10 @@ def _billed(database: Database, ids: str, parameter: str) -> list[Billed]:
     """Those that reported their usage, in no order."""
     sql = f"SELECT {', '.join(Billed._fields)} FROM frames WHERE input_tokens IS NOT NULL AND id IN ({ids})"
     return [
-        Billed(frame, jsonio.decode(model) if type(model) is bytes else model, *tokens)
-        for frame, model, *tokens in database.run(sql, parameter)
+        Billed(frame, _text(model), _text(url), billing and Billing.of(jsonio.loads(billing)), *figures)
+        for frame, model, url, billing, *figures in database.run(sql, parameter)
     ]
+
+
+def _text(value: Any) -> Any:
+    return jsonio.decode(value) if type(value) is bytes else value

@@ -14,7 +14,7 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.store.damage import replacing
 from ctxproxy.store.markers import Markers
 
-VERSION = 2
+VERSION = 3
 """How many migrations there are. Known here so that opening a current store need not import sqlite-utils."""
 _GLANCE_MILLISECONDS = 50
 _MOST_WAITS = 6

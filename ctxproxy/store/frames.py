@@ -6,6 +6,7 @@ from typing import Any
 
 from ctxproxy.agents import ToolCall
 from ctxproxy.dialects import DIALECTS, Block, Usage
+from ctxproxy.dialects.billing import Billing
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.jsonio import Json
 from ctxproxy.store.contents import Contents
@@ -53,6 +54,7 @@ class Frame:
     cache_write_tokens: int | None = None
     output_tokens: int | None = None
     context_tokens: int | None = None
+    billing: Billing | None = None
     has_thinking: bool = False
     tool_calls: list[ToolCall] = field(default_factory=list)
 
@@ -63,6 +65,11 @@ class Frame:
     """The newest span of file changes at the time of the snapshot."""
     git_head: str | None = None
 
+    @property
+    def answer_tokens(self) -> int | None:
+        """The part of the output that `context_tokens` does not hold already."""
+        return self.billing.rounds[-1].output if self.billing and self.billing.rounds else self.output_tokens
+
 
 def usage_columns(usage: Usage) -> dict[str, Any]:
     return {
@@ -71,14 +78,24 @@ def usage_columns(usage: Usage) -> dict[str, Any]:
         "cache_write_tokens": usage.cache_write,
         "output_tokens": usage.output,
         "context_tokens": usage.input if usage.context is None else usage.context,
+        "billing": usage.billing,
     }
+
+
+def billing_in(dialect: str, response: Any) -> Billing | None:
+    return DIALECTS[dialect].usage(response).billing if isinstance(response, dict) else None
 
 
 class Frames:
     def __init__(self, database: Database, contents: Contents) -> None:
         self._database, self._contents = database, contents
         self._table = Table(
-            database, "frames", Frame, headers=dict, tool_calls=lambda calls: [ToolCall(**call) for call in calls]
+            database,
+            "frames",
+            Frame,
+            headers=dict,
+            billing=Billing.of,
+            tool_calls=lambda calls: [ToolCall(**call) for call in calls],
         )
 
     def find(self, frame_id: str | None) -> Frame | None:
@@ -111,6 +128,8 @@ class Frames:
             if body is not None:
                 rows[id(body)] = rows.get(id(body)) or self._contents.put(body, digests)
                 setattr(frame, column, rows[id(body)])
+        # An export holds the response, and not what was read from it.
+        frame.billing = frame.billing or billing_in(frame.dialect, bodies.get("response"))
         self._table.insert(frame)
 
     def update(self, frame: Frame, **changes: Any) -> None:

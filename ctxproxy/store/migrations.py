@@ -1,16 +1,23 @@
 """The schema, as numbered migrations. A released one is never edited: add the next, and raise `VERSION`."""
 
-from contextlib import closing
+import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 from sqlite_utils import Database, Migrations
 
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.store import database
+from ctxproxy.store.contents import Contents
 from ctxproxy.store.database import VERSION
+from ctxproxy.store.frames import billing_in
+from ctxproxy.store.rows import cell
 from ctxproxy.store.views import VIEWS
 
 migrations = Migrations("ctxproxy")
+_DAMAGE = (CtxproxyError, LookupError, TypeError, ValueError)
 
 
 def migrate(path: Path) -> None:
@@ -20,6 +27,16 @@ def migrate(path: Path) -> None:
         db.enable_wal()
         migrations.apply(db)
         db.execute(f"PRAGMA user_version = {VERSION}")
+
+
+class _Migrating(database.Database):
+    """Lets the store's own readers work on the connection that is migrating it."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def run(self, sql: str, *parameters: Any) -> sqlite3.Cursor:
+        return self._db.execute(sql, parameters)
 
 
 def _create(db: Database, name: str, pk: str | tuple[str, ...], /, *indexes: str, **columns: Any) -> None:
@@ -102,3 +119,15 @@ def m001_first_release(db: Database) -> None:
 def m002_evidence_of_authorship(db: Database) -> None:
     db.table("span_owners").add_column("evidence", str)
     db.table("running").add_column("stretches", str).add_column("proxy", str).add_column("is_job", bool)
+
+
+@migrations()
+def m003_billing(db: Database) -> None:
+    """Reads from each stored response what its price depends on."""
+    db.table("frames").add_column("billing", str)
+    contents = Contents(_Migrating(db))
+    for frame, dialect, response in db.execute("SELECT id, dialect, response FROM frames WHERE response").fetchall():
+        # A damaged response must not keep the store shut. `doctor --store` reports it.
+        with suppress(*_DAMAGE):
+            if billing := billing_in(dialect, contents.get(response)):
+                db.execute("UPDATE frames SET billing = ? WHERE id = ?", [cell(billing), frame])

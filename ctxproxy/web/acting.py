@@ -17,6 +17,7 @@ from ctxproxy.actions.replay import Replay
 from ctxproxy.actions.replay_keys import replay
 from ctxproxy.actions.rewind import Rewind, plan_rewind
 from ctxproxy.actions.undo import plan_redo, plan_undo
+from ctxproxy.bloat.prices import Terms
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.jsonio import Json
@@ -84,7 +85,7 @@ def replay_step(asked: Asked) -> Json:
     frame = app.store.frames.get(node.id)
     wish = Replay(node.id, session.id, asked.text("prompt"), asked.text("model"), asked.number("n", 1, 1, 100))
     model = wish.model or frame.model
-    rates = app.prices.rates(model, frame.input_tokens or 0) if frame.input_tokens else None
+    rates = app.prices.rates(model, frame.input_tokens, Terms(frame.url)) if frame.input_tokens else None
     price = wish.count * rates.cost(frame.input_tokens or 0, output=frame.output_tokens or 0) if rates else None
     cost = "" if price is None else f" With no cache hit that is about {wording.dollars(price)} at API prices."
     calls = f"{wording.counted(wish.count, 'call')} of {wording.tokens(frame.input_tokens)} tokens"

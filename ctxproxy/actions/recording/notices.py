@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ctxproxy.actions import wording
 from ctxproxy.actions.app import App
+from ctxproxy.actions.costs import cost_of
 from ctxproxy.actions.recording.admission import Admission
 from ctxproxy.actions.recording.rewriting import LEAK
 from ctxproxy.actions.sizes import in_context, window_of
@@ -38,7 +39,7 @@ def check_response(app: App, admission: Admission) -> None:
         app.alert("refused", node.chain or node.id, node.workspace, message, node)
     if node.kind == "main":
         # The first look-up of a model is slow, and neither an alert nor `status` should be the one to wait for it.
-        app.prices.rates(frame.model)
+        cost_of(app, frame)
     if node.kind == "main" and frame.context_tokens and app.settings.window_alert_share:
         window = window_of(app, frame)
         if window and frame.context_tokens >= window * app.settings.window_alert_share:

@@ -157,7 +157,7 @@ class Recording:
         if before.setup != self.frame.setup:
             return []
         answer = [each.block for each in additions.fresh if each.block.role == "assistant"]
-        growth = self.frame.context_tokens - before.context_tokens - _weight(answer, before.output_tokens)
+        growth = self.frame.context_tokens - before.context_tokens - _weight(answer, before.answer_tokens)
         return sizes.measured(self._outputs, growth, additions.estimated_input())
 
     def _answer_locally(self) -> Reply:

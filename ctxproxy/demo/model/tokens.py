@@ -45,12 +45,14 @@ class Usage:
     total: int
     read: int = 0
     written: int = 0
+    written_1h: int = 0
+    """The part of `written` that is kept for an hour."""
 
     def reported_as(self, total: int | None) -> "Usage":
         if total is None:
             return self
         read = min(self.read, total)
-        return Usage(total, read, min(self.written, total - read))
+        return Usage(total, read, min(self.written, total - read), min(self.written_1h, total - read))
 
 
 class PromptCache:

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from ctxproxy.dialects.anthropic import content
-from ctxproxy.dialects.base import Answer, Block, CallRewriter, Dialect, Endpoint, Reply
+from ctxproxy.dialects.base import Answer, Block, CallRewriter, Dialect, Endpoint, Reply, Usage
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, item_list, route_of, text_of, without
 from ctxproxy.jsonio import Json
@@ -58,6 +58,11 @@ class Anthropic(Dialect):
         from ctxproxy.dialects.anthropic import responses
 
         return responses.MessageFolder(endpoint).fold(status, content)
+
+    def usage(self, answer: Json) -> Usage:
+        from ctxproxy.dialects.anthropic.usage import usage_of
+
+        return usage_of(answer)
 
     def answer_items(self, answer: Any) -> list[Json]:
         parts = dicts(as_dict(answer).get("content"))

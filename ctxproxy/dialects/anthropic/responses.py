@@ -3,9 +3,10 @@
 from contextlib import suppress
 
 from ctxproxy.dialects import framing
+from ctxproxy.dialects.anthropic.usage import usage_of
 from ctxproxy.dialects.base import Endpoint, Reply, Usage
 from ctxproxy.dialects.folding import Folder, append_text
-from ctxproxy.dialects.shapes import as_count, as_dict, as_list, as_text, dicts, total, without
+from ctxproxy.dialects.shapes import as_dict, as_list, as_text, dicts, without
 from ctxproxy.jsonio import Json, loads
 
 
@@ -60,19 +61,7 @@ class MessageFolder(Folder):
         return self._stopped if streamed else isinstance(body.get("content"), list)
 
     def usage(self, body: Json) -> Usage:
-        usage = as_dict(body.get("usage"))
-        rounds = [each for each in dicts(usage.get("iterations")) if each.get("type") == "message"]
-        return Usage(
-            input=_prompt_tokens(usage),
-            cache_read=as_count(usage.get("cache_read_input_tokens")),
-            cache_write=as_count(usage.get("cache_creation_input_tokens")),
-            output=as_count(usage.get("output_tokens")),
-            context=_prompt_tokens(rounds[-1] if rounds else usage),
-        )
-
-
-def _prompt_tokens(usage: Json) -> int | None:
-    return total(*map(usage.get, ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")))
+        return usage_of(body)
 
 
 def reply(endpoint: Endpoint, body: Json, text: str, reply_id: str, context_tokens: int) -> Reply:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal
 from urllib.parse import quote, unquote
 
-from ctxproxy.dialects.base import Answer, Block, CallRewriter, Dialect, Endpoint, Reply
+from ctxproxy.dialects.base import Answer, Block, CallRewriter, Dialect, Endpoint, Reply, Usage
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.gemini import content, envelope
 from ctxproxy.dialects.gemini.content import field
@@ -52,6 +52,11 @@ class Gemini(Dialect):
         from ctxproxy.dialects.gemini.stream import CandidateFolder
 
         return CandidateFolder(endpoint).fold(status, content)
+
+    def usage(self, answer: Json) -> Usage:
+        from ctxproxy.dialects.gemini.stream import CandidateFolder
+
+        return CandidateFolder(Endpoint("generate")).usage(answer)
 
     def answer_items(self, answer: Any) -> list[Json]:
         candidates = [] if error_in(answer) else dicts(envelope.response(as_dict(answer)).get("candidates"))

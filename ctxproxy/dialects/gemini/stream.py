@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from ctxproxy.dialects.base import Endpoint, Usage
+from ctxproxy.dialects.billing import Billing, tier_named
 from ctxproxy.dialects.folding import Folder, append_text
 from ctxproxy.dialects.gemini import envelope
 from ctxproxy.dialects.shapes import as_count, as_dict, as_text, dicts, total, without
@@ -54,6 +55,7 @@ class CandidateFolder(Folder):
             cache_read=as_count(usage.get("cachedContentTokenCount")),
             output=total(usage.get("candidatesTokenCount"), usage.get("thoughtsTokenCount")),
             context=prompt,
+            billing=Billing(tier=tier_named(usage.get("serviceTier") or usage.get("trafficType"))).or_none(),
         )
 
 

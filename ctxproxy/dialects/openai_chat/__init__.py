@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Any
 
-from ctxproxy.dialects.base import Answer, Block, CallRewriter, Dialect, Endpoint, Reply
+from ctxproxy.dialects.base import Answer, Block, CallRewriter, Dialect, Endpoint, Reply, Usage
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.openai_chat import content
 from ctxproxy.dialects.openai_common import SYSTEM_ROLES, deployment, invalid_request, with_model
@@ -45,6 +45,11 @@ class OpenAIChat(Dialect):
         from ctxproxy.dialects.openai_chat.stream import ChoiceFolder
 
         return ChoiceFolder(endpoint).fold(status, content)
+
+    def usage(self, answer: Json) -> Usage:
+        from ctxproxy.dialects.openai_chat.stream import ChoiceFolder
+
+        return ChoiceFolder(Endpoint("generate")).usage(answer)
 
     def answer_items(self, answer: Any) -> list[Json]:
         choices = [] if error_in(answer) else dicts(as_dict(answer).get("choices"))

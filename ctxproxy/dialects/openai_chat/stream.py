@@ -4,6 +4,7 @@ from typing import Any
 
 from ctxproxy.dialects import framing
 from ctxproxy.dialects.base import Endpoint, Usage
+from ctxproxy.dialects.billing import Billing, Round, count, reported_cost, tier_named
 from ctxproxy.dialects.folding import Folder
 from ctxproxy.dialects.openai_chat.deltas import MessageBuilder
 from ctxproxy.dialects.shapes import as_count, as_dict, dicts, first_count, without
@@ -60,13 +61,14 @@ class ChoiceFolder(Folder):
             # Gemini and xAI count reasoning only in the total.
             output = max(output or 0, whole - prompt)
         elsewhere = map(usage.get, ("prompt_cache_hit_tokens", "num_cached_tokens", "cached_tokens"))
-        return Usage(
-            input=prompt,
-            cache_read=first_count(details.get("cached_tokens"), *elsewhere),
-            cache_write=first_count(details.get("cache_write_tokens"), usage.get("cache_creation_input_tokens")),
-            output=output,
-            context=prompt,
-        )
+        read = first_count(details.get("cached_tokens"), *elsewhere)
+        written = first_count(details.get("cache_write_tokens"), usage.get("cache_creation_input_tokens"))
+        # LiteLLM passes on Anthropic's split of the writes.
+        split = as_dict(details.get("cache_creation_token_details"))
+        hourly = min(count(split.get("ephemeral_1h_input_tokens")), count(written))
+        rounds = (Round(count(prompt), count(read), count(written), hourly, count(output)),) if hourly else ()
+        billing = Billing(rounds, tier_named(body.get("service_tier")), cost=reported_cost(usage))
+        return Usage(prompt, read, written, output, prompt, billing.or_none())
 
 
 def _given(fields: Json, *left_out: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Any
 
-from ctxproxy.dialects.base import Answer, Block, CallRewriter, Dialect, Endpoint, Reply
+from ctxproxy.dialects.base import Answer, Block, CallRewriter, Dialect, Endpoint, Reply, Usage
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.openai_common import deployment, with_model
 from ctxproxy.dialects.openai_responses import content
@@ -59,6 +59,11 @@ class OpenAIResponses(Dialect):
         from ctxproxy.dialects.openai_responses.stream import ResponseFolder
 
         return ResponseFolder(endpoint).fold(status, content)
+
+    def usage(self, answer: Json) -> Usage:
+        from ctxproxy.dialects.openai_responses.stream import ResponseFolder
+
+        return ResponseFolder(Endpoint("generate")).usage(answer)
 
     def answer_items(self, answer: Any) -> list[Json]:
         output = [] if error_in(answer) else dicts(as_dict(answer).get("output"))

@@ -2,6 +2,7 @@
 
 from ctxproxy.dialects import framing
 from ctxproxy.dialects.base import Endpoint, Usage
+from ctxproxy.dialects.billing import Billing, reported_cost, tier_named
 from ctxproxy.dialects.folding import Folder, append_text
 from ctxproxy.dialects.shapes import as_count, as_dict, as_list, dicts
 from ctxproxy.jsonio import Json
@@ -103,10 +104,14 @@ class ResponseFolder(Folder):
         usage = as_dict(body.get("usage"))
         details = as_dict(usage.get("input_tokens_details"))
         prompt = as_count(usage.get("input_tokens"))
+        browsing = (item for item in dicts(body.get("output")) if item.get("type") == "web_search_call")
+        searches = sum(as_dict(item.get("action")).get("type", "search") == "search" for item in browsing)
+        billing = Billing(tier=tier_named(body.get("service_tier")), searches=searches, cost=reported_cost(usage))
         return Usage(
             input=prompt,
             cache_read=as_count(details.get("cached_tokens")),
             cache_write=as_count(details.get("cache_write_tokens")),
             output=as_count(usage.get("output_tokens")),
             context=prompt,
+            billing=billing.or_none(),
         )

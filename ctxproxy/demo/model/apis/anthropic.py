@@ -118,6 +118,10 @@ class AnthropicExchange(Exchange):
                 "input_tokens": usage.total - usage.read - usage.written,
                 "cache_read_input_tokens": usage.read,
                 "cache_creation_input_tokens": usage.written,
+                "cache_creation": {
+                    "ephemeral_5m_input_tokens": usage.written - usage.written_1h,
+                    "ephemeral_1h_input_tokens": usage.written_1h,
+                },
                 "output_tokens": count_tokens(content),
             },
         }

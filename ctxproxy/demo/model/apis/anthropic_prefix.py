@@ -142,4 +142,5 @@ def cached_usage(cache: PromptCache | None, prompt: Prompt, body: Json, model: s
     )
     for _, marked, control in markers:
         cache.write(marked, _LIFETIMES[control.get("ttl", "5m")])
-    return Usage(prefix.tokens, read, markers[-1][1].tokens - read)
+    hourly = max((marked.tokens for _, marked, control in markers if control.get("ttl") == "1h"), default=0)
+    return Usage(prefix.tokens, read, markers[-1][1].tokens - read, max(hourly - read, 0))
