@@ -40,10 +40,9 @@ def test_a_variable_wins_over_the_file_unless_it_is_empty(load):
         ('max_files = "200.000"', "max_files must be a whole number"),
         ('keep_days = "1m"', "keep_days must be a number of days"),
         ('keep_days = "0,500"', "keep_days must be a number of days"),
-        ('exclude = ["~/app/private"]', "exclude has ~/app/private, but patterns start at the workspace"),
-        ('fork_copy = ["../.env"]', "fork_copy has ../.env, but patterns start at the workspace"),
-        ('exclude = "*.{pem,key}"', "exclude has {pem,key}, but braces are not expanded"),
         ('exclude = ["keys\\new"]', "exclude has 'keys\\new', in which a backslash made a control character"),
+        ('exclude = ["$PWD/private"]', "exclude has $PWD/private, but patterns start at the workspace"),
+        ('fork_copy = "*.{pem,key}"', "fork_copy has *.{pem,key}, but takes neither ! nor braces"),
         ('telegram_api = "tg.test"', "telegram_api must be a URL"),
         ("keep_days = -1", "keep_days must be a number"),
         ("window_alert_share = 80", "window_alert_share must be a number from 0 to 1"),
@@ -99,25 +98,20 @@ def test_every_setting_can_be_set():
         ("window_alert_share", '"75%"', 0.75),
         ("chat_commands", "0", False),
         ("terminal_notify", '"no"', False),
+        ("exclude", '"*.{pem,key},$HOME/app/a"', ("*.{pem,key}", "~/app/a")),
         ("exclude", '"private/"', ("private/",)),
         ("exclude", '"a, [Bb]uild"', ("a", "[Bb]uild")),
         ("exclude", '["/tmp/cache", " *~", "~$*.docx"]', ("/tmp/cache", "*~", "~$*.docx")),
         ("exclude", r"'private\keys\*.pem'", ("private/keys/*.pem",)),
         ("include", r"'.\config\.env'", ("./config/.env",)),
         ("include", r"'\#notes,*\.db'", (r"\#notes", r"*\.db")),
-        ("fork_copy", '[".", "./.env", "/data/", "data/**", "**/a"]', ("*", ".env", "data", "data/*", "**/a")),
+        ("fork_copy", '[".", "./.env", "/data/", "data/**", "**/a"]', ("*", ".env", "/data", "data/*", "**/a")),
         ("notify", '"mailto://a.test?to=b,c"', ("mailto://a.test?to=b,c",)),
     ],
 )
 def test_a_value_means_the_same_in_the_file_and_in_a_variable(load, name, written, meant):
     assert getattr(load(f"{name} = {written}"), name) == meant
     assert getattr(load(**{f"CTXPROXY_{name.upper()}": written.strip("\"'")}), name) == meant
-
-
-def test_a_path_from_the_root_of_the_disk_is_refused_with_the_pattern_that_was_meant(load, tmp_path):
-    (tmp_path / "app/.git").mkdir(parents=True)
-    with pytest.raises(CtxproxyError, match=r"exclude has .* Write /private for that path"):
-        load(f'exclude = ["{tmp_path}/app/private"]')
 
 
 def test_a_model_takes_a_price_for_the_one_hour_cache_and_a_window_with_a_unit(load):

@@ -8,7 +8,7 @@ from pathlib import Path
 from ctxproxy.actions.app import App
 from ctxproxy.actions.attribution import changes_of
 from ctxproxy.actions.exchanges import parts_of
-from ctxproxy.actions.fork import own_branch, start_of
+from ctxproxy.actions.fork import environment_in, for_the_original, own_branch, start_of
 from ctxproxy.actions.observing import observe
 from ctxproxy.actions.sessions import is_working, label
 from ctxproxy.actions.sizes import total_cost
@@ -26,13 +26,21 @@ def forks_to_compare(app: App, session: Session) -> list[Session]:
     for origin in (session.id, session.forked_from if session.fork else None):
         if origin and (forks := [each for each in app.store.sessions.forks_of(origin) if each.fork]):
             return forks
+    if session.fork:
+        # The original has been removed.
+        gone = start_of(app, session).details.get("origin")
+        orphans = [each for each in app.store.sessions.recent(None) if each.fork and not each.forked_from]
+        siblings = [each for each in orphans if gone and start_of(app, each).details.get("origin") == gone]
+        return sorted(siblings or [session], key=lambda each: each.created)
     raise CtxproxyError(f"Session {label(session)} has no forks. Make some with `ctxproxy fork -n 2`.")
 
 
 def comparison(app: App, forks: Sequence[Session], check: str | None = None) -> list[Json]:
     rows = [_row(app, fork) for fork in forks]
     # One at a time: tests in two copies of a project may share a port or a database.
-    return [row | {"check": _checked(check, fork) if check else None} for row, fork in zip(rows, forks, strict=True)]
+    return [
+        row | {"check": _checked(app, check, fork) if check else None} for row, fork in zip(rows, forks, strict=True)
+    ]
 
 
 def changes_made(app: App, fork: Session) -> list[Change]:
@@ -42,13 +50,20 @@ def changes_made(app: App, fork: Session) -> list[Change]:
 
 
 def difference(app: App, first: Session, second: Session) -> list[Change]:
-    return app.files.diff(observe(app, first.workspace).tree, observe(app, second.workspace).tree)
+    """Files that differ only in naming each fork's own folder are the same."""
+    changes = app.files.diff(observe(app, first.workspace).tree, observe(app, second.workspace).tree)
+    for each in (first, second):
+        changes = for_the_original(app, each, changes) if each.fork else changes
+    return changes
 
 
 def _row(app: App, fork: Session) -> Json:
     branch = own_branch(app, fork)
     turns, steps = turns_of(branch), [step for step in steps_of(branch) if step.kind == "main"]
-    frames = app.store.frames.many([node.id for node in app.store.nodes.of_session(fork.id)])
+    # A fork takes over the earlier calls of an original that is removed.
+    since = start_of(app, fork).after if fork.fork else 0
+    own = [node for node in app.store.nodes.of_session(fork.id) if node.seq > since]
+    frames = app.store.frames.many([node.id for node in own])
     used = [frame for frame in frames.values() if frame.input_tokens is not None]
     ends = app.store.frames.many([turn.steps[-1].id for turn in turns])
     answers = [part.text for part in parts_of(app, steps[-1]) if part.kind == "answer"] if steps else []
@@ -75,13 +90,14 @@ def _row(app: App, fork: Session) -> Json:
     }
 
 
-def _checked(command: str, fork: Session) -> Json:
+def _checked(app: App, command: str, fork: Session) -> Json:
     if not Path(fork.workspace).is_dir():
         return {"command": command, "status": None, "passed": False, "output": "The fork's folder is gone."}
     done = subprocess.run(
         command,
         shell=True,
         cwd=fork.workspace,
+        env=environment_in(app, fork.workspace),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -1,14 +1,21 @@
 """Fork: new sessions with the history and the files of one point, each in a folder of its own."""
 
+import os
 import shlex
 import subprocess
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count, islice
 from pathlib import Path
 
 from ctxproxy.actions import fork_folders, moving, wording
 from ctxproxy.actions.app import App
+from ctxproxy.actions.fork_files.environment import environment
+from ctxproxy.actions.fork_files.filling import Original, fill
+from ctxproxy.actions.fork_files.moves import Moves
+from ctxproxy.actions.fork_files.unsaved import take_inventory
 from ctxproxy.actions.observing import observe
 from ctxproxy.actions.points import Point, point_of
 from ctxproxy.actions.sessions import is_imported, is_name, label
@@ -19,8 +26,9 @@ from ctxproxy.history.model import Node, Session
 from ctxproxy.history.sessions import new_session_id
 from ctxproxy.jsonio import Json
 from ctxproxy.store import Operation
-from ctxproxy.workspace import NotSnapshotted, checkout, display
+from ctxproxy.workspace import Change, NotSnapshotted, checkout, display
 
+_NOW = "now"
 _LONGEST_STEM = 250
 """A folder's name holds 255 bytes, and a piece of the session's id follows."""
 
@@ -65,7 +73,7 @@ def fork_point(app: App, session: Session, wish: ForkWish) -> Point:
     moving.require_spliceable(app, session)
     # An imported session's own files are those of its last step, not the ones in this folder.
     ref = wish.ref or ("last+" if is_imported(session) and session.head else None)
-    point = point_of(app, session, ref) if ref else Point("now", session.head)
+    point = point_of(app, session, ref) if ref else Point(_NOW, session.head)
     if wish.here:
         return point
     way_out = "`fork --here` reuses the conversation without them."
@@ -96,7 +104,7 @@ def make_forks(app: App, session: Session, wish: ForkWish) -> list[Fork]:
         if wish.here:
             # It must not take the place of the session that commands here act on.
             child.fork, child.cwd, child.updated = "here", session.cwd, session.updated - 0.001
-            _register(app, session, child, point, {})
+            _register(app, session, child, point, {"origin": session.id})
         else:
             _give_folder(app, session, fork, point, wish)
         forks.append(fork)
@@ -117,28 +125,71 @@ def _give_folder(app: App, session: Session, fork: Fork, point: Point, wish: For
         )
     child.fork, child.workspace, child.cwd = "folder", str(folder), str(folder)
     fork.is_worktree = fork_folders.create(source, folder, point.git_head)
+    side = app.settings.home / "fork-data" / child.id
     try:
-        checkout(app.files, point.snapshot, folder)
-        if not point.is_from_export:
-            fork_folders.copy_ignored(source, folder, app.settings.fork_copy)
-            fork.remarks += _set_up(app.settings.fork_setup, folder)
-        elif app.settings.fork_copy or app.settings.fork_setup:
-            fork.remarks.append("These files came from an export, so `fork_copy` and `fork_setup` were not applied.")
-        missing = [
-            display(path)
-            for path, entry in app.files.walk(point.snapshot)
-            if entry.reason in ("too-large", "unreadable")
-        ]
-        if missing := [path for path in missing if not (folder / path).exists()]:
-            fork.remarks.append(
-                f"Not in any snapshot, so not in the fork: {wording.listed(missing)}. `fork_copy` copies such files."
-            )
+        details: Json = {"origin": session.id, "source": session.workspace, "side": str(side)}
+        if point.is_from_export or is_imported(session):
+            _check_out_import(app, fork, point.snapshot)
+        else:
+            filled = fill(app, _original(app, session, point), folder, side)
+            details |= {"moves": filled.moves.places, "earlier": filled.earlier}
+            fork.remarks += filled.remarks + _set_up(app.settings.fork_setup, folder, details)
         seen = observe(app, child.workspace, full=True)
-        details = {"tree": seen.tree, "git_head": seen.git_head, "replaces": _replaced(app, point)}
+        take_inventory(app, folder, seen.tree, side)
+        details |= {"tree": seen.tree, "git_head": seen.git_head, "replaces": _replaced(app, point)}
         _register(app, session, child, point, details)
     except BaseException:
         fork_folders.remove(folder)
+        fork_folders.remove(side)
         raise
+
+
+def _check_out_import(app: App, fork: Fork, tree: str) -> None:
+    """Someone else's code gets none of this machine's secrets, and nothing is run in it."""
+    checkout(app.files, tree, Path(fork.session.workspace))
+    if missing := [
+        display(path) for path, entry in app.files.walk(tree) if entry.reason in ("too-large", "unreadable")
+    ]:
+        fork.remarks.append(f"Not in any snapshot, so not in the fork: {wording.listed(missing)}.")
+    fork.remarks.append(
+        "These files came from an export, so no ignored file was copied, and `fork_copy` and `fork_setup` were not"
+        " applied."
+    )
+
+
+def _original(app: App, session: Session, point: Point) -> Original:
+    assert point.snapshot
+    now, commit = point.snapshot if point.label == _NOW else None, point.git_head
+    if now is None and Path(session.workspace).is_dir():
+        with suppress(NotSnapshotted):
+            seen = observe(app, session.workspace, full=True)
+            now, commit = seen.tree, seen.git_head
+    inherited = _start_in(app, session.workspace)
+    earlier = {node.workspace: session.workspace for node in app.store.nodes.path(session.head)}
+    earlier |= _all_moves(inherited).places
+    is_present = (now, commit) == (point.snapshot, point.git_head)
+    environ = environment_in(app, session.workspace)
+    return Original(Path(session.workspace), point.snapshot, now, is_present, environ, earlier)
+
+
+def environment_in(app: App, workspace: str) -> dict[str, str]:
+    """This process's variables. In a fork's folder, those that lead to the original lead to the fork."""
+    return environment(_all_moves(_start_in(app, workspace)), workspace, os.environ)
+
+
+def for_the_original(app: App, fork: Session, changes: Sequence[Change]) -> list[Change]:
+    """A fork's changes, with the original's paths wherever their content names the fork's."""
+    return Moves(start_of(app, fork).details.get("moves", {})).backwards().changes(app.files, changes)
+
+
+def _start_in(app: App, workspace: str) -> Json:
+    """The details of the fork that this folder was made for. Empty for any other folder."""
+    owner = next((each for each in app.store.sessions.recent(workspace) if each.fork == "folder"), None)
+    return start_of(app, owner).details if owner else {}
+
+
+def _all_moves(details: Json) -> Moves:
+    return Moves(details.get("earlier", {}) | details.get("moves", {}))
 
 
 def _replaced(app: App, point: Point) -> Json:
@@ -170,11 +221,18 @@ def _register(app: App, original: Session, child: Session, point: Point, details
         store.rules.add(operation)
 
 
-def _set_up(command: str, folder: Path) -> list[str]:
+def _set_up(command: str, folder: Path, details: Json) -> list[str]:
     if not command:
         return []
     done = subprocess.run(
-        command, shell=True, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
+        command,
+        shell=True,
+        cwd=folder,
+        env=environment(_all_moves(details), str(folder), os.environ),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
     )
     if done.returncode == 0:
         return []

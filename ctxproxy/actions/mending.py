@@ -1,6 +1,5 @@
 """Setting a damaged database aside, so that recording can start afresh."""
 
-import math
 import sqlite3
 from contextlib import suppress
 
@@ -40,7 +39,7 @@ def set_aside_snapshots(app: App, *, only_if_corrupt: bool = True) -> str | None
             return None
         # The store may be damaged too.
         with suppress(sqlite3.Error):
-            app.store.pruning.drop_idle_before(math.inf)
+            app.store.pruning.drop_all()
     return (
         f"The snapshots were damaged, so they were moved to {moved}. Earlier turns can now be rewound only with"
         " `--only conversation`."

@@ -7,14 +7,13 @@ from pathlib import Path
 from ctxproxy.actions import fork_folders, rule_stamp, wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.fork import start_of
-from ctxproxy.actions.observing import observe
+from ctxproxy.actions.fork_files.unsaved import unsaved_work
 from ctxproxy.actions.sessions import is_working, label
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.grafts import witness_of
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.moves import without_notes
 from ctxproxy.jsonio import Json
-from ctxproxy.workspace import Change, Entry, display, git_head
 
 
 @dataclass
@@ -36,33 +35,52 @@ class Removal:
 
 
 def plan_removal(app: App, session: Session, *, force: bool = False) -> Removal:
-    if is_working(app, session) and not force:
-        raise CtxproxyError(f"Session {label(session)} is still working. Stop its agent first, or add --force.")
     has_folder = session.fork == "folder" and Path(session.workspace).is_dir()
+    tenant = _tenant(app, session)
     frames = len(app.store.frames.many([node.id for node in app.store.nodes.of_session(session.id)]))
-    removal = Removal(session, frames, session.workspace if has_folder else None)
-    if has_folder and not force and (unsaved := _unsaved_work(app, session)):
+    removal = Removal(session, frames, session.workspace if has_folder and not tenant else None)
+    for each in app.store.sessions.recent(session.workspace) if removal.folder else [session]:
+        if is_working(app, each) and not force:
+            raise CtxproxyError(f"Session {label(each)} is still working. Stop its agent first, or add --force.")
+    if removal.folder and not force and (unsaved := unsaved_work(app, session, start_of(app, session))):
+        pick = f"Bring it back with `ctxproxy pick {label(session)}`, copy it" if session.forked_from else "Copy it"
         raise CtxproxyError(
-            f"{session.workspace} holds work that is saved nowhere else: {wording.listed(unsaved)}. Bring it back with"
-            f" `ctxproxy pick {label(session)}`, commit it to a branch, or delete it anyway with --force."
+            f"{session.workspace} holds work that is saved nowhere else: {wording.listed(unsaved)}. {pick} out, commit"
+            " it to a branch, or delete it anyway with --force."
         )
+    if tenant:
+        removal.remarks.append(f"Its folder stays, and passes to its fork {label(tenant)}, which works there too.")
     if session.ruled and not session.fork:
         removal.remarks.append(
             "Its rewinds end with it: if the agent resumes this conversation, the dropped turns are back."
+        )
+    if forks := [label(each) for each in app.store.sessions.forks_of(session.id) if each.fork and each != tenant]:
+        removal.remarks.append(
+            f"Its forks keep their history and files, but can no longer be picked: {wording.listed(forks)}."
         )
     return removal
 
 
 def remove(app: App, removal: Removal) -> None:
-    if removal.folder:
-        fork_folders.remove(Path(removal.folder))
-    delete_session(app, removal.session)
+    session = removal.session
+    if tenant := _tenant(app, session):
+        _hand_over(app, session, tenant)
+    elif session.fork == "folder":
+        for folder in filter(None, (removal.folder, start_of(app, session).details.get("side"))):
+            fork_folders.remove(Path(folder))
+    delete_session(app, session)
     free_space(app)
 
 
 def delete_session(app: App, session: Session) -> None:
     store = app.store
     with store.transaction():
+        for fork in store.sessions.forks_of(session.id):
+            if fork.fork:
+                start = start_of(app, fork)
+                store.rules.update(
+                    start.id, details={"source": session.workspace} | start.details | {"origin": session.id}
+                )
         store.pruning.delete_session(session.id, session.workspace, _heirs(app, session))
         rule_stamp.renew(app.settings.home)
         if not any(other.ruled for other in store.sessions.recent(session.workspace)):
@@ -79,6 +97,20 @@ def delete_session(app: App, session: Session) -> None:
 def free_space(app: App) -> None:
     app.store.pruning.sweep()
     app.files.collect(app.store.pruning.trees)
+
+
+def _tenant(app: App, session: Session) -> Session | None:
+    """A fork that was made with `--here` in this fork's folder."""
+    sharing = app.store.sessions.recent(session.workspace) if session.fork == "folder" else []
+    return next((each for each in sharing if each.fork == "here"), None)
+
+
+def _hand_over(app: App, session: Session, tenant: Session) -> None:
+    """The tenant takes the fork's place: it owns the folder, and is picked into the fork's original."""
+    start, own = start_of(app, session), start_of(app, tenant)
+    with app.store.transaction():
+        app.store.rules.update(own.id, details=start.details, mark=start.mark)
+        app.store.sessions.update(tenant, fork="folder", forked_from=session.forked_from)
 
 
 def _heirs(app: App, session: Session) -> dict[str, str]:
@@ -109,35 +141,3 @@ def _links(node: Node) -> list[str | None]:
         node.graft.witness if node.graft else None,
         *(owner for _, owner in node.tail),
     ]
-
-
-def _unsaved_work(app: App, session: Session) -> list[str]:
-    """What is neither as the fork began, nor picked, nor in the original folder, nor committed to a branch."""
-    start = start_of(app, session)
-    folder, now = Path(session.workspace), observe(app, session.workspace, full=True).tree
-    origin = app.store.sessions.find(session.forked_from)
-    operations = app.store.rules.operations(origin.id) if origin else []
-    saved = [each.details["tree"] for each in operations if each.details.get("fork") == session.id and not each.undone]
-    if origin and Path(origin.workspace).is_dir():
-        saved.append(observe(app, origin.workspace, full=True).tree)
-    is_on_branch, uncommitted = fork_folders.commit_state(folder)
-
-    def is_saved(change: Change) -> bool:
-        if any(_same(app.files.entry(tree, change.path), change.after) for tree in saved):
-            return True
-        return is_on_branch and uncommitted is not None and change.path not in uncommitted
-
-    changes = [each for each in app.files.diff(start.details["tree"], now) if _is_work(each)]
-    unsaved = [display(each.path) for each in changes if not is_saved(each)]
-    has_moved = git_head(folder) != start.details["git_head"]
-    return unsaved + ([] if is_on_branch or not has_moved else ["commits that are on no branch"])
-
-
-def _is_work(change: Change) -> bool:
-    """Ignored files are taken for build products. One that is too large to capture is not."""
-    entries = [entry for entry in (change.before, change.after) if entry]
-    return any(entry.kind in ("file", "link") or entry.reason in ("too-large", "unreadable") for entry in entries)
-
-
-def _same(first: Entry | None, second: Entry | None) -> bool:
-    return first == second and (first is None or first.kind != "skipped")

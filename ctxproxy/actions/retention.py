@@ -2,14 +2,16 @@
 
 import time
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ctxproxy.actions import wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.removal import delete_session, free_space
-from ctxproxy.actions.sessions import is_working
+from ctxproxy.actions.sessions import is_working, label
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import turns_of
 from ctxproxy.store import Span
+from ctxproxy.workspace.model import has_content
 
 _ROLE = "retention"
 _DAY = 86_400
@@ -34,7 +36,7 @@ def store_bytes(app: App) -> int:
 def collect_if_due(app: App) -> None:
     stamp = app.settings.home / "collected"
     is_overdue = not stamp.exists() or time.time() - stamp.stat().st_mtime > _SECONDS_BETWEEN_PASSES
-    if (is_overdue or store_bytes(app) > app.settings.max_store_bytes) and app.presence.claim(_ROLE):
+    if (is_overdue or store_bytes(app) > _cap(app)) and app.presence.claim(_ROLE):
         try:
             stamp.touch(0o600)
             collect(app, only_if_changed=True)
@@ -43,7 +45,7 @@ def collect_if_due(app: App) -> None:
 
 
 def collect(app: App, *, only_if_changed: bool = False) -> Collection:
-    done, cap = Collection(store_bytes(app)), app.settings.max_store_bytes
+    done, cap = Collection(store_bytes(app)), _cap(app)
     cutoff = time.time() - app.settings.keep_days * _DAY
     for session in app.store.sessions.recent(None):
         if session.updated < cutoff and _is_disposable(app, session, cutoff):
@@ -55,13 +57,35 @@ def collect(app: App, *, only_if_changed: bool = False) -> Collection:
     if done.sessions_deleted or done.snapshots_deleted or not only_if_changed or done.bytes_before > cap:
         free_space(app)
     if store_bytes(app) > cap:
-        _shrink(app, done, cutoff)
+        _shrink(app, done, cutoff, cap)
     done.bytes_after = store_bytes(app)
+    if cap > app.settings.max_store_bytes < done.bytes_after:
+        _name_forks(app)
     return done
 
 
-def _shrink(app: App, done: Collection, cutoff: float) -> None:
-    pruning, cap = app.store.pruning, app.settings.max_store_bytes
+def _cap(app: App) -> int:
+    """Raised where forks hold over half of it. Otherwise every new snapshot would go in vain to make room."""
+    cap = app.settings.max_store_bytes
+    if store_bytes(app) <= cap:
+        return cap
+    trees = [tree for tree in app.store.pruning.held_trees() if app.files.has(tree)]
+    changes = (change for pair in pairwise(trees) for change in app.files.diff(*pair))
+    sizes = {entry.digest: entry.size for each in changes for entry in (each.before, each.after) if has_content(entry)}
+    return max(cap, sum(sizes.values()) + cap // 2)
+
+
+def _name_forks(app: App) -> None:
+    if forks := [each for each in app.store.sessions.recent(None) if each.fork == "folder"]:
+        message = (
+            f"The store is over its cap of {wording.size(app.settings.max_store_bytes)}, since it keeps what these"
+            f" forks need: {wording.listed([label(each) for each in forks])}. `ctxproxy rm NAME` frees it."
+        )
+        app.alert("retention", f"forks:{int(time.time() // _DAY)}", forks[0].workspace, message)
+
+
+def _shrink(app: App, done: Collection, cutoff: float, cap: int) -> None:
+    pruning, setting = app.store.pruning, wording.size(app.settings.max_store_bytes)
     was_forced = False
     while store_bytes(app) > cap * _REFILL_MARGIN and (spans := pruning.spans()):
         spare = _spare(app, spans, cutoff)
@@ -74,7 +98,7 @@ def _shrink(app: App, done: Collection, cutoff: float) -> None:
         free_space(app)
         for workspace in () if spare else {span.workspace for span in going}:
             message = (
-                f"The store reached its cap of {wording.size(cap)}, so snapshots of recent turns were deleted, oldest"
+                f"The store reached its cap of {setting}, so snapshots of recent turns were deleted, oldest"
                 " first. Raise `max_store_bytes`, or `exclude` large files that change often."
             )
             app.alert("retention", f"{workspace}:{int(time.time() // _DAY)}", workspace, message)
@@ -85,8 +109,7 @@ def _shrink(app: App, done: Collection, cutoff: float) -> None:
             free_space(app)
             done.sessions_deleted += 1
             message = (
-                f"The store reached its cap of {wording.size(cap)}, so session {session.id} was deleted. Raise"
-                " `max_store_bytes`."
+                f"The store reached its cap of {setting}, so session {session.id} was deleted. Raise `max_store_bytes`."
             )
             app.alert("retention", session.id, session.workspace, message)
 
@@ -95,7 +118,8 @@ def _is_disposable(app: App, session: Session, cutoff: float) -> bool:
     """The agent may resume a session at any time, and a rewind must still hold then. Its marks would go with it."""
     marks = app.store.marks.of(session.workspace)
     is_marked = any(each.session == session.id and each.time >= cutoff for each in marks)
-    return not (session.ruled or session.name or is_marked or is_working(app, session))
+    has_forks = any(each.fork for each in app.store.sessions.forks_of(session.id))
+    return not (session.ruled or session.name or is_marked or has_forks or is_working(app, session))
 
 
 def _spare(app: App, spans: list[Span], cutoff: float) -> list[Span]:
@@ -108,11 +132,17 @@ def _oldest_needed(app: App, cutoff: float) -> dict[str, int]:
     """By workspace, the span past which recent turns, marks and operations need every change."""
     points = app.store.pruning.points_since(cutoff)
     for session in app.store.sessions.recent(None):
-        if session.updated < cutoff or not app.settings.keep_turns:
+        if session.updated < cutoff:
             break
         turns = turns_of(app.store.nodes.path(session.head))[-app.settings.keep_turns :]
         steps = {step.id: step.workspace for turn in turns for step in turn.steps}
         points += [(steps[each.id], each.mark) for each in app.store.frames.many(list(steps)).values() if each.snapshot]
+        # A rewind into picked turns goes back through all that has happened here since the pick.
+        for pick in app.store.rules.operations(session.id):
+            if pick.kind == "pick" and any(
+                steps.get(node.id, session.workspace) != session.workspace for node in app.store.nodes.path(pick.target)
+            ):
+                points.append((session.workspace, pick.mark))
     needed: dict[str, int] = {}
     for workspace, mark in points:
         needed[workspace] = min(mark, needed.get(workspace, mark))

@@ -1,11 +1,13 @@
 """run, resume and shell-init."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ctxproxy.actions.app import App
 from ctxproxy.actions.marks import NO_AGENT
 from ctxproxy.actions.sessions import is_imported, label, named_session
 from ctxproxy.agents import AGENTS, profile_named, profile_of_command
@@ -14,6 +16,7 @@ from ctxproxy.cli.common import Routes, opened, session_to_read, split_at_dashes
 from ctxproxy.cli.proxy_options import Guard, Hosts, NoAuth, Workspace, network_of
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
+from ctxproxy.store.damage import STORE_ERRORS
 from ctxproxy.workspace import find_root
 
 
@@ -50,6 +53,7 @@ def run_command(
             )
         is_elsewhere = fork and not Path.cwd().resolve().is_relative_to(fork.workspace)
         folder = str(workspace or (fork.workspace if fork else find_root(Path.cwd().resolve())))
+        _enter(app, folder)
         status = run.start(
             command,
             folder,
@@ -90,10 +94,21 @@ def resume_command(
                 f" {label(session)} last+`."
             )
         run = AgentRun(app, network_of(app, route, host), auth=not no_auth)
+        _enter(app, session.workspace)
         status = run.start(
             command, session.workspace, cwd=cwd, fork=session.id if session.fork and session.tip is None else None
         )
     raise typer.Exit(status)
+
+
+def _enter(app: App, workspace: str) -> None:
+    """In a fork, the agent gets the fork's virtualenv and paths in place of the original's."""
+    if app.store.markers.is_set(workspace):
+        from ctxproxy.actions.fork import environment_in
+
+        # The proxy reports a store that cannot be read.
+        with suppress(*STORE_ERRORS):
+            os.environ.update(environment_in(app, workspace))
 
 
 def shell_init_command(

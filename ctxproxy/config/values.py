@@ -16,6 +16,8 @@ NO_LIMIT = 10**18
 
 _YES, _NO = ("true", "yes", "on"), ("false", "no", "off")
 _AMOUNT = re.compile(r"([1-9]\d{0,2}(?:[, ]\d{3})+|\d[\d_]*\.?\d*(?:e[+-]?\d\d?)?|\.\d+) ?([a-z%]*)", re.ASCII)
+_BETWEEN_MEMBERS = re.compile(r"\n|,(?![^{}]*\})")
+"""Not the comma of `*.{pem,key}`."""
 _BETWEEN_URLS = re.compile(r"[,\s]+(?=[\w+-]+://)")
 _MODEL_KEYS = ("input", "output", "cache_read", "cache_write", "cache_write_1h", "window")
 
@@ -95,7 +97,7 @@ def web_address(value: object) -> str:
 def strings(value: object) -> tuple[str, ...]:
     """A list, or one string with commas between its members."""
     if isinstance(value, str):
-        value = _json(value) if re.match(r"""\s*\[\s*["'\]]""", value) else re.split(r"[,\n]", value)
+        value = _json(value) if re.match(r"""\s*\[\s*["'\]]""", value) else _BETWEEN_MEMBERS.split(value)
     if not isinstance(value, list) or not all(isinstance(member, str) for member in value):
         raise Refused('must be a list of strings, such as ["a", "b"]')
     return tuple(member.strip() for member in value if member.strip())

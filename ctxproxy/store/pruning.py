@@ -1,15 +1,19 @@
 """Deleting from the store, without leaving anything that still refers to what went."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
+from hashlib import sha256
 
 from ctxproxy.store.contents import Contents
 from ctxproxy.store.database import Database
 from ctxproxy.store.frames import BODY_COLUMNS
+from ctxproxy.store.held import Held, find_held
 from ctxproxy.store.marks import Mark
 from ctxproxy.store.rows import Table, cell
 from ctxproxy.store.spans import Span
 
 _PRUNED = "retention has deleted it"
+_ALL = 2**62
 
 
 class Pruning:
@@ -17,7 +21,25 @@ class Pruning:
         self._database, self._contents = database, contents
 
     def spans(self) -> list[Span]:
-        return Table(self._database, "spans", Span).select("ORDER BY seq")
+        """Those that no fork or pick holds, oldest first."""
+        held = find_held(self._database).spans
+        return [span for span in Table(self._database, "spans", Span).select("ORDER BY seq") if span.seq not in held]
+
+    def held_trees(self) -> list[str]:
+        """The snapshots that forks and picks hold, with like ones side by side."""
+        held = find_held(self._database)
+        spans = [
+            span
+            for span in Table(self._database, "spans", Span).select("ORDER BY workspace, seq")
+            if span.seq in held.spans
+        ]
+        trees = [tree for span in spans for tree in (span.before, span.after)]
+        frames = self._database.run("SELECT id, snapshot FROM frames WHERE snapshot IS NOT NULL ORDER BY mark")
+        return list(dict.fromkeys([*trees, *(tree for step, tree in frames if step in held.steps)]))
+
+    def horizon(self, workspace: str) -> int:
+        """The newest span that the workspace has lost. No rewind there goes past it, though forks hold older ones."""
+        return int(self._database.value("SELECT value FROM counters WHERE name = ?", _horizon_name(workspace)) or 0)
 
     def trees(self) -> set[str]:
         """Every snapshot that something refers to."""
@@ -38,7 +60,8 @@ class Pruning:
         """Deletes these spans and all before them. A point that needs one of them loses its files. Returns how many."""
         horizons = {span.workspace: span.seq for span in sorted(spans, key=lambda span: span.seq)}
         with self._database.transaction():
-            return sum(self._drop_before(workspace, horizon) for workspace, horizon in horizons.items())
+            held = find_held(self._database)
+            return sum(self._drop_before(workspace, horizon, held) for workspace, horizon in horizons.items())
 
     def drop_idle_before(self, cutoff: float) -> int:
         """Deletes every snapshot of the workspaces in which nothing has happened since."""
@@ -50,9 +73,12 @@ class Pruning:
                 " UNION ALL SELECT time FROM spans WHERE workspace = path UNION ALL SELECT seen))",
                 cutoff,
             )
-            dropped = sum(self._drop_before(workspace, 2**62) for workspace in idle)
-            self._delete("workspaces", "path", idle)
-        return dropped
+            return self._drop_workspaces(idle, find_held(self._database))
+
+    def drop_all(self) -> None:
+        """For when the snapshots themselves are lost."""
+        with self._database.transaction():
+            self._drop_workspaces(self._database.column("SELECT path FROM workspaces"), Held())
 
     def delete_session(self, session_id: str, workspace: str, heirs: Mapping[str, str]) -> None:
         """`heirs` names, for each node that other sessions need, the session that takes it over."""
@@ -92,15 +118,28 @@ class Pruning:
             " UNION ALL SELECT mark FROM operations JOIN sessions ON session = sessions.id WHERE workspace = ?1)",
             place,
         )
-        self._drop_before(workspace, 2**62 if oldest is None else oldest)
+        held = find_held(self._database)
         if oldest is None:
-            self._delete("workspaces", "path", [place])
+            self._drop_workspaces([workspace], held)
+        else:
+            self._drop_before(workspace, oldest, held)
 
-    def _drop_before(self, workspace: str, horizon: int) -> int:
-        run, place = self._database.run, cell(workspace)
-        old = "workspace = ?1 AND seq <= ?2"
-        run(f"DELETE FROM span_owners WHERE span IN (SELECT seq FROM spans WHERE {old})", place, horizon)
-        run(f"DELETE FROM spans WHERE {old}", place, horizon)
+    def _drop_workspaces(self, workspaces: Sequence[str], held: Held) -> int:
+        going = [each for each in map(os.fsdecode, workspaces) if each not in held.workspaces]
+        dropped = sum(self._drop_before(workspace, _ALL, held) for workspace in going)
+        self._delete("workspaces", "path", map(cell, going))
+        return dropped
+
+    def _drop_before(self, workspace: str, horizon: int, held: Held) -> int:
+        if workspace in held.workspaces:
+            return 0
+        run, column, place = self._database.run, self._database.column, cell(workspace)
+        spans = set(column("SELECT seq FROM spans WHERE workspace = ? AND seq <= ?", place, horizon)) - held.spans
+        self._delete("span_owners", "span", spans)
+        self._delete("spans", "seq", spans)
+        if spans:
+            newest = max(*spans, self.horizon(workspace))
+            run("INSERT OR REPLACE INTO counters (name, value) VALUES (?, ?)", _horizon_name(workspace), newest)
         run("UPDATE marks SET snapshot = NULL WHERE workspace = ?1 AND mark < ?2", place, horizon)
         run(
             "UPDATE operations SET details = json_set(details, '$.pruned', 1)"
@@ -108,13 +147,17 @@ class Pruning:
             place,
             horizon,
         )
-        return run(
-            "UPDATE frames SET snapshot = NULL, no_snapshot = ?3"
-            " WHERE snapshot IS NOT NULL AND mark < ?2 AND id IN (SELECT id FROM nodes WHERE workspace = ?1)",
-            place,
-            horizon,
-            _PRUNED,
-        ).rowcount
+        old = "SELECT id FROM frames JOIN nodes USING (id) WHERE workspace = ? AND snapshot IS NOT NULL AND mark < ?"
+        frames = set(column(old, place, horizon)) - held.steps
+        self._database.connection.executemany(
+            "UPDATE frames SET snapshot = NULL, no_snapshot = ? WHERE id = ?", [(_PRUNED, each) for each in frames]
+        )
+        return len(frames)
 
     def _delete(self, table: str, column: str, values: Iterable[object]) -> None:
         self._database.connection.executemany(f"DELETE FROM {table} WHERE {column} = ?", [(each,) for each in values])
+
+
+def _horizon_name(workspace: str) -> str:
+    """It outlives the workspace's sessions, so it does not hold the path."""
+    return f"horizon {sha256(os.fsencode(workspace)).hexdigest()[:24]}"

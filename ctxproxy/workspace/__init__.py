@@ -1,6 +1,6 @@
 """Snapshots of a folder, the differences between them, and restores that lose nothing."""
 
-from ctxproxy.workspace.checkout import checkout
+from ctxproxy.workspace.checkout import checkout, ignore_too
 from ctxproxy.workspace.folder import Folder
 from ctxproxy.workspace.git import find_root, git_head
 from ctxproxy.workspace.merge import Sides
@@ -39,6 +39,7 @@ __all__ = [
     "display",
     "find_root",
     "git_head",
+    "ignore_too",
     "is_within",
     "needs_recovery",
     "plan_exact",

@@ -1,24 +1,26 @@
 """Writing a whole tree into a new folder."""
 
 import os
+from collections.abc import Collection, Container
 from contextlib import suppress
 from pathlib import Path
 
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.workspace import git
+from ctxproxy.workspace import git, still_ignored
 from ctxproxy.workspace.confined import Confined
+from ctxproxy.workspace.folder import Folder
 from ctxproxy.workspace.model import Entry, has_content, is_dir, is_skipped, join
 from ctxproxy.workspace.store import FileStore
 
 
-def checkout(store: FileStore, tree: str, into: Path) -> None:
+def checkout(store: FileStore, tree: str, into: Path, only: Container[bytes] | None = None) -> None:
     """`into` is absent, empty, or a fresh git worktree.
 
     In a worktree, `.git` stays, and so does git's copy of a file that the tree skipped, such as a large tracked one.
     """
     root = bytes(into)
     with store.uncollected():
-        entries = dict(store.walk(tree))
+        entries = {path: entry for path, entry in store.walk(tree) if only is None or path in only}
         for digest in {entry.digest for entry in entries.values() if has_content(entry)}:
             store.read(digest)
         try:
@@ -41,6 +43,11 @@ def checkout(store: FileStore, tree: str, into: Path) -> None:
             raise CtxproxyError(
                 f"Cannot write the files into {into}: {error.strerror}. Check that its disk has space and is writable."
             ) from error
+
+
+def ignore_too(folder: Folder, paths: Collection[bytes]) -> None:
+    """Has snapshots take these paths for ignored, whatever the folder's own rules say."""
+    still_ignored.add(folder.store.db, bytes(folder.root), set(paths) - folder.unshareable(paths))
 
 
 def _clear(root: bytes, folder: bytes, entries: dict[bytes, Entry]) -> None:

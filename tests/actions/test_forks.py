@@ -88,7 +88,7 @@ def test_only_the_first_whole_response_uses_a_fork_up(live, model):
 
 
 def test_a_worktree_is_at_the_commit_of_that_time_with_uncommitted_files(live):
-    live.settings |= {"CTXPROXY_FORK_COPY": ".env", "CTXPROXY_FORK_SETUP": "echo ready > .ready"}
+    live.settings["CTXPROXY_FORK_SETUP"] = "echo ready > .ready"
     live.write(".gitignore", ".env\n.ready\nbuild/\n")
     live.commit()
     first_commit = live.git("rev-parse", "HEAD")
@@ -99,7 +99,7 @@ def test_a_worktree_is_at_the_commit_of_that_time_with_uncommitted_files(live):
     name, folder = fork(live, "2", "--name", "spike")
     assert live.git("rev-parse", "HEAD", cwd=folder) == first_commit
     assert live.git("status", "--short", cwd=folder) == " M app.py\n?? a.txt\n"
-    assert [(folder / path).exists() for path in (".env", ".ready", "build")] == [True, True, False]
+    assert [(folder / path).exists() for path in (".env", ".ready", "build")] == [True, True, True]
     live.ctx("rm", name, "--yes")
     assert not folder.exists()
     assert len(live.git("worktree", "list").splitlines()) == 1
