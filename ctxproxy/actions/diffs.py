@@ -6,11 +6,15 @@ from ctxproxy.actions.observing import observe
 from ctxproxy.actions.points import named_nodes, point_of
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
-from ctxproxy.workspace import Change, squash
+from ctxproxy.workspace import Change, squash, without_ignored
 
 
 def changes_named(app: App, session: Session, ref: str, other: str | None = None) -> list[Change]:
-    """A mark alone is compared with the folder as it is now."""
+    """A mark alone is compared with the folder as it is now. Ignored files are left out."""
+    return without_ignored(_changes_named(app, session, ref, other))
+
+
+def _changes_named(app: App, session: Session, ref: str, other: str | None) -> list[Change]:
     if any(each.session == session.id for each in app.store.spans.running(session.workspace)):
         observe(app, session.workspace)
     if other is not None:

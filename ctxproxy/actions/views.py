@@ -12,7 +12,7 @@ from ctxproxy.history.model import STEP_KINDS, Node, Session
 from ctxproxy.history.refs import Turn, steps_of, turns_of
 from ctxproxy.jsonio import Json
 from ctxproxy.store import Alert, Frame, Operation
-from ctxproxy.workspace import MissingData, summarize
+from ctxproxy.workspace import MissingData, summarize, without_ignored
 
 
 def iso(time: float) -> str:
@@ -139,7 +139,7 @@ def save_summaries(app: App, last_step: Node) -> None:
 
 def _summarised(app: App, step_ids: Sequence[str]) -> list[Json]:
     try:
-        return [asdict(summary) for summary in summarize(app.files, changes_of(app, step_ids))]
+        return [asdict(summary) for summary in summarize(app.files, without_ignored(changes_of(app, step_ids)))]
     except MissingData:
         return []
 

@@ -15,7 +15,7 @@ from ctxproxy.history.model import Session
 from ctxproxy.history.refs import turns_of
 from ctxproxy.jsonio import Json
 from ctxproxy.web.asking import Asked
-from ctxproxy.workspace import Change, display, summarize, unified_diff
+from ctxproxy.workspace import Change, display, summarize, unified_diff, without_ignored
 
 
 def listing(asked: Asked) -> list[Json]:
@@ -82,7 +82,7 @@ def fork_diff(asked: Asked) -> Json | list[Json]:
 
 def _files_or_patch(asked: Asked, changes: Sequence[Change]) -> Json | list[Json]:
     if (path := asked.text("path")) is None:
-        return [asdict(summary) for summary in summarize(asked.app.files, changes)]
+        return [asdict(summary) for summary in summarize(asked.app.files, without_ignored(changes))]
     return asked.text_page(unified_diff(asked.app.files, [each for each in changes if display(each.path) == path]))
 
 

@@ -12,13 +12,14 @@ from ctxproxy.workspace.model import (
     MissingData,
     NotSnapshotted,
     display,
+    is_ignored,
     is_within,
     squash,
 )
 from ctxproxy.workspace.plan import Choices, Conflict, Left, RestorePlan, plan_exact, plan_take_back
 from ctxproxy.workspace.restore import needs_recovery, recover, restore
 from ctxproxy.workspace.store import FileStore
-from ctxproxy.workspace.summary import FileSummary, summarize, unified_diff
+from ctxproxy.workspace.summary import FileSummary, summarize, unified_diff, without_ignored
 
 __all__ = [
     "Change",
@@ -40,6 +41,7 @@ __all__ = [
     "find_root",
     "git_head",
     "ignore_too",
+    "is_ignored",
     "is_within",
     "needs_recovery",
     "plan_exact",
@@ -49,4 +51,5 @@ __all__ = [
     "squash",
     "summarize",
     "unified_diff",
+    "without_ignored",
 ]

@@ -3,15 +3,15 @@
 import errno
 import os
 import time
-from collections.abc import Callable
-from stat import S_IMODE, S_ISREG
+from collections.abc import Callable, Iterable
+from stat import S_IMODE, S_ISLNK, S_ISREG
 
-from ctxproxy.workspace import listing, manifest
+from ctxproxy.workspace import budget, listing, manifest, sqlite_files
 from ctxproxy.workspace.database import Database
 from ctxproxy.workspace.disk import raise_if_ours, read_regular, stamp_of
-from ctxproxy.workspace.model import join
+from ctxproxy.workspace.listing import Visit
+from ctxproxy.workspace.model import Limits, has_content, join
 from ctxproxy.workspace.objects import Writer
-from ctxproxy.workspace.scan import Visit
 
 # A file can change again within one tick of the file system's clock and keep its stamp. The coarsest tick is 2 s.
 SETTLE_NS = 2_000_000_000
@@ -20,21 +20,25 @@ _PROGRESS_EVERY = 200
 
 
 def capture(
-    db: Database, root: bytes, visits: list[Visit], max_file_bytes: int, progress: Callable[[int], None] | None
+    db: Database, root: bytes, visits: Iterable[Visit], limits: Limits, progress: Callable[[int], None] | None
 ) -> None:
     writer = Writer(db)
     changed = []
     files_read = 0
-    for visit in visits:
+    # Each folder after those that it holds.
+    for visit in sorted(visits, key=lambda visit: visit.path, reverse=True):
         new, old = visit.listing, visit.old
-        for name in visit.unread:
-            _read(writer, root + b"/" + join(visit.path, name), name, new, max_file_bytes)
+        reader = _Reader(writer, root, visit, limits)
+        while visit.unread:
+            reader.read(visit.unread.pop())
             files_read += 1
             if progress and files_read % _PROGRESS_EVERY == 0:
                 progress(files_read)
+        reader.seal_databases()
         for name, child in new.children.items():
             if name not in new.rows:
-                new.rows[name] = manifest.row("dir", child.mode, child.digest)
+                ignored = bool(child.given and child.given.depth_ignored)
+                new.rows[name] = manifest.row("dir", child.mode, child.digest, ignored=ignored)
         same = old.digest and new.rows == old.rows
         new.digest = old.digest if same else writer.add("manifests", manifest.encode(new.rows))
         if not same or (new.stamps, new.scope_key, new.excepted) != (old.stamps, old.scope_key, old.excepted):
@@ -45,27 +49,94 @@ def capture(
         progress(files_read)
 
 
-def _read(writer: Writer, path: bytes, name: bytes, into: listing.Listing, limit: int) -> None:
-    started = time.time_ns()
-    try:
-        status, data = _content(path, limit)
-    except (FileNotFoundError, NotADirectoryError):
-        return
-    except OSError as error:
-        raise_if_ours(error)
-        into.rows[name] = manifest.skipped_row("unreadable")
-        return
-    if data is None:
-        grew = manifest.skipped_row("too-large", status.st_size, status.st_mtime_ns)
-        into.rows[name] = grew if S_ISREG(status.st_mode) else manifest.skipped_row("special")
-        return
-    digest = writer.add("blobs", data)
-    if S_ISREG(status.st_mode):
-        into.rows[name] = manifest.row("file", S_IMODE(status.st_mode), digest, len(data))
-    else:
-        into.rows[name] = manifest.row("link", 0, digest, len(data))
-    if status.st_ctime_ns < started - SETTLE_NS:
-        into.stamps[name] = stamp_of(status)
+class _Reader:
+    """Fills in the rows of one folder's unread files."""
+
+    def __init__(self, writer: Writer, root: bytes, visit: Visit, limits: Limits) -> None:
+        self._writer = writer
+        self._visit, self._into = visit, visit.listing
+        self._folder = root + b"/" + visit.path if visit.path else root
+        self._limit = limits.max_file_bytes
+        self._settled = time.time_ns() - SETTLE_NS
+
+    def read(self, name: bytes) -> None:
+        families = self._visit.families
+        try:
+            if families and name in families.get(main := sqlite_files.main_of(name), ()):
+                self._read_database(families[main], name)
+                return
+            status, data = _content(self._folder + b"/" + name, self._limit)
+            if data and data.startswith(sqlite_files.HEADER) and not name.endswith(sqlite_files.SIDECARS):
+                self._read_database([name], name)
+            elif data and name in self._into.taken and self._grows(name, status, data):
+                self._into.rows[name] = budget.GROWING
+                self._into.forget_offer(name)
+            else:
+                self._store(name, status, data)
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        except OSError as error:
+            raise_if_ours(error)
+            self._skip(name, "unreadable")
+
+    def seal_databases(self) -> None:
+        rows = self._into.rows
+        for family in self._visit.families.values():
+            entries = {name: manifest.entry_of(rows[name]) for name in family if name in rows}
+            for name, entry in entries.items():
+                if has_content(entry):
+                    rows[name] = manifest.flagged(rows[name], entry.ignored, sqlite_files.seal_of(entries))
+
+    def _read_database(self, family: list[bytes], due: bytes) -> None:
+        visit, rows = self._visit, self._into.rows
+        wanted = [name for name in family if name == due or name in visit.unread or name in self._into.stamps]
+        found = sqlite_files.read_together(self._folder, family[0], self._limit)
+        # A sidecar that the scan did not see belongs to a write that has begun since.
+        busy = found is None or any(data and name not in family for name, (_, data) in found.items())
+        for name in wanted:
+            visit.unread.discard(name)
+            rows.pop(name, None)
+            self._into.stamps.pop(name, None)
+            if busy:
+                self._skip(name, "busy", mtime_ns=time.time_ns())
+            elif found and name in found:
+                self._store(name, *found[name])
+
+    def _grows(self, name: bytes, status: os.stat_result, data: bytes) -> bool:
+        row, appends = self._visit.old.rows.get(name), self._into.appends
+        before = manifest.entry_of(row) if row else None
+        if not has_content(before) or len(data) == before.size or self._into.offers[name].rank <= 1:
+            return False
+        count, last = appends.pop(name, (0, 0))
+        if len(data) < before.size or manifest.digest_of(data[: before.size]) != before.digest:
+            return False
+        count = count + 1 if budget.is_recent(last) else 1
+        appends[name] = count, status.st_mtime_ns
+        return budget.is_growing(join(self._visit.path, name), len(data), count)
+
+    def _store(self, name: bytes, status: os.stat_result, data: bytes | None) -> None:
+        mode = status.st_mode
+        if data is None:
+            if S_ISREG(mode):
+                self._skip(name, "too-large", status.st_size, status.st_mtime_ns)
+            else:
+                self._skip(name, "special")
+            return
+        digest, ignored = self._writer.add("blobs", data), name in self._visit.ignored
+        if S_ISLNK(mode):
+            self._into.rows[name] = manifest.row("link", 0, digest, len(data), ignored)
+        else:
+            self._into.rows[name] = manifest.row("file", S_IMODE(mode), digest, len(data), ignored)
+        if status.st_ctime_ns < self._settled:
+            self._into.stamps[name] = stamp_of(status)
+
+    def _skip(self, name: bytes, why: str, size: int = 0, mtime_ns: int = 0) -> None:
+        if name in self._visit.ignored:
+            self._into.rows[name] = manifest.ignored_row(why, size, mtime_ns)
+        elif why == "busy":
+            self._into.rows[name] = manifest.skipped_row("unreadable", size, mtime_ns, why)
+        else:
+            self._into.rows[name] = manifest.skipped_row(why, size, mtime_ns)
 
 
 def _content(path: bytes, limit: int) -> tuple[os.stat_result, bytes | None]:

@@ -14,7 +14,7 @@ from ctxproxy.workspace.ignore import Ignores
 from ctxproxy.workspace.listing import Listing
 from ctxproxy.workspace.locks import reentrant_lock
 from ctxproxy.workspace.manifest import digest_of
-from ctxproxy.workspace.model import Limits, NotSnapshotted, split
+from ctxproxy.workspace.model import Limits, NotSnapshotted, is_ignored, split
 from ctxproxy.workspace.scan import Scan
 from ctxproxy.workspace.store import FileStore
 from ctxproxy.workspace.touched import Touched
@@ -41,6 +41,7 @@ class Folder:
         self._watcher: Watcher | None = None
         self._last = Listing()
         self._damage_seen = 0
+        self._growing: list[bytes] = []
         # The folder that the watcher has covered without a gap since the last snapshot, as device and inode.
         self._covered: tuple[int, int] | None = None
         self._refusal: tuple[float, str] | None = None
@@ -104,11 +105,12 @@ class Folder:
     def keep_ignoring(self) -> None:
         """Call before ignore rules are restored: what they ignore now then stays ignored."""
         with self.locked():
-            ignored = [path for path, entry in self.store.walk(self.snapshot()) if entry.reason == "ignored"]
+            found = {path for path, entry in self.store.walk(self.snapshot()) if is_ignored(entry)}
+            ignored = [path for path in found if split(path)[0] not in found]
             still_ignored.add(self.store.db, self._path, self._ignores.ruled_out(ignored))
 
     def kept_ignored(self) -> list[bytes]:
-        """Paths that no rule ignores any more, and that stay uncaptured because a restore took their rule back."""
+        """Paths that no rule ignores any more, and that count as ignored because a restore took their rule back."""
         with self.locked():
             return sorted(self._still_ignored())
 
@@ -134,12 +136,12 @@ class Folder:
             self._drop_stamp(path)
         rejudged = self._ignores.refresh(self._still_ignored())
         trusted = covered and complete and not full and rejudged is not None
-        scan, top = self._scan(Touched([*touched, *(rejudged or ())]) if trusted else None)
+        scan, top = self._scan(Touched([*touched, *(rejudged or ()), *self._growing]) if trusted else None)
         if trusted and scan.saw_hard_link:
             # The file's other names changed with it, and had no event.
             scan, top = self._scan(None)
-        capture(self.store.db, self._path, scan.visits, self.limits.max_file_bytes, progress)
-        self._last, self._covered = top, identity
+        capture(self.store.db, self._path, scan.visits.values(), self.limits, progress)
+        self._last, self._covered, self._growing = top, identity, scan.growing
         return top.digest
 
     def _scan(self, touched: Touched | None) -> tuple[Scan, Listing]:

@@ -7,18 +7,19 @@ from enum import Enum, auto
 from functools import cache
 from pathlib import Path
 
-from ctxproxy.workspace import git, patterns, setting_patterns
+from ctxproxy.workspace import git, names, patterns, setting_patterns
 from ctxproxy.workspace.disk import read_or_empty
 from ctxproxy.workspace.manifest import digest_of
 from ctxproxy.workspace.model import Limits, split
+from ctxproxy.workspace.sqlite_files import main_of
 
 
 class Verdict(Enum):
     CAPTURED = auto()
+    # By the `exclude` setting, or because it is our own state.
+    EXCLUDED = auto()
     IGNORED = auto()
-    # The `include` setting names it, and so all that it holds.
-    INCLUDED = auto()
-    # Ignored, but captured because it is tracked, or holds something tracked or included.
+    # A rule matches it, but it is tracked or holds something tracked.
     EXCEPTED = auto()
 
 
@@ -31,12 +32,20 @@ class Scope:
     # Nearest first, each with the length of its folder's path.
     layers: tuple[tuple[int, patterns.Patterns], ...] = ()
     inherited: Verdict = Verdict.CAPTURED
+    # The `include` setting names this folder, and so all that it holds.
+    included: bool = False
+    # Within an ignored folder of dependencies, build products or caches.
+    generated: bool = False
+    # 1 in the outermost ignored folder that holds nothing tracked, 2 in its subfolders.
+    depth_ignored: int = 0
 
-    def under(self, verdict: Verdict) -> "Scope":
+    def under(self, verdict: Verdict, included: bool = False, generated: bool = False) -> "Scope":
         """The scope that a subfolder with this verdict starts from."""
-        if verdict is self.inherited:
+        depth = min(self.depth_ignored + 1, 2) if verdict is Verdict.IGNORED else 0
+        if (verdict, included, generated, depth) == (self.inherited, self.included, self.generated, self.depth_ignored):
             return self
-        return replace(self, key=_key(self.key, verdict.name), inherited=verdict)
+        key = _key(self.key, verdict.name, included, generated)
+        return Scope(key, self.repository, self.layers, verdict, included, generated, depth)
 
     def with_rules(self, folder: bytes, text: bytes) -> "Scope":
         if not text:
@@ -48,7 +57,7 @@ class Scope:
         return replace(self, key=_key(self.key, folder, text, ignore_case), layers=layers)
 
     def ignores(self, path: bytes, name: bytes, is_dir: bool) -> bool:
-        if self.inherited is Verdict.EXCEPTED:
+        if self.inherited is not Verdict.CAPTURED:
             return True
         for start, rules in self.layers:
             if (found := rules.match(path[start:], name, is_dir)) is not None:
@@ -63,7 +72,8 @@ class Ignores:
         self._skip = {bytes(path.resolve()) for path in skip}
         self._include = setting_patterns.compiled(limits.include, root)
         self._exclude = setting_patterns.compiled(limits.exclude, root)
-        self._settings_key = _key(list(limits.include), list(limits.exclude), limits.max_file_bytes, sorted(self._skip))
+        sizes = limits.max_file_bytes, limits.ignored_file_bytes
+        self._settings_key = _key(list(limits.include), list(limits.exclude), sizes, sorted(self._skip))
         self._repositories: dict[bytes, git.Repository] = {}
         self._still_ignored: Collection[bytes] = ()
 
@@ -90,33 +100,46 @@ class Ignores:
                 return plain
         return scope
 
-    def enter(self, scope: Scope, folder: bytes, names: Collection[bytes]) -> Scope:
+    def enter(self, scope: Scope, folder: bytes, held: Collection[bytes]) -> Scope:
         """The scope inside a folder that holds these names."""
-        if b".git" in names:
+        if scope.inherited is Verdict.IGNORED:
+            return scope
+        if b".git" in held:
             if folder not in self._repositories:
                 self._repositories[folder] = git.Repository(folder)
-            repository = self._repositories[folder]
             # Below a submodule that is tracked though ignored, only the submodule's own rules count.
-            tracked = scope.inherited is Verdict.EXCEPTED and scope.repository and scope.repository.tracks(folder)
-            inherited = Verdict.CAPTURED if tracked else scope.inherited
-            scope = Scope(_key(scope.key, folder, inherited.name), repository, (), inherited)
-            scope = scope.with_rules(folder, repository.excludes)
-        if b".gitignore" in names:
+            scope = Scope(_key(scope.key, folder), self._repositories[folder], included=scope.included)
+            scope = scope.with_rules(folder, self._repositories[folder].excludes)
+        if b".gitignore" in held:
             scope = scope.with_rules(folder, read_or_empty(folder + b"/.gitignore", follow=False))
         return scope
 
-    def judge(self, scope: Scope, path: bytes, name: bytes, is_dir: bool) -> Verdict:
+    def judge(self, scope: Scope, path: bytes, name: bytes, is_dir: bool) -> tuple[Verdict, bool]:
+        """Also whether the `include` setting names it."""
         relative = path[self._start :]
         if path in self._skip or (self._exclude and self._exclude.match(relative, name, is_dir)):
-            return Verdict.IGNORED
+            return Verdict.EXCLUDED, False
         included = self._include.match(relative, name, is_dir) if self._include else None
-        if included or (included is None and scope.inherited is Verdict.INCLUDED):
-            return Verdict.INCLUDED
+        if included is None:
+            included = scope.included
         if relative not in self._still_ignored and not scope.ignores(path, name, is_dir):
-            return Verdict.CAPTURED
-        if scope.repository and scope.repository.tracks(path):
-            return Verdict.EXCEPTED
-        return Verdict.EXCEPTED if is_dir and self._include and self._include.leads_into(relative) else Verdict.IGNORED
+            return Verdict.CAPTURED, included
+        tracked = not scope.depth_ignored and scope.repository and scope.repository.tracks(path)
+        return Verdict.EXCEPTED if tracked else Verdict.IGNORED, included
+
+    def is_wanted(self, scope: Scope, relative: bytes) -> bool:
+        """Whether `include` names this folder, or spells out a way into it."""
+        return scope.included or bool(self._include and self._include.leads_into(relative))
+
+    def hides_itself(self, scope: Scope, folder: bytes, held: Collection[bytes]) -> bool:
+        """A virtual environment or a cache whose own .gitignore ignores all that it holds."""
+        return (
+            b".gitignore" in held
+            and names.marks_generated(held)
+            and b"*" in read_or_empty(folder + b"/.gitignore", follow=False).split()
+            and not self.is_wanted(scope, folder[self._start :])
+            and not (scope.repository and (scope.repository.top == folder or scope.repository.tracks(folder)))
+        )
 
     def ruled_out(self, paths: Iterable[bytes]) -> set[bytes]:
         """Those of these relative paths that the rules on the disk ignore by themselves."""
@@ -127,7 +150,7 @@ class Ignores:
             if not relative:
                 return self.enter(self.outer_scope(), root, _marks(root))
             outer, folder = scope_in(split(relative)[0]), root + b"/" + relative
-            return outer.under(Verdict.EXCEPTED) if ignored(relative) else self.enter(outer, folder, _marks(folder))
+            return outer.under(Verdict.IGNORED) if ignored(relative) else self.enter(outer, folder, _marks(folder))
 
         def ignored(relative: bytes) -> bool:
             (folder, name), path = split(relative), root + b"/" + relative
@@ -137,7 +160,7 @@ class Ignores:
 
     def unshareable(self, paths: Iterable[bytes]) -> set[bytes]:
         """Those of these relative paths that git ignores or `exclude` names. One that is absent counts as a file."""
-        root = bytes(self._root)
+        root, private = bytes(self._root), (Verdict.IGNORED, Verdict.EXCLUDED)
 
         @cache
         def scope_in(relative: bytes) -> Scope | None:
@@ -145,19 +168,22 @@ class Ignores:
                 return self.enter(self.outer_scope(), root, _marks(root))
             verdict, folder = verdict_on(relative, True), root + b"/" + relative
             outer = scope_in(split(relative)[0])
-            if outer is None or verdict is Verdict.IGNORED:
+            if outer is None or verdict in private:
                 return None
             return self.enter(outer.under(verdict), folder, _marks(folder))
 
         def verdict_on(relative: bytes, is_dir: bool) -> Verdict:
             folder, name = split(relative)
             scope = scope_in(folder)
-            return self.judge(scope, root + b"/" + relative, name, is_dir) if scope else Verdict.IGNORED
+            return self.judge(scope, root + b"/" + relative, name, is_dir)[0] if scope else Verdict.IGNORED
 
         def is_folder(relative: bytes) -> bool:
             return os.path.isdir(root + b"/" + relative) and not os.path.islink(root + b"/" + relative)
 
-        return {path for path in paths if verdict_on(path, is_folder(path)) is Verdict.IGNORED}
+        def is_private(path: bytes) -> bool:
+            return verdict_on(path, is_folder(path)) in private or verdict_on(main_of(path), is_folder(path)) in private
+
+        return {path for path in paths if names.store_of(path) or is_private(path)}
 
 
 def _marks(folder: bytes) -> list[bytes]:

@@ -28,15 +28,26 @@ def row(kind: Kind, mode: int, digest: str, size: int = 0, ignored: bool = False
     return f"{kind} {digest} {mode:o} {size}{' ignored' * ignored}".encode()
 
 
-def skipped_row(reason: str, size: int = 0, mtime_ns: int = 0) -> bytes:
-    return f"skipped {reason} {mtime_ns} {size}".encode()
+def flagged(row: bytes, ignored: bool, seal: str = "") -> bytes:
+    """The row of a file or link, with these flags in place of its own."""
+    return b" ".join(row.split(b" ")[:4]) + b" ignored" * ignored + (f" seal={seal}".encode() if seal else b"")
+
+
+def skipped_row(reason: str, size: int = 0, mtime_ns: int = 0, detail: str = "") -> bytes:
+    return f"skipped {reason} {mtime_ns} {size} {detail}".rstrip().encode()
+
+
+def ignored_row(detail: str, size: int = 0, mtime_ns: int = 0) -> bytes:
+    return skipped_row("ignored", size, mtime_ns, detail)
 
 
 def entry_of(row: bytes) -> Entry:
     kind, what, number, size, *flags = row.decode().split(" ")
     if kind == "skipped":
-        return Entry("skipped", size=int(size), reason=what, mtime_ns=int(number))
-    return Entry(cast(Kind, kind), int(number, 8), "" if kind == "dir" else what, int(size), ignored=bool(flags))
+        return Entry("skipped", size=int(size), reason=what, mtime_ns=int(number), detail="".join(flags))
+    seal = flags[-1][5:] if flags and flags[-1].startswith("seal=") else ""
+    digest = "" if kind == "dir" else what
+    return Entry(cast(Kind, kind), int(number, 8), digest, int(size), ignored="ignored" in flags, seal=seal)
 
 
 def subtree_of(row: bytes | None) -> str | None:

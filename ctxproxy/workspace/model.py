@@ -23,6 +23,8 @@ class MissingData(CtxproxyError):
 class FolderChanged(CtxproxyError):
     """The disk no longer matches the plan."""
 
+    paths: Sequence[bytes] = ()
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
@@ -36,10 +38,15 @@ class Entry:
     digest: str = ""
     size: int = 0
     reason: str = ""
-    # Only for a file that is too large: with no digest, this is what shows that it changed.
+    # Only for what is skipped: with no digest, this is what shows that it changed.
     mtime_ns: int = 0
     # Captured although an ignore rule matches it, so it never leaves the machine. A new rule is no change to a file.
     ignored: bool = field(default=False, compare=False)
+    # Why an ignored path is not captured: excluded, generated, too-large, over-budget, growing, crowded, server-data,
+    # busy, or one of the reasons above.
+    detail: str = field(default="", compare=False)
+    # For a database with sidecar files, what all of them held at that time. See `sqlite_files.seal_of`.
+    seal: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +66,11 @@ class Limits:
     max_ignored_file_bytes: int = 5_000_000
     max_ignored_bytes: int = 50_000_000
 
+    @property
+    def ignored_file_bytes(self) -> int:
+        """The size of the largest ignored file that is captured. At 0 none is."""
+        return min(self.max_file_bytes, self.max_ignored_file_bytes, self.max_ignored_bytes)
+
 
 def has_content(entry: Entry | None) -> TypeGuard[Entry]:
     return entry is not None and entry.kind in ("file", "link")
@@ -70,6 +82,11 @@ def is_dir(entry: Entry | None) -> TypeGuard[Entry]:
 
 def is_skipped(entry: Entry | None) -> TypeGuard[Entry]:
     return entry is not None and entry.kind == "skipped"
+
+
+def is_ignored(*entries: Entry | None) -> bool:
+    """Whether any of them is ignored, be it captured or not."""
+    return any(entry is not None and (entry.ignored or entry.reason == "ignored") for entry in entries)
 
 
 def squash(changes: Iterable[Change]) -> list[Change]:

@@ -7,9 +7,21 @@ from contextlib import suppress
 from pathlib import Path
 
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.workspace import journal, objects
+from ctxproxy.workspace import journal, objects, sqlite_files
 from ctxproxy.workspace.folder import Folder
-from ctxproxy.workspace.model import Change, MissingData, display, has_content, is_skipped, split
+from ctxproxy.workspace.model import (
+    Change,
+    FolderChanged,
+    MissingData,
+    display,
+    has_content,
+    is_dir,
+    is_ignored,
+    is_skipped,
+    parents,
+    split,
+)
+from ctxproxy.workspace.open_files import in_use
 from ctxproxy.workspace.store import FileStore
 from ctxproxy.workspace.swap import Swap, changed_since_plan
 
@@ -17,11 +29,42 @@ _RACES = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EEXIST, errno.ENOTEMPT
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def restore(folder: Folder, edits: Sequence[Change], *, tag: str, commit: Callable[[str], None]) -> str:
+def restore(
+    folder: Folder,
+    edits: Sequence[Change],
+    *,
+    tag: str,
+    commit: Callable[[str], None],
+    on_kept: Callable[[bytes], None] = lambda path: None,
+) -> str:
     """Applies the edits, then calls `commit` with the tree that results. If either fails, the files are taken back.
 
-    After a kill, `recover` asks by `tag` whether `commit` had happened.
+    An ignored file that has changed since the plan stays as it is, and `on_kept` is told. After a kill, `recover` asks
+    by `tag` whether `commit` had happened.
     """
+    while True:
+        try:
+            return _restore(folder, edits, tag, commit)
+        except FolderChanged as error:
+            ignored = {edit.path for edit in edits if is_ignored(edit.before, edit.after)}
+            if not error.paths or not ignored.issuperset(error.paths):
+                raise
+            edits = _without(edits, error.paths)
+            for path in error.paths:
+                on_kept(path)
+
+
+def _without(edits: Sequence[Change], paths: Sequence[bytes]) -> list[Change]:
+    """Also drops the edits of their sidecars, of their only copies, and of the folders that these need."""
+    staying = {each for path in paths for each in sqlite_files.family_of(path)}
+    stranded = {edit.after.digest for edit in edits if edit.path in staying and has_content(edit.after)}
+    copies = [edit.path for edit in edits if not edit.after and edit.before and edit.before.digest in stranded]
+    staying.update(each for path in copies for each in sqlite_files.family_of(path))
+    needed = {folder for path in staying for folder in parents(path)}
+    return [edit for edit in edits if edit.path not in staying and (edit.path not in needed or is_dir(edit.after))]
+
+
+def _restore(folder: Folder, edits: Sequence[Change], tag: str, commit: Callable[[str], None]) -> str:
     store, root = folder.store, bytes(folder.root)
     edits = [edit for edit in edits if edit.before != edit.after]
     _check_edits(edits)
@@ -119,7 +162,9 @@ def _verify(folder: Folder, edits: list[Change]) -> None:
     writer.flush()
     if stale:
         folder.distrust(stale)
-        raise changed_since_plan(stale[0])
+        raise changed_since_plan(*stale)
+    if opened := in_use(bytes(folder.root), edits):
+        raise changed_since_plan(*sorted(opened))
 
 
 def _take_back(folder: Folder, swap: Swap) -> list[bytes]:

@@ -4,33 +4,23 @@ Nothing is read or stored yet, so a folder past the limits costs a walk and no d
 """
 
 import os
-from dataclasses import dataclass, replace
-from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
+from dataclasses import replace
+from stat import S_IMODE
 
-from ctxproxy.workspace import git
+from ctxproxy.workspace import budget, git, names
 from ctxproxy.workspace.disk import FOLDER_FLAGS, Stamp, raise_if_ours, size_in, stamp_of
-from ctxproxy.workspace.ignore import Ignores, Scope, Verdict
-from ctxproxy.workspace.listing import Listing
-from ctxproxy.workspace.manifest import skipped_row
-from ctxproxy.workspace.model import SCRATCH_PREFIX, Limits, NotSnapshotted, display, join
+from ctxproxy.workspace.ignore import Ignores, Scope
+from ctxproxy.workspace.listing import Listing, Visit
+from ctxproxy.workspace.manifest import ignored_row, skipped_row
+from ctxproxy.workspace.model import Limits, NotSnapshotted, display, join, split
+from ctxproxy.workspace.sorting import Sorting
 from ctxproxy.workspace.touched import Touched
 from ctxproxy.workspace.watcher import Watcher
 
 MAX_DEPTH = 100
 
-_IGNORED = skipped_row("ignored")
 _UNREADABLE = skipped_row("unreadable")
 _NOTHING = Listing()
-
-
-@dataclass(slots=True)
-class Visit:
-    """A folder whose manifest may have to be written anew."""
-
-    path: bytes
-    listing: Listing
-    old: Listing
-    unread: list[bytes]
 
 
 class Scan:
@@ -40,40 +30,70 @@ class Scan:
         self._ignores = ignores
         self._watcher = watcher
         self._files = self._size = 0
-        # Each folder comes after those that it holds.
-        self.visits: list[Visit] = []
+        self._reach = budget.Reach()
+        self._top = _NOTHING
+        self.visits: dict[bytes, Visit] = {}
         self.saw_hard_link = False
+        # The watcher does not report writes beside these, so the next snapshot must list their folders.
+        self.growing: list[bytes] = []
 
     def run(self, old: Listing, touched: Touched | None) -> Listing:
         """With `touched`, trusts `old` for every other path."""
-        return self._folder(b"", self._ignores.outer_scope(), old, touched)
+        self._top = self._folder(b"", self._ignores.outer_scope(), old, touched)
+        new_offers = any(visit.listing.offers != visit.old.offers for visit in self.visits.values())
+        if touched is None or new_offers or self._top.offered != old.offered:
+            for path, offer, taken in list(budget.changes(self._top, self._limits)):
+                self._visit(path).settle(offer, taken)
+        return self._top
+
+    def _visit(self, path: bytes) -> Visit:
+        """Also for a folder that the scan found unchanged."""
+        if path not in self.visits:
+            above, name = split(path)
+            parent = self._visit(above).listing if path else None
+            old = parent.children[name] if parent else self._top
+            new = replace(old, rows=dict(old.rows), children=dict(old.children), digest="")
+            if parent:
+                parent.children[name] = new
+                parent.rows.pop(name, None)
+            else:
+                self._top = new
+            self.visits[path] = Visit(path, new, old)
+        return self.visits[path]
 
     def _folder(self, path: bytes, given: Scope, old: Listing, touched: Touched | None) -> Listing:
+        looked = self._reach.looked
         if touched is None or old.given is None or old.given.key != given.key:
-            return self._list(path, given, old, None)
-        if path in touched.names:
-            return self._list(path, given, old, touched)
-        ways_down = touched.ways_down.get(path)
-        if ways_down is None:
+            new = self._list(path, given, old, None)
+        elif path in touched.names or not touched.ways_down.get(path, set()) <= old.children.keys():
+            new = self._list(path, given, old, touched)
+        elif path in touched.ways_down:
+            new = self._pass_through(path, given, old, touched)
+        else:
+            new = old
             self._count(old.files, old.size)
-            return old
-        if not ways_down <= old.children.keys():
-            return self._list(path, given, old, touched)
-        return self._pass_through(path, old, ways_down, touched)
+            self._reach.looked += old.looked
+        new.looked = self._reach.looked - looked
+        return new
 
-    def _pass_through(self, path: bytes, old: Listing, ways_down: set[bytes], touched: Touched) -> Listing:
+    def _pass_through(self, path: bytes, given: Scope, old: Listing, touched: Touched) -> Listing:
         """A folder in which nothing happened, on the way to one in which something did."""
         new = replace(old, rows=dict(old.rows), children=dict(old.children), digest="")
-        below = {name: new.children.pop(name) for name in ways_down}
+        below = {name: new.children.pop(name) for name in sorted(touched.ways_down[path])}
+        if given.depth_ignored == 1:
+            self._reach.floor = self._reach.looked + len(old.rows)
         for name, child in below.items():
             del new.rows[name]
             new.files -= child.files
             new.size -= child.size
+            new.offered -= child.offered
+            new.looked -= child.looked
         self._count(new.files, new.size)
+        self._reach.looked += new.looked
         for name, child in below.items():
             assert child.given is not None
             self._descend(path, name, child.mode, child.given, new, child, touched)
-        self.visits.append(Visit(path, new, old, []))
+        self.visits[path] = Visit(path, new, old)
         return new
 
     def _list(self, path: bytes, given: Scope, old: Listing, touched: Touched | None) -> Listing:
@@ -81,10 +101,14 @@ class Scan:
         if self._watcher:
             # Before listing, so that nothing can happen unseen in between.
             self._watcher.add(folder, path)
+        if given.depth_ignored and not self._ignores.is_wanted(given, path):
+            self._admit(folder, given)
         stamps, unreadable = _stamps_in(folder)
         if path and b".git" in stamps and git.is_linked_worktree(folder):
-            raise _Worktree
+            raise _LeftOut(ignored_row("worktree") if given.depth_ignored else skipped_row("worktree"))
         scope = self._ignores.enter(given, folder, stamps)
+        if path and self._ignores.hides_itself(scope, folder, stamps):
+            raise _LeftOut(ignored_row("generated"))
         same_rules = old.scope_key == scope.key
         if same_rules and stamps == old.stamps and len(stamps) == len(old.rows) and not (old.excepted or unreadable):
             # The commonest case by far: only files, and each as it was.
@@ -92,53 +116,30 @@ class Scan:
             self._count(old.files, old.size)
             return old
         new = Listing(scope.key, dict.fromkeys(unreadable, _UNREADABLE), given=given)
-        unread, subfolders = self._sort_out(folder, stamps, scope, old, new)
+        visit = Visit(path, new, old)
+        found = Sorting(visit, folder, stamps, scope, self._ignores, self._limits)
+        found.run()
+        self.saw_hard_link |= found.saw_hard_link
+        if found.growing and self._watcher:
+            self._watcher.add(folder, path, writes=False)
+            self.growing += found.growing
         self._count(new.files, new.size)
-        for name, mode, verdict in subfolders:
+        for name, inner in sorted(found.subfolders.items()):
             # A folder that an event names may be another one under the same name.
             trusted = None if touched is None or name in touched.names.get(path, ()) else touched
-            self._descend(path, name, mode, scope.under(verdict), new, old.children.get(name, _NOTHING), trusted)
-        self.visits.append(Visit(path, new, old, unread))
+            self._descend(path, name, S_IMODE(stamps[name][1]), inner, new, old.children.get(name, _NOTHING), trusted)
+        self.visits[path] = visit
         return new
 
-    def _sort_out(
-        self, folder: bytes, stamps: dict[bytes, Stamp], scope: Scope, old: Listing, new: Listing
-    ) -> tuple[list[bytes], list[tuple[bytes, int, Verdict]]]:
-        """Fills in the rows that need no reading. Gives the files to read and the subfolders to enter."""
-        unread, subfolders = [], []
-        same_rules = old.scope_key == scope.key
-        for name, stamp in stamps.items():
-            size, mode, mtime_ns, links, _, _ = stamp
-            unchanged = old.stamps.get(name) == stamp
-            if not (unchanged and same_rules and name not in old.excepted):
-                if name.startswith(SCRATCH_PREFIX) or (name == b".git" and folder == self._root):
-                    continue
-                verdict = self._ignores.judge(scope, folder + b"/" + name, name, S_ISDIR(mode))
-                if skipped := self._skipped(name, verdict, mode, size, mtime_ns):
-                    new.rows[name] = skipped
-                    continue
-                if S_ISDIR(mode):
-                    subfolders.append((name, S_IMODE(mode), verdict))
-                    continue
-                if verdict is Verdict.EXCEPTED:
-                    new.excepted.add(name)
-            new.files += 1
-            new.size += size
-            if unchanged:
-                new.rows[name], new.stamps[name] = old.rows[name], stamp
-            else:
-                unread.append(name)
-                self.saw_hard_link |= links > 1
-        return unread, subfolders
-
-    def _skipped(self, name: bytes, verdict: Verdict, mode: int, size: int, mtime_ns: int) -> bytes | None:
-        if name == b".git":
-            return skipped_row("repository")
-        if verdict is Verdict.IGNORED:
-            return _IGNORED
-        if S_ISREG(mode):
-            return skipped_row("too-large", size, mtime_ns) if size > self._limits.max_file_bytes else None
-        return None if S_ISDIR(mode) or S_ISLNK(mode) else skipped_row("special")
+    def _admit(self, folder: bytes, given: Scope) -> None:
+        """Raises for an ignored folder that is not worth a look."""
+        held = self._reach.admit(folder, is_top=given.depth_ignored == 1)
+        if held is None:
+            raise _LeftOut(ignored_row("crowded", 0, os.lstat(folder).st_mtime_ns))
+        if names.marks_generated(held) or names.marks_build(held):
+            raise _LeftOut(ignored_row("generated"))
+        if names.marks_server_data(held):
+            raise _LeftOut(ignored_row("server-data"))
 
     def _descend(
         self, path: bytes, name: bytes, mode: int, scope: Scope, parent: Listing, old: Listing, touched: Touched | None
@@ -150,16 +151,17 @@ class Scan:
             child = self._folder(join(path, name), scope, old, touched)
         except (FileNotFoundError, NotADirectoryError):
             return
-        except _Worktree:
-            parent.rows[name] = skipped_row("worktree")
+        except _LeftOut as left_out:
+            parent.rows[name] = left_out.row
         except OSError as error:
             raise_if_ours(error)
-            parent.rows[name] = _UNREADABLE
+            parent.rows[name] = ignored_row("unreadable") if scope.depth_ignored else _UNREADABLE
         else:
             child.mode = mode
             parent.children[name] = child
             parent.files += child.files
             parent.size += child.size
+            parent.offered += child.offered
 
     def _count(self, files: int, size: int) -> None:
         self._files += files
@@ -193,5 +195,8 @@ def _stamps_in(folder: bytes) -> tuple[dict[bytes, Stamp], list[bytes]]:
     return stamps, unreadable
 
 
-class _Worktree(Exception):
-    """The folder is another checkout, and whoever works there owns it."""
+class _LeftOut(Exception):
+    """What the folder holds shows that it is to be skipped."""
+
+    def __init__(self, row: bytes) -> None:
+        self.row = row

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ctxproxy.workspace.lines import LineMatcher, is_binary, split_lines
-from ctxproxy.workspace.model import Change, Entry, display, has_content, is_skipped, squash
+from ctxproxy.workspace.model import Change, Entry, display, has_content, is_ignored, is_skipped, squash
+from ctxproxy.workspace.names import store_of
 from ctxproxy.workspace.store import FileStore
 
 _ESCAPES = {ord("\t"): "\\t", ord("\n"): "\\n", ord('"'): '\\"', ord("\\"): "\\\\"}
@@ -17,6 +18,13 @@ class FileSummary:
     status: Literal["added", "modified", "deleted"]
     added: int | None
     removed: int | None
+
+
+def without_ignored(changes: Iterable[Change]) -> list[Change]:
+    """For reports of what a step did. A plan lists ignored files too, since it is about to change them."""
+    changes = list(changes)
+    ignored = {change.path for change in changes if is_ignored(change.before, change.after)}
+    return [change for change in changes if change.path not in ignored]
 
 
 def summarize(store: FileStore, changes: Iterable[Change]) -> list[FileSummary]:
@@ -35,9 +43,9 @@ def summarize(store: FileStore, changes: Iterable[Change]) -> list[FileSummary]:
 
 
 def unified_diff(store: FileStore, changes: Iterable[Change]) -> str:
-    """Bytes that are not UTF-8 are shown as escapes."""
+    """Bytes that are not UTF-8 are shown as escapes. Ignored files are left out, since they may hold secrets."""
     patches: list[str] = []
-    for change in _file_changes(changes):
+    for change in _file_changes(without_ignored(changes)):
         if has_content(change.before) and has_content(change.after) and change.before.kind != change.after.kind:
             patches += _patch(store, Change(change.path, change.before, None))
             patches += _patch(store, Change(change.path, None, change.after))
@@ -51,7 +59,7 @@ def _file_changes(changes: Iterable[Change]) -> Iterator[Change]:
         sides = change.before, change.after
         # A file that became ignored, or stopped being so, may not have changed at all.
         unknown = any(is_skipped(side) and side.reason != "too-large" for side in sides)
-        if any(map(has_content, sides)) and not unknown:
+        if any(map(has_content, sides)) and not unknown and not store_of(change.path):
             yield Change(change.path, *(None if side is None or side.kind == "dir" else side for side in sides))
 
 

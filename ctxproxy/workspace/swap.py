@@ -167,11 +167,13 @@ class Swap:
                 self._disk.set_folder_mode(step.path, S_IMODE(status.st_mode) | S_IRWXU)
 
 
-def changed_since_plan(path: bytes) -> FolderChanged:
-    return FolderChanged(
-        f"{display(path)} changed after the plan was made, so nothing was restored. Run the command again for a new "
-        "plan."
+def changed_since_plan(*paths: bytes) -> FolderChanged:
+    error = FolderChanged(
+        f"{display(paths[0])} changed after the plan was made, so nothing was restored. Run the command again for a "
+        "new plan."
     )
+    error.paths = paths
+    return error
 
 
 def _folded(path: bytes) -> str:

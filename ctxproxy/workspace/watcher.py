@@ -36,11 +36,12 @@ class Watcher:
         except (ImportError, OSError):
             return None
 
-    def add(self, folder: bytes, path: bytes) -> None:
+    def add(self, folder: bytes, path: bytes, writes: bool = True) -> None:
+        """Without `writes`, a file that stays open raises no events, so a busy log cannot overflow the queue."""
         if self.exhausted:
             return
         try:
-            watch = self._inotify.add_watch(folder, self._mask)
+            watch = self._inotify.add_watch(folder, self._mask if writes else self._mask & ~self._flags.MODIFY)
         except OSError as error:
             # A folder that is gone or unreadable cannot be listed either, and its parent tells when that changes.
             self.exhausted = error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ENAMETOOLONG)

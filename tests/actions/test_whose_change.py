@@ -162,6 +162,7 @@ def test_what_no_restore_takes_back_is_named(live, command, named):
 
 def test_files_that_are_not_captured_are_named_and_left_alone(live):
     live.settings["CTXPROXY_MAX_FILE_BYTES"] = "1000"
+    live.settings["CTXPROXY_MAX_IGNORED_BYTES"] = "0"
     live.write(".gitignore", ".env\ncache/\n")
     run(live, live.start(), "echo A=1 > .env; seq 1000 > big.txt; $(echo mkdir) cache; touch a.txt")
     warning = live.warnings("1")["not-captured"]
@@ -180,6 +181,7 @@ def test_include_covers_an_ignored_file(live):
 
 
 def test_files_that_a_dropped_ignore_rule_protected_survive_a_second_rewind(live):
+    live.settings["CTXPROXY_MAX_IGNORED_BYTES"] = "0"
     agent = live.start()
     live.writing_turns(agent, "a")
     run(live, agent, "echo data/ > .gitignore; mkdir data; echo precious > data/x")

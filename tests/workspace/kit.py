@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from ctxproxy.workspace import Choices, FileStore, Folder, Limits, plan_exact, plan_take_back, restore
+from ctxproxy.workspace import Choices, FileStore, Folder, Limits, is_ignored, plan_exact, plan_take_back, restore
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
@@ -62,11 +62,18 @@ class Space:
     def snapshot(self):
         return self.folder.snapshot()
 
-    def captured(self):
-        return {os.fsdecode(path) for path, entry in self.store.walk(self.snapshot()) if entry.kind in ("file", "link")}
+    def captured(self, ignored=False):
+        files = [(path, entry) for path, entry in self.store.walk(self.snapshot()) if entry.kind in ("file", "link")]
+        return {os.fsdecode(path) for path, entry in files if entry.ignored == ignored}
+
+    def ignored(self):
+        """The outermost paths that are ignored, be they captured or not."""
+        found = {os.fsdecode(path) for path, entry in self.store.walk(self.snapshot()) if is_ignored(entry)}
+        return {path for path in found if os.path.dirname(path) not in found}
 
     def skipped(self):
-        return {os.fsdecode(path): entry.reason for path, entry in self.store.walk(self.snapshot()) if entry.reason}
+        entries = self.store.walk(self.snapshot())
+        return {os.fsdecode(path): entry.detail or entry.reason for path, entry in entries if entry.reason}
 
     @contextmanager
     def step(self, changes):
@@ -117,6 +124,10 @@ def disk_state(root, with_git=False):
 
 def left(plan):
     return {os.fsdecode(item.path): item.reason for item in plan.left}
+
+
+def gone(plan):
+    return {os.fsdecode(item.path): item.reason for item in plan.left if item.gone}
 
 
 def in_child(work):

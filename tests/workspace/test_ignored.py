@@ -1,4 +1,4 @@
-"""What is ignored is what git ignores, and no rewind touches it."""
+"""What is ignored is what git ignores, and no rewind touches what is not captured of it."""
 
 import os
 import random
@@ -14,11 +14,11 @@ def test_a_rule_taken_back_still_protects_its_files_at_a_second_rewind(space):
     space.write(".gitignore", "*.log\n")
     space.commit_all()
     tree = space.snapshot()
-    space.write(".gitignore", "*.log\ndata/\n")
-    space.write("data/x", "precious")
+    space.write(".gitignore", "*.log\ndist/\n")
+    space.write("dist/x", "precious")
     for _ in range(3):
-        assert left(space.rewind(tree)) == {"data": "ignored"}
-        assert (space.read(".gitignore"), space.read("data/x")) == ("*.log\n", "precious")
+        assert left(space.rewind(tree)) == {"dist": "ignored"}
+        assert (space.read(".gitignore"), space.read("dist/x")) == ("*.log\n", "precious")
         space.write("f", "the next turn")
         space.snapshot()
         space.reopen()
@@ -26,80 +26,80 @@ def test_a_rule_taken_back_still_protects_its_files_at_a_second_rewind(space):
 
 def test_another_process_learns_what_stays_ignored(space):
     tree = space.snapshot()
-    space.write(".gitignore", "data/\n")
-    space.write("data/x")
+    space.write(".gitignore", "dist/\n")
+    space.write("dist/x")
     space.snapshot()
     command = Space(space.root, space.store_path)
     command.rewind(tree)
     command.close()
-    assert space.skipped() == {"data": "ignored"}
+    assert space.ignored() == {"dist"}
 
 
 @pytest.mark.parametrize("how", ["deleted", "tracked", "included"])
 def test_a_path_stops_staying_ignored(space, how):
     space.git("init", "-q")
     tree = space.snapshot()
-    space.write(".gitignore", "notes\n")
-    space.write("notes")
+    space.write(".gitignore", "a.o\n")
+    space.write("a.o")
     space.rewind(tree)
-    assert (space.captured(), space.folder.kept_ignored()) == (set(), [b"notes"])
+    assert (space.captured(), space.folder.kept_ignored()) == (set(), [b"a.o"])
     if how == "deleted":
-        (space / "notes").unlink()
+        (space / "a.o").unlink()
         space.snapshot()
-        space.write("notes")
+        space.write("a.o")
     elif how == "tracked":
-        space.git("add", "notes")
+        space.git("add", "a.o")
     else:
-        space.reopen(include=["notes"])
-    assert space.captured() == {"notes"}
+        space.reopen(include=["a.o"])
+    assert space.captured(ignored=how == "included") == {"a.o"}
 
 
 def test_ignored_at_the_snapshot_and_not_now(space):
-    space.write(".gitignore", "data/\n.env\n")
-    space.write("data/deep/x", "precious")
-    space.write(".env", "secret")
+    space.write(".gitignore", "dist/\na.o\n")
+    space.write("dist/deep/x", "precious")
+    space.write("a.o", "secret")
     state, tree = space.state(), space.snapshot()
     space.write(".gitignore", "")
-    assert "data/deep/x" in space.captured()
-    assert left(space.rewind(tree)) == {"data": "ignored", ".env": "ignored"}
+    assert "dist/deep/x" in space.captured()
+    assert left(space.rewind(tree)) == {"dist": "ignored", "a.o": "ignored"}
     assert space.state() == state
 
 
 def test_captured_then_and_ignored_now(space):
-    space.write("data/x", "old")
+    space.write("dist/x", "old")
     tree = space.snapshot()
-    space.write(".gitignore", "data\n")
-    space.write("data/x", "new")
+    space.write(".gitignore", "dist\n")
+    space.write("dist/x", "new")
     for _ in range(2):
-        assert left(space.rewind(tree)) == {"data": "ignored"}
-        assert space.read("data/x") == "new"
+        assert left(space.rewind(tree)) == {"dist": "ignored"}
+        assert space.read("dist/x") == "new"
 
 
 def test_an_ignored_file_in_the_way_is_named_and_kept(space):
-    space.write(".gitignore", "*.db\n")
+    space.write(".gitignore", "*.o\n")
     space.write("x", "a file")
     tree = space.snapshot()
     (space / "x").unlink()
-    space.write("x/in/a.db", "precious")
+    space.write("x/in/a.o", "precious")
     space.write("x/code")
-    assert left(space.rewind(tree)) == {"x": "in-the-way", "x/in": "in-the-way", "x/in/a.db": "ignored"}
-    assert (space.read("x/in/a.db"), os.listdir(space / "x")) == ("precious", ["in"])
+    assert left(space.rewind(tree)) == {"x": "in-the-way", "x/in": "in-the-way", "x/in/a.o": "ignored"}
+    assert (space.read("x/in/a.o"), os.listdir(space / "x")) == ("precious", ["in"])
 
 
 def test_global_excludes_and_info_exclude_are_followed_as_they_change(space, home):
     space.git("init", "-q")
     for name in ("a", "b", "c", "d/e"):
         space.write(name)
-    assert space.skipped() == {}
+    assert space.ignored() == set()
     space.write(".git/info/exclude", "a\ne\n")
-    assert set(space.skipped()) == {"a", "d/e"}
+    assert space.ignored() == {"a", "d/e"}
     space.write(home / ".config/git/ignore", "b\n")
-    assert set(space.skipped()) == {"a", "b", "d/e"}
+    assert space.ignored() == {"a", "b", "d/e"}
     space.write(home / "mine", "c\n")
     space.git("config", "--global", "core.excludesFile", "~/mine")
-    assert set(space.skipped()) == {"a", "c", "d/e"}
+    assert space.ignored() == {"a", "c", "d/e"}
     space.write(".gitignore", "!a\n")
-    assert set(space.skipped()) == {"c", "d/e"}
+    assert space.ignored() == {"c", "d/e"}
 
 
 def test_a_tracked_file_is_captured_though_ignored(space, settled):
@@ -118,7 +118,7 @@ def test_bom_and_crlf_read_the_same(space):
     space.write(".gitignore", b"\xef\xbb\xbfa\r\nb/\r\n")
     for name in ("a", "b/f", "c"):
         space.write(name)
-    assert set(space.skipped()) == {"a", "b"}
+    assert space.ignored() == {"a", "b"}
 
 
 def test_ignore_case_follows_the_repository(space):
@@ -126,9 +126,9 @@ def test_ignore_case_follows_the_repository(space):
     space.git("config", "core.ignoreCase", "false")
     space.write(".gitignore", "*.log\n")
     space.write("A.LOG")
-    assert space.skipped() == {}
+    assert space.ignored() == set()
     space.git("config", "core.ignoreCase", "true")
-    assert space.skipped() == {"A.LOG": "ignored"}
+    assert space.ignored() == {"A.LOG"}
 
 
 def test_include_and_exclude(space):
@@ -136,8 +136,9 @@ def test_include_and_exclude(space):
     for name in (".env", "data/db/dev.db", "data/dump", "node_modules/p/.env", "cache/a/b", "cache/no", "vendor/v"):
         space.write(name)
     space.commit_all()
-    space.reopen(include=[".env", "data/db/*.db", "cache/"], exclude=["/vendor", "no"])
-    assert space.captured() == {".gitignore", ".env", "data/db/dev.db", "cache/a/b"}
+    space.reopen(include=[".env", "data/db/*.db", "cache/"], exclude=["/vendor", "no"], max_ignored_bytes=0)
+    assert space.captured() == {".gitignore"}
+    assert space.captured(ignored=True) == {".env", "data/db/dev.db", "cache/a/b"}
 
 
 def test_our_own_state_is_never_captured(tmp_path):
@@ -168,7 +169,7 @@ def test_rules_hold_without_git(space, monkeypatch):
     space.write("junk")
     space.commit_all()
     monkeypatch.setenv("PATH", "")
-    assert space.skipped() == {"junk": "ignored"}
+    assert space.ignored() == {"junk"}
 
 
 def test_many_stars_take_no_time():

@@ -135,6 +135,7 @@ def test_a_file_that_was_too_large_only_in_between_comes_back(plain):
 
 
 def test_a_file_that_a_step_stopped_ignoring_is_not_taken_for_new(plain):
+    plain.reopen(max_ignored_bytes=0)
     plain.write(".gitignore", "data\n")
     plain.write("data/x", "precious")
     with plain.step(changes := []):

@@ -7,7 +7,7 @@ import stat
 
 import pytest
 
-from ctxproxy.workspace import Change, capture, plan_take_back
+from ctxproxy.workspace import Change, Choices, capture, plan_take_back
 from tests.workspace.kit import Space
 
 NAMES = [b"a", b"b", b"a.b", b"a b", b"\n", "é".encode()]
@@ -126,9 +126,9 @@ def test_taking_back_one_writer_keeps_the_other(space, seed):
 def test_any_plan_can_be_applied_and_undone_and_harms_nothing_skipped(watched, seed):
     """Two writers on the same paths, with ignore rules and sizes that keep changing what is captured."""
     rng = random.Random(seed)
-    watched.reopen(max_file_bytes=100)
+    watched.reopen(max_file_bytes=100, max_ignored_bytes=12)
     scanner = Space(watched.root, watched.store_path)
-    scanner.reopen(max_file_bytes=100)
+    scanner.reopen(max_file_bytes=100, max_ignored_bytes=12)
     for _ in range(15):
         changes = []
         for _ in range(4):
@@ -140,7 +140,7 @@ def test_any_plan_can_be_applied_and_undone_and_harms_nothing_skipped(watched, s
         now, before = watched.snapshot(), watched.state()
         assert scanner.snapshot() == now
         only = [rng.choice(NAMES) + b"/" + rng.choice(NAMES)] if rng.random() < 0.2 else []
-        plan = plan_take_back(watched.folder, now, changes, only)
+        plan = plan_take_back(watched.folder, now, changes, Choices(only))
         plan.conflicts.clear()
         watched.apply(plan)
         after, edited = watched.state(), {edit.path for edit in plan.edits}

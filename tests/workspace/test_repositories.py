@@ -35,7 +35,7 @@ def test_no_program_of_the_users_runs(space, tmp_path):
     space.write("junk")
     space.commit_all()
     space.git("config", "core.fsmonitor", str(hook))
-    assert space.skipped() == {"junk": "ignored"}
+    assert space.ignored() == {"junk"}
     assert not (tmp_path / "ran").exists()
 
 
@@ -61,7 +61,8 @@ def test_a_repository_inside_a_plain_folder(space):
     tree = space.snapshot()
     space.write("a/f", "new")
     space.write("a/junk")
-    assert left(space.rewind(tree)) == {"a/junk": "ignored"}
+    assert space.ignored() == {"a/junk"}
+    space.rewind(tree)
     assert space.read("a/f") == "old"
 
 

@@ -41,7 +41,7 @@ def test_include_leads_into_an_ignored_folder_from_the_dot(plain):
     plain.write("node_modules/mine/index.js")
     plain.write("node_modules/other/index.js")
     plain.reopen(include=["./node_modules/mine/"])
-    assert plain.captured() == {".gitignore", "node_modules/mine/index.js"}
+    assert plain.captured(ignored=True) == {"node_modules/mine/index.js"}
 
 
 def test_what_is_ignored_or_excluded_now_is_unshareable(plain):
