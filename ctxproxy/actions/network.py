@@ -6,7 +6,7 @@ import ssl
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, unquote_to_bytes, urlsplit
 
 from ctxproxy.dialects.hosts import BASE_URL_VARIABLES, is_model_host
 from ctxproxy.errors import CtxproxyError
@@ -27,6 +27,11 @@ _OTHER_CA_VARIABLES = ("NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT")
 _SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem")
 OUTER = "CTXPROXY_OUTER_"
 """Before a proxy variable's name, holds what that variable was before ctxproxy replaced it."""
+SOCKS = "socks5"
+_SOCKS_SCHEMES = (SOCKS, "socks5h", "socks")
+"""GNOME's settings write the last."""
+_SOCKS_PORT, _LONGEST_SOCKS_FIELD = 1080, 255
+_ANY_HOST = "any.invalid"
 _LOOPBACK = re.compile(r"localhost|.+\.localhost|127\.[\d.]+|::1|0\.0\.0\.0", re.IGNORECASE)
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----.+?-----END CERTIFICATE-----", re.DOTALL)
 
@@ -64,28 +69,37 @@ class Network:
         """A proxy variable as the user had it, even inside another `run`."""
         if OUTER + name in self._environ:
             return self._environ[OUTER + name]
-        values = list(dict.fromkeys(filter(None, (self._environ.get(name), self._environ.get(name.lower())))))
+        spellings = (self._environ.get(each, "").strip() for each in (name, name.lower()))
+        values = list(dict.fromkeys(filter(None, spellings)))
         return ",".join(values if name == "NO_PROXY" else values[:1])
 
     def outer_proxy(self, host: str, port: int, *, tls: bool) -> SplitResult | None:
-        url = self.outer("HTTPS_PROXY" if tls else "HTTP_PROXY") or self.outer("ALL_PROXY")
-        if (
-            not url
-            or is_loopback(host)
-            or any(bypasses(entry, host, port) for entry in self.outer("NO_PROXY").split(","))
-        ):
+        """None for a direct connection. Raises where the user's proxy cannot be chained to: it is never bypassed."""
+        if is_loopback(host) or any(bypasses(entry, host, port) for entry in self.outer("NO_PROXY").split(",")):
             return None
-        return _proxy(url)
+        name = next(filter(self.outer, ("HTTPS_PROXY" if tls else "HTTP_PROXY", "ALL_PROXY")), None)
+        proxy = _proxy(self.outer(name)) if name else None
+        if name and proxy is None:
+            # It quotes nothing of the URL, which may hold a password.
+            raise CtxproxyError(
+                f"{name} is no proxy URL that ctxproxy can use, and it will not connect around your proxy. Write it as"
+                " http://, https:// or socks5://[USER:PASSWORD@]HOST:PORT, with any @, / or # in the password"
+                " percent-encoded."
+            )
+        return proxy
+
+    def check_outer_proxy(self) -> None:
+        """Raises if no provider could be reached."""
+        self.outer_proxy(_ANY_HOST, 443, tls=True)
 
     def unusable_proxy(self) -> str | None:
-        """A warning, if the user has an outer proxy that cannot be chained to. It quotes no password."""
-        name = "HTTPS_PROXY" if self.outer("HTTPS_PROXY") else "ALL_PROXY"
-        if not self.outer(name) or _proxy(self.outer(name)):
-            return None
-        return (
-            f"{name} is not an http:// or https:// proxy URL, so ctxproxy connects directly."
-            " Set HTTPS_PROXY to your proxy's HTTP port."
-        )
+        """A warning, if only plain HTTP would be refused."""
+        self.check_outer_proxy()
+        try:
+            self.outer_proxy(_ANY_HOST, 80, tls=False)
+        except CtxproxyError as error:
+            return f"Requests to http:// URLs will fail. {error}"
+        return None
 
     def trusted_certificates(self) -> bytes:
         """The public roots, the system's, and those of the user's CA variables, as PEM."""
@@ -100,6 +114,8 @@ class Network:
     def http_client(self, url: str, timeout: "httpx.Timeout | float") -> "httpx.Client":
         import httpx
 
+        from ctxproxy.actions.socks_transport import Transport
+
         parts = urlsplit(url)
         proxy = self.outer_proxy(parts.hostname or "", port_of(parts), tls=parts.scheme == "https")
         verify = (
@@ -107,7 +123,8 @@ class Network:
             if parts.scheme == "https"
             else False
         )
-        return httpx.Client(proxy=proxy.geturl() if proxy else None, verify=verify, timeout=timeout, trust_env=False)
+        transport = Transport(proxy=proxy.geturl() if proxy else None, verify=verify, trust_env=False)
+        return httpx.Client(transport=transport, timeout=timeout, trust_env=False)
 
 
 def named_hosts(environ: Mapping[str, str]) -> set[str]:
@@ -173,7 +190,14 @@ def _name(host: str, port: int | None) -> str:
 def _proxy(url: str) -> SplitResult | None:
     try:
         proxy = urlsplit(url.strip() if "://" in url else f"http://{url.strip()}")
-        return proxy if proxy.scheme in ("http", "https") and proxy.hostname and port_of(proxy) else None
+        if proxy.scheme in _SOCKS_SCHEMES and proxy.hostname:
+            if any(
+                len(unquote_to_bytes(each or "")) > _LONGEST_SOCKS_FIELD for each in (proxy.username, proxy.password)
+            ):
+                return None
+            netloc = proxy.netloc if proxy.port else f"{proxy.netloc.removesuffix(':')}:{_SOCKS_PORT}"
+            proxy = proxy._replace(scheme=SOCKS, netloc=netloc)
+        return proxy if proxy.scheme in ("http", "https", SOCKS) and proxy.hostname and port_of(proxy) else None
     except ValueError:
         return None
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from mitmproxy.options import Options
 from mitmproxy.proxy import server
 from mitmproxy.proxy.layers import http, websocket
+from mitmproxy.proxy.layers.http import _upstream_proxy
 
 from ctxproxy.actions.recording import Client
 from ctxproxy.proxy import limits
@@ -18,6 +19,7 @@ from ctxproxy.proxy.oversize import Oversize
 from ctxproxy.proxy.routing import Routing
 from ctxproxy.proxy.service import Service
 from ctxproxy.proxy.socket_calls import SocketCalls
+from ctxproxy.proxy.socks import OuterProxyLayer
 from ctxproxy.proxy.tunnels import Tunnels
 from ctxproxy.proxy.upstreams import Upstreams
 
@@ -31,6 +33,7 @@ def tune(options: Options) -> None:
     options.update(connection_strategy="lazy", upstream_cert=False)
     options.update(stream_large_bodies=str(limits.LARGEST_BODY))
     vars(http).update(HttpStream=PacedStream)
+    vars(_upstream_proxy).update(HttpUpstreamProxy=OuterProxyLayer)
     vars(websocket).update(WebsocketConnection=BoundedConnection, WebsocketLayer=BoundedLayer)
     if "tcp_timeout" in options:
         options.update(tcp_timeout=_IDLE_SECONDS)

@@ -28,6 +28,7 @@ class Host:
         return self
 
     def start(self) -> Self:
+        self._service.network.check_outer_proxy()
         log_to(self._service.app.settings.home / "proxy.log")
         descriptors.raise_limit()
         self._thread.start()

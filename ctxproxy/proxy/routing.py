@@ -5,9 +5,10 @@ from urllib.parse import SplitResult
 from mitmproxy import connection, http
 
 from ctxproxy.actions.network import port_of, routed_path
+from ctxproxy.errors import CtxproxyError
 from ctxproxy.proxy.flows import facts, model_call
 from ctxproxy.proxy.service import Service
-from ctxproxy.proxy.tunnels import outer_credentials, via
+from ctxproxy.proxy.tunnels import outer_credentials, refusal, via
 
 
 class Routing:
@@ -25,7 +26,12 @@ class Routing:
         if route := network.route(request.host, request.port):
             request.scheme, request.path = route.scheme, routed_path(route, request.path)
             request.host, request.port = route.hostname or "", port_of(route)
-        if outer := network.outer_proxy(request.host, request.port, tls=request.scheme == "https"):
+        try:
+            outer = network.outer_proxy(request.host, request.port, tls=request.scheme == "https")
+        except CtxproxyError as error:
+            known.call, flow.response = None, refusal(error)
+            return
+        if outer:
             _send_through(outer, flow)
         if known.call is None and "transfer-encoding" in request.headers:
             request.stream = True

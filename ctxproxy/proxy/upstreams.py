@@ -13,6 +13,7 @@ from ctxproxy.proxy.service import Service
 _ADVICE = {
     "Certificate verify failed": "If your network has a CA of its own, name its file in SSL_CERT_FILE.",
     "refused HTTP CONNECT": "Check the user and password in HTTPS_PROXY, and NO_PROXY.",
+    "The SOCKS proxy failed": "Check its URL in HTTPS_PROXY or ALL_PROXY, and NO_PROXY.",
 }
 
 

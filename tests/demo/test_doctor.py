@@ -19,9 +19,9 @@ def test_it_says_how_to_mend_the_set_up(live):
     nothing = {"PATH": str(live.home)}
     assert {state for state, _ in report(live, env=nothing).values()} <= {"ok", "skipped", "warning"}
     (live.state / "ca" / "mitmproxy-ca.pem").write_text("no key")
-    checks = report(live, status=1, env=nothing | {"HTTPS_PROXY": "socks5://me:secret@localhost:1080"})
+    checks = report(live, status=1, env=nothing | {"HTTPS_PROXY": "socks4://me:secret@localhost:1080"})
     assert checks["CA"][0] == "failed" and "Delete" in checks["CA"][1]
-    assert checks["network"][0] == "warning" and "secret" not in json.dumps(checks)
+    assert checks["network"][0] == "failed" and "secret" not in json.dumps(checks)
     assert checks["claude"] == ("skipped", "not on PATH")
 
 

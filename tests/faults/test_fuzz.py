@@ -80,10 +80,11 @@ def test_a_host_or_a_route_is_refused_or_can_be_handed_to_an_inner_run(first, se
 
 
 @given(addresses, addresses)
-def test_proxy_variables_give_a_proxy_or_a_warning(url, exceptions):
+def test_proxy_variables_give_a_proxy_or_a_refusal(url, exceptions):
     network = Network(environ={"HTTPS_PROXY": url, "no_proxy": exceptions})
     is_bypassed = any(bypasses(entry, "a.b", 443) for entry in exceptions.split(","))
-    assert network.outer_proxy("a.b", 443, tls=True) or network.unusable_proxy() or is_bypassed or not url
+    with suppress(CtxproxyError):
+        assert network.outer_proxy("a.b", 443, tls=True) or is_bypassed or not url.strip()
     assert len(named_hosts({"OLLAMA_HOST": url})) <= 1
 
 

@@ -2,13 +2,10 @@
 
 import json
 import os
-import secrets
 import shutil
-import socket
 import ssl
 import subprocess
 import sys
-from contextlib import contextmanager
 from pathlib import Path
 from subprocess import PIPE
 from types import SimpleNamespace
@@ -16,11 +13,10 @@ from types import SimpleNamespace
 import pytest
 
 from ctxproxy.actions.network import Network
-from ctxproxy.actions.recording import Client
-from ctxproxy.proxy.running import proxy_for
 from ctxproxy.workspace import watcher
 from tests.support.project import eventually, tree_of
 from tests.support.served import MESSAGES, asking, check_store, client_for, everything_in
+from tests.support.surroundings import inside_run
 from tests.support.wires import STREAM, Authority, OuterProxy, Upstream
 
 SDKS = """
@@ -34,17 +30,6 @@ with genai.Client(api_key="made-up") as google:
 """
 
 
-@contextmanager
-def inside_run(project, **environ):
-    """The environment that `run` gives its child, when the user has these variables."""
-    with pytest.MonkeyPatch.context() as patch, project.app() as app:
-        for name, value in (project.env | environ).items():
-            patch.setenv(name, value)
-        with proxy_for(app, Network(), Client(secrets.token_hex(4), str(project.dir))) as run:
-            yield project.env | environ | run.variables
-    check_store(project)
-
-
 @pytest.fixture
 def company(tmp_path):
     """A CA, and a server under it that only the company's proxy can reach by these names."""
@@ -53,20 +38,6 @@ def company(tmp_path):
     with Upstream(authority) as site, OuterProxy(dict.fromkeys(names, site.port), "me:p@ss-word") as outer:
         site.ca, site.outer, site.proxy = str(authority.file), outer, f"http://me:p%40ss-word@127.0.0.1:{outer.port}"
         yield site
-
-
-@pytest.fixture
-def names(monkeypatch):
-    """The port on loopback that each name leads to, for the proxy in this process. No other name resolves."""
-    ports, real = {}, socket.getaddrinfo
-
-    def look_up(host, port, *rest, **options):
-        if host not in (*ports, "127.0.0.1"):
-            raise socket.gaierror(socket.EAI_NONAME, "not a name of this test")
-        return real("127.0.0.1", ports.get(host, port), *rest, **options)
-
-    monkeypatch.setattr(socket, "getaddrinfo", look_up)
-    return ports
 
 
 @pytest.mark.parametrize("variable", ["NO_PROXY", "no_proxy"])

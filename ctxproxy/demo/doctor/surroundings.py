@@ -68,8 +68,11 @@ def _authority(app: App) -> Finding:
 
 def _network(app: App) -> Finding:
     network = Network(app.settings.route, app.settings.host)
-    if warning := network.unusable_proxy():
-        return Finding("network", "warning", warning)
+    try:
+        if warning := network.unusable_proxy():
+            return Finding("network", "warning", warning)
+    except CtxproxyError as error:
+        return Finding("network", "failed", str(error))
     for name in (*CA_BUNDLE_VARIABLES, "NODE_EXTRA_CA_CERTS"):
         if (file := os.environ.get(name)) and not certificates_in([file]):
             return Finding(
