@@ -16,7 +16,7 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import steps_of, turns_of
 from ctxproxy.jsonio import Json
-from ctxproxy.workspace import Change, squash, summarize
+from ctxproxy.workspace import Change, squash, summarize, without_ignored
 
 _CHECK_OUTPUT_KEPT = 2000
 
@@ -45,13 +45,13 @@ def comparison(app: App, forks: Sequence[Session], check: str | None = None) -> 
 
 def changes_made(app: App, fork: Session) -> list[Change]:
     if fork.fork == "folder" and Path(fork.workspace).is_dir():
-        return app.files.diff(start_of(app, fork).details["tree"], observe(app, fork.workspace).tree)
-    return squash(changes_of(app, [node.id for node in own_branch(app, fork)]))
+        return without_ignored(app.files.diff(start_of(app, fork).details["tree"], observe(app, fork.workspace).tree))
+    return without_ignored(squash(changes_of(app, [node.id for node in own_branch(app, fork)])))
 
 
 def difference(app: App, first: Session, second: Session) -> list[Change]:
     """Files that differ only in naming each fork's own folder are the same."""
-    changes = app.files.diff(observe(app, first.workspace).tree, observe(app, second.workspace).tree)
+    changes = without_ignored(app.files.diff(observe(app, first.workspace).tree, observe(app, second.workspace).tree))
     for each in (first, second):
         changes = for_the_original(app, each, changes) if each.fork else changes
     return changes

@@ -1,6 +1,7 @@
 """Writing a whole tree into a new folder."""
 
 import os
+import time
 from collections.abc import Collection, Container
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +20,8 @@ def checkout(store: FileStore, tree: str, into: Path, only: Container[bytes] | N
     In a worktree, `.git` stays, and so does git's copy of a file that the tree skipped, such as a large tracked one.
     """
     root = bytes(into)
+    # An ignored file may be a stale build product, which must not look newer than its sources.
+    earlier = time.time() - 60
     with store.uncollected():
         entries = {path: entry for path, entry in store.walk(tree) if only is None or path in only}
         for digest in {entry.digest for entry in entries.values() if has_content(entry)}:
@@ -36,6 +39,8 @@ def checkout(store: FileStore, tree: str, into: Path, only: Container[bytes] | N
                         disk.make_folder(path)
                 elif has_content(entry):
                     disk.create(path, entry, store.read(entry.digest))
+                    if entry.ignored:
+                        os.utime(root + b"/" + path, (earlier, earlier), follow_symlinks=False)
             for path, entry in reversed(entries.items()):
                 if is_dir(entry):
                     disk.set_folder_mode(path, entry.mode)

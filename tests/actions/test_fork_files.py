@@ -74,10 +74,12 @@ def test_ignored_and_large_files_come_along_as_copies(repo):
     for path, content in files.items():
         repo.write(path, content)
     repo.write("src/__pycache__/lib.pyc", "stale")
+    repo.write("build/server.pid", "1")
     os.mkfifo(repo.dir / "out/pipe")
     folder = fork(repo)
     assert {path: (folder / path).read_text() for path in files} == files
-    assert not (folder / "src/__pycache__/lib.pyc").exists()
+    assert [(folder / each).exists() for each in ("src/__pycache__/lib.pyc", "build/server.pid")] == [False, False]
+    assert (folder / "out/x").stat().st_mtime < (folder / "app.py").stat().st_mtime
     for path in files:
         with (folder / path).open("a") as file:
             file.write("changed")
@@ -278,10 +280,10 @@ def test_a_fork_that_cannot_be_made_says_why_and_leaves_nothing(repo):
 
 
 def test_a_fork_of_an_import_gets_nothing_of_this_machine(repo):
-    for path in (".env", "node_modules/a.js"):
-        repo.write(path, "secret")
+    repo.write("node_modules/a.js", "mine")
     repo.writing_turns(repo.start(), "a")
     repo.ctx("export", repo.root / "a.ctx")
+    repo.write(".env", "secret")
     imported = json.loads(repo.ctx("import", "--json", repo.root / "a.ctx").stdout)["session"]
     folder = fork(repo, "--session", imported, env={"CTXPROXY_FORK_COPY": "."})
     assert [(folder / each).exists() for each in ("a.txt", ".env", "node_modules/a.js")] == [True, False, False]
@@ -319,3 +321,10 @@ def test_rm_counts_neither_unchanged_copies_nor_caches(repo):
     )
     repo.ctx("rm", "fork-1", "--yes")
     assert (folder.exists(), list((repo.state / "fork-data").iterdir())) == (False, [])
+
+
+def test_a_fork_of_the_past_has_the_small_ignored_files_of_then(repo):
+    repo.write(".env", "then")
+    repo.writing_turns(repo.start(), "a")
+    repo.write(".env", "now")
+    assert (fork(repo, "1") / ".env").read_text() == "then"

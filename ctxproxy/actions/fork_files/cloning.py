@@ -10,6 +10,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from stat import S_IMODE
 
+from ctxproxy.workspace.sqlite_files import HEADER
+
 SQLITE_SIDECARS = ("-wal", "-shm", "-journal")
 _FICLONE = 0x40049409
 _QUIET_SECONDS = 2
@@ -37,8 +39,9 @@ def copy_file(source: str, target: str, status: os.stat_result, *, may_clone: bo
 
 
 def is_database(path: str) -> bool:
-    with suppress(OSError), open(path, "rb", 0) as file:
-        return file.read(16) == b"SQLite format 3\0"
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb", 0) as file:
+            return file.read(len(HEADER)) == HEADER
     return False
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 
 from ctxproxy.actions.fork_files import cloning
-from ctxproxy.actions.fork_files.kinds import PATH_BOUND_CACHES
+from ctxproxy.actions.fork_files.kinds import is_never_copied
 from ctxproxy.workspace import git
 
 Skip = Callable[[str, bool], bool]
@@ -48,7 +48,7 @@ class Copier:
 
     def add(self, source: str, target: str, skip: Skip) -> None:
         name = os.path.basename(source)
-        if name in PATH_BOUND_CACHES or source in self._never:
+        if is_never_copied(name) or source in self._never:
             return
         with self._reading(source):
             if name == ".git" and os.path.exists((own := git.git_dir(os.fsencode(source[:-5]))) + b"/HEAD"):

@@ -16,11 +16,12 @@ from ctxproxy.actions.fork_files.choosing import Selection, named_by_fork_copy, 
 from ctxproxy.actions.fork_files.cloning import SQLITE_SIDECARS
 from ctxproxy.actions.fork_files.copying import Copier, Link, NoRoom, Skip
 from ctxproxy.actions.fork_files.environment import outside_virtualenvs
-from ctxproxy.actions.fork_files.kinds import PATH_BOUND_CACHES, holds_dependencies
+from ctxproxy.actions.fork_files.kinds import holds_dependencies, is_remade
 from ctxproxy.actions.fork_files.moves import Moves, is_inside
 from ctxproxy.config import private_folder
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.workspace import Change, Entry, checkout, display, git_head, ignore_too, is_within
+from ctxproxy.workspace import Entry, checkout, display, git_head, ignore_too, is_ignored, is_within, without_ignored
+from ctxproxy.workspace.model import split
 
 _WORTH_A_REMARK = 1_000_000_000
 
@@ -163,7 +164,7 @@ class _Filling:
             )
         missing = [os.path.relpath(path, self._source) for path in self._copier.unreadable]
         missing += [display(path) for path in self._taken if not os.path.lexists(self._old(path))]
-        if missing := sorted(path for path in missing if os.path.basename(path) not in PATH_BOUND_CACHES):
+        if missing := sorted(path for path in missing if not is_remade(f"{self._source}/{path}")):
             self._remarks.append(
                 f"Not in the fork, since they are unreadable or gone from the original: {wording.listed(missing)}."
             )
@@ -197,7 +198,7 @@ class _Filling:
 
     def _settle_repositories(self) -> None:
         then, now = self._original.then, self._original.now
-        since = [each.path for each in self._app.files.diff(then, now) if not _is_ignored(each)] if now else []
+        since = [each.path for each in without_ignored(self._app.files.diff(then, now))] if now else []
         for git_dir in sorted(map(Path, self._copier.repositories), key=lambda path: len(path.parts)):
             git_state.detach_from_original(git_dir)
             top = self._relative(str(git_dir.parent))
@@ -206,11 +207,8 @@ class _Filling:
 
     def _carry_ignore_rules(self) -> None:
         """Rules from above the workspace, or from later turns, are not in the fork. What they ignore stays ignored."""
-        ignored = [path for path, entry in self._entries.items() if entry.ignored and entry.kind != "dir"]
-        ignored += [
-            path for path, entry in self._taken.items() if entry and (entry.ignored or entry.reason == "ignored")
-        ]
-        ignore_too(self._app.folder(str(self._folder)), ignored)
+        ignored = {path for path, entry in (self._entries | self._taken).items() if is_ignored(entry)}
+        ignore_too(self._app.folder(str(self._folder)), [path for path in ignored if split(path)[0] not in ignored])
 
     def _old(self, path: bytes) -> str:
         return f"{self._source}/{os.fsdecode(path)}"
@@ -220,10 +218,6 @@ class _Filling:
 
     def _relative(self, path: str) -> bytes:
         return os.fsencode(path.removeprefix(f"{self._folder}/"))
-
-
-def _is_ignored(change: Change) -> bool:
-    return all(entry.ignored or entry.kind == "skipped" for entry in (change.before, change.after) if entry)
 
 
 def _nothing(path: str, is_dir: bool) -> bool:

@@ -2,14 +2,19 @@
 
 import os
 
-PATH_BOUND_CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
-"""Never copied. pytest's bytecode, for one, would go on naming the original's files."""
+_PATH_BOUND_CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
+"""pytest's bytecode, for one, would go on naming the original's files."""
 
-_CACHES = PATH_BOUND_CACHES | {
+_CACHES = _PATH_BOUND_CACHES | {
     *(".cache", ".hypothesis", ".tox", ".nox", ".eggs", ".coverage", "htmlcov", ".nyc_output", ".eslintcache"),
     *(".next", ".nuxt", ".svelte-kit", ".turbo", ".vite", ".parcel-cache", ".sass-cache", ".gradle", ".DS_Store"),
 }
-_CACHE_ENDINGS = (".pyc", ".pyo", ".o", ".class", ".egg-info", ".tsbuildinfo", "-shm")
+_CACHE_ENDINGS = (".pyc", ".pyo", ".o", ".class", ".egg-info", ".tsbuildinfo", "-shm", ".pid", ".swp")
+
+
+def is_never_copied(name: str) -> bool:
+    """With a copy of its .pid file, stopping a server in the fork would stop the original's."""
+    return name in _PATH_BOUND_CACHES or name.endswith(".pid")
 
 
 def is_virtualenv(path: str) -> bool:
