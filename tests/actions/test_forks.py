@@ -277,4 +277,4 @@ def test_try_runs_a_scripts_command_with_each_prompt(live, model, tmp_path):
     assert "after --" in live.ctx("fork", *tries, status=1).stderr
     rows = live.json("fork", *tries, "--", sys.executable, script)
     assert [(row["answer"], row["check"]["passed"]) for row in rows] == [("Wrote b.", False), ("Wrote c.", True)]
-    assert all(row["cost_usd"] is None and row["input_tokens"] for row in rows)
+    assert all(row["cost_usd"] > 0 and row["input_tokens"] for row in rows)
