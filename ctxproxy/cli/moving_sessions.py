@@ -2,11 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Annotated
 
 import typer
 
@@ -26,22 +25,28 @@ def export_command(
     file: Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False, help="Where to write it. - is stdout.")],
     kind: Annotated[
         Format | None,
-        typer.Option("--format", metavar="FORMAT", help="session or markdown. Default: markdown if FILE ends in .md."),
+        typer.Option(
+            "--format", metavar="FORMAT", case_sensitive=False, help="session or markdown. Default: by FILE's name."
+        ),
     ] = None,
+    all_branches: Annotated[
+        bool, typer.Option("--all", help="Add the other branches: rewound turns and evicted outputs.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", "--force", help="Replace FILE without asking.")] = False,
     session: SessionName = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a session to one file, to import or to read.
 
-    The file holds every branch and snapshot. As Markdown it tells the current branch. Secrets that ctxproxy recognises
-    are masked.
+    The file holds the current branch as the model saw it, and its snapshots. Ignored files are left out, and secrets
+    that ctxproxy recognises are masked.
     """
+    from ctxproxy.actions.sharing.destination import written
     from ctxproxy.actions.sharing.exporting import write_session
     from ctxproxy.actions.sharing.markdown import as_markdown
     from ctxproxy.actions.sharing.masking import Masker
 
-    kind = kind or (Format.MARKDOWN if file.suffix == ".md" else Format.SESSION)
-    to_stdout = str(file) == "-"
+    kind, to_stdout = kind or _format_of(file), str(file) == "-"
     if to_stdout and (as_json or (kind is Format.SESSION and sys.stdout.isatty())):
         raise typer.BadParameter("name a file: stdout is a terminal, or is taken by --json", param_hint="FILE")
     masker = Masker(os.environ)
@@ -50,21 +55,49 @@ def export_command(
         turns = views.session_json(app, chosen)["turns"]
         if not turns:
             raise CtxproxyError(f"Session {label(chosen)} has no turns to export. Name another with --session.")
-        with _written(file) as stream:
+        replaces = yes or (not to_stdout and _may_replace(file))
+        with nullcontext(sys.stdout.buffer) if to_stdout else written(file, replaces=replaces) as stream:
             if kind is Format.MARKDOWN:
-                stream.write(as_markdown(app, chosen, masker).encode())
+                stream.write(as_markdown(app, chosen, masker, all_branches=all_branches).encode())
             else:
-                write_session(app, chosen, masker, stream)
+                write_session(app, chosen, masker, stream, all_branches=all_branches)
+            stream.flush()
     if as_json:
         known = {"session": chosen.id, "file": str(file.absolute()), "format": kind.value, "turns": turns}
-        output.print_json(known | {"secrets_masked": masker.count})
+        output.print_json(known | {"all": all_branches, "secrets_masked": masker.count})
         return
     report = sys.stderr if to_stdout else sys.stdout
     where = "" if to_stdout else f", to {file}"
     output.say(f"Exported session {label(chosen)}, {wording.counted(turns, 'turn')}{where}", "title", stream=report)
     output.say(f"Masked {wording.counted(masker.count, 'secret')}. Others may remain: read it first.", stream=report)
-    if kind is Format.SESSION:
-        output.say("It holds every snapshotted file, and the turns that were rewound.", stream=report)
+    if kind is Format.SESSION or all_branches:
+        held = "every branch, rewound turns included" if all_branches else "the current branch"
+        files = ", and each snapshotted file that is not ignored" if kind is Format.SESSION else ""
+        output.say(f"It holds {held}{files}.", stream=report)
+
+
+def _format_of(file: Path) -> Format:
+    from ctxproxy.actions.sharing.destination import names_another_format, names_markdown
+
+    if names_another_format(file):
+        state = "exists and is named" if file.is_file() else "is named"
+        raise CtxproxyError(
+            f"{file} {state} like a format that export does not write, so nothing was written. End the name in .ctx"
+            " for a file to import or in .md for one to read, or choose with --format."
+        )
+    return Format.MARKDOWN if names_markdown(file) else Format.SESSION
+
+
+def _may_replace(file: Path) -> bool:
+    """Asks, if there is a file to lose."""
+    if not file.is_file():
+        return False
+    if not output.can_ask():
+        raise CtxproxyError(
+            f"{file} exists, and there is no terminal to ask on. Name another file, or add --yes to replace it."
+        )
+    output.confirm(wording.harmless(f"{file} exists. Replace it?"))
+    return True
 
 
 def import_command(
@@ -99,27 +132,3 @@ def import_command(
         f"  ctxproxy fork --session {known['name']} last+\n"
         "A fork has the sender's files and conversation. Trust them as you would a branch of theirs."
     )
-
-
-@contextmanager
-def _written(file: Path) -> Iterator[BinaryIO]:
-    """A file appears whole or not at all, and only its owner can read it."""
-    if str(file) == "-":
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-    elif file.exists() and not file.is_file():
-        with file.open("wb") as stream:
-            yield stream
-    else:
-        file = file.resolve()
-        draft = file.with_name(f".ctxproxy-export-{os.urandom(4).hex()}")
-        try:
-            descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-        except OSError as error:
-            raise CtxproxyError(f"Cannot write {file}: {error.strerror}. Name a file in a folder of yours.") from None
-        try:
-            with open(descriptor, "wb") as stream:
-                yield stream
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)

@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from ctxproxy.actions.app import App
 from ctxproxy.actions.network import Network
 from ctxproxy.notify.channel import Channel, Outbox, failure_of
-from ctxproxy.notify.services import Service
 from ctxproxy.notify.terminal import Terminal
 from ctxproxy.store import Alert
 
@@ -48,10 +47,17 @@ def _channels(app: App, network: Network) -> list[Channel]:
     channels: list[Channel] = []
     if settings.terminal_notify and (terminal := Terminal.of_this_process()):
         channels.append(terminal)
-    channels += [Service(url, number) for number, url in enumerate(settings.notify, 1)]
+    if not (settings.notify or settings.telegram_token or settings.telegram_chat):
+        return channels
+    # Masking is slow to import, and most proxies never need it.
+    from ctxproxy.notify.outgoing import Outgoing
+    from ctxproxy.notify.services import Service
+
+    outgoing = Outgoing(app)
+    channels += [Service(url, number, outgoing) for number, url in enumerate(settings.notify, 1)]
     if settings.telegram_token or settings.telegram_chat:
-        # httpx is slow to import, and most proxies never need it.
+        # So is httpx.
         from ctxproxy.notify.telegram import Telegram
 
-        channels.append(Telegram(app, network))
+        channels.append(Telegram(app, network, outgoing))
     return channels

@@ -8,10 +8,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ctxproxy.actions.app import App
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.store import Alert
+
+if TYPE_CHECKING:
+    from ctxproxy.notify.outgoing import Outgoing
 
 FAILURE = "channel"
 """The kind of the alert that says that a channel does not work."""
@@ -22,7 +26,8 @@ log = logging.getLogger("ctxproxy")
 class Channel(ABC):
     name: str
     """Safe to show: it holds no token and no URL."""
-    is_remote = True
+    outgoing: "Outgoing | None" = None
+    """For a channel whose messages leave the machine."""
 
     def prepare(self) -> None:  # noqa: B027
         """Does what is slow ahead of the first alert."""
@@ -63,8 +68,8 @@ class Outbox:
         self._thread.start()
 
     def offer(self, alert: Alert) -> None:
-        if not (alert.kind == FAILURE and self._channel.is_remote):
-            self.put(lambda: self._channel.send(alert))
+        if not (alert.kind == FAILURE and self._channel.outgoing):
+            self.put(lambda: self._send(alert))
 
     def put(self, job: Callable[[], object]) -> None:
         """A channel that is this far behind loses the newest. `ctxproxy alerts` still has them."""
@@ -85,6 +90,11 @@ class Outbox:
             log.warning(message)
             with suppress(OSError):
                 self._app.announce(Alert("", time.time(), FAILURE, "", message))
+
+    def _send(self, alert: Alert) -> None:
+        outgoing = self._channel.outgoing
+        if shown := outgoing.alert(alert) if outgoing else alert:
+            self._channel.send(shown)
 
     def _work(self) -> None:
         while job := self._jobs.get():

@@ -7,6 +7,7 @@ from typing import Any
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.notify.channel import Channel, title_of
+from ctxproxy.notify.outgoing import Outgoing
 from ctxproxy.store import Alert
 
 _LOADING = threading.Lock()
@@ -14,7 +15,10 @@ _LOADING = threading.Lock()
 
 
 class Service(Channel):
-    def __init__(self, url: str, number: int) -> None:
+    outgoing: Outgoing
+
+    def __init__(self, url: str, number: int, outgoing: Outgoing) -> None:
+        self.outgoing = outgoing
         scheme = re.match(r"(\w{1,20})://", url)
         self.name = f"notify {number} ({scheme[1] if scheme else 'no URL'})"
         self._url = url
@@ -30,6 +34,7 @@ class Service(Channel):
                 logger.propagate, logger.handlers = False, [logging.NullHandler()]
             self._apprise = apprise.Apprise(self._url, asset=apprise.AppriseAsset(app_id="ctxproxy", async_mode=False))
         self._require_known_url()
+        self.outgoing.prepare()
 
     def send(self, alert: Alert) -> None:
         self._require_known_url()

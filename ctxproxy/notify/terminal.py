@@ -17,7 +17,6 @@ _TMUX_MILLISECONDS = 4000
 
 class Terminal(Channel):
     name = "terminal"
-    is_remote = False
 
     def __init__(self, descriptor: int, environ: Mapping[str, str]) -> None:
         self._descriptor, self._environ = descriptor, environ

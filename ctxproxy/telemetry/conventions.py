@@ -1,23 +1,15 @@
 """A frame in the words of OpenTelemetry's conventions for generative AI."""
 
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from ctxproxy import jsonio
 from ctxproxy.actions.app import App
 from ctxproxy.actions.network import port_of
-from ctxproxy.actions.sharing.masking import Masker
 from ctxproxy.actions.sizes import cost_of
-from ctxproxy.dialects import DIALECTS, Block
 from ctxproxy.history.model import Node
-from ctxproxy.jsonio import Json
 from ctxproxy.store import Frame
 
-_LONGEST_PART = 16_000
-_SEARCHED = 2 * _LONGEST_PART
-"""Enough to hold a secret that the cut goes through. Searching megabytes would hold up the proxy's other threads."""
 _PROVIDERS_BY_HOST = {
     "bedrock": "aws.bedrock",
     "aiplatform.": "gcp.vertex_ai",
@@ -66,39 +58,3 @@ def attributes(app: App, node: Node, frame: Frame) -> dict[str, Any]:
 def wants_content(environ: Mapping[str, str]) -> bool:
     choice = environ.get("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "")
     return choice.strip().lower() in ("true", "span_only", "span_and_event")
-
-
-class Content:
-    """What a call added to its conversation. The whole history in every span would grow with the square."""
-
-    def __init__(self, app: App, environ: Mapping[str, str]) -> None:
-        self._app, self._masker = app, Masker(environ)
-
-    def of(self, node: Node, frame: Frame) -> dict[str, str]:
-        dialect, frames = DIALECTS[frame.dialect], self._app.store.frames
-        asked = dialect.blocks(dialect.items(frames.body(frame.upstream_whole)) or [])
-        start = 1 + max((at for at, block in enumerate(asked) if block.role == "assistant"), default=-1)
-        answer = frames.answer_blocks(frame)
-        self._masker.learn([[block.text[:_SEARCHED], block.arguments] for block in (*asked[start:], *answer)])
-        reason = "error" if node.outcome == "failed" else "tool_call" if frame.tool_calls else "stop"
-        sides = {
-            "input": self._messages(asked[start:]),
-            "output": [message | {"finish_reason": reason} for message in self._messages(answer)],
-        }
-        return {f"gen_ai.{side}.messages": jsonio.dumps(messages).decode() for side, messages in sides.items()}
-
-    def _messages(self, blocks: Sequence[Block]) -> list[Json]:
-        shown = [block for block in blocks if block.kind in ("text", "call", "result")]
-        by_role = groupby(shown, key=lambda block: "tool" if block.kind == "result" else block.role)
-        return [{"role": role, "parts": [self._part(block) for block in each]} for role, each in by_role]
-
-    def _part(self, block: Block) -> Json:
-        if block.kind == "call":
-            arguments = self._masker.json(block.arguments)
-            text = jsonio.decode(jsonio.dumps(arguments))
-            shown = arguments if len(text) <= _LONGEST_PART else text[:_LONGEST_PART]
-            return {"type": "tool_call", "id": block.call_id, "name": block.name, "arguments": shown}
-        text = self._masker.text(block.text[:_SEARCHED])[:_LONGEST_PART]
-        if block.kind == "result":
-            return {"type": "tool_call_response", "id": block.call_id, "response": text}
-        return {"type": "text", "content": text}

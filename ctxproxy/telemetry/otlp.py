@@ -20,6 +20,7 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node
 from ctxproxy.store import Frame
 from ctxproxy.telemetry import conventions
+from ctxproxy.telemetry.content import Content
 
 
 class _ChosenIds(IdGenerator):
@@ -49,7 +50,7 @@ class Otlp:
         provider = TracerProvider(ALWAYS_ON, resource, shutdown_on_exit=False, id_generator=self._ids)
         provider.add_span_processor(self._ended)
         self._tracer = provider.get_tracer("ctxproxy", version("ctxproxy"))
-        self._content = conventions.Content(app, os.environ) if conventions.wants_content(os.environ) else None
+        self._content = Content(app, os.environ) if conventions.wants_content(os.environ) else None
 
     def send(self, nodes: Sequence[Node]) -> bool:
         for node in nodes:

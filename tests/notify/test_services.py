@@ -7,9 +7,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from ctxproxy.actions.network import Network
+from ctxproxy.demo.model import Say, shell
 from ctxproxy.notify import attached
+from tests.actions.sharing.kit import PASSWORD, TOKEN
 from tests.support.bloat import reading_the_log
-from tests.support.project import eventually
+from tests.support.project import BIG_LOG, eventually
 
 
 class Hook(BaseHTTPRequestHandler):
@@ -44,6 +46,25 @@ def test_a_channel_that_hangs_holds_up_neither_the_agent_nor_the_others_nor_the_
     ((path, body),) = hook.received
     assert (path, body["title"]) == ("/quick", "ctxproxy: app")
     assert "read build.log added" in body["message"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"cat big; : mysqldump -uroot -p{PASSWORD} shop",
+        f"cat big; : {'x' * 42} {TOKEN}",
+        f"cat big; : {'x' * 42} from-the-env-file",
+    ],
+)
+def test_no_part_of_a_secret_is_in_an_alert(live, hook, command):
+    live.settings["CTXPROXY_NOTIFY"] = hook.url
+    live.write("big", BIG_LOG)
+    live.write("api/.env", "DB_PASS=from-the-env-file\n")
+    live.model.on("Dump it.", Say(calls=[shell(command)]), Say("Done."))
+    live.start().say("Dump it.")
+    message = eventually(lambda: hook.received)[0][1]["message"]
+    assert "cat big" in message and "MASKED-SECRET" in message
+    assert not any(each in message for each in (PASSWORD[:4], TOKEN[:4], "from"))
 
 
 def test_an_alert_just_before_the_exit_is_still_sent(live, hook):

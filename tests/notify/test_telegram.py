@@ -9,6 +9,7 @@ from ctxproxy.demo.model import Say, write
 from ctxproxy.notify import attached
 from ctxproxy.notify.telegram import buttons
 from ctxproxy.store import Alert
+from tests.actions.sharing import kit
 from tests.support.bloat import reading_the_log
 from tests.support.project import eventually
 from tests.support.telegram import TOKEN, BotApi
@@ -89,6 +90,14 @@ def test_a_conflict_names_the_file_and_quotes_none_of_it(live, bot, model):
     refusal = reply_to(bot, message(bot, "Turn 1"))["text"]
     assert "notes.txt" in refusal
     assert "private line" not in refusal
+
+
+@pytest.mark.parametrize("lead", [5, 60, 96])
+def test_a_prompt_is_masked_before_it_is_cut(live, bot, lead):
+    live.start().say(f"{'x' * lead} {kit.TOKEN} and DB_PASSWORD={kit.WORD}")
+    ended = message(bot, "Turn 1 has ended")
+    for text in (ended["text"], reply_to(bot, ended)["text"]):
+        assert "xxxxx" in text and "x g" not in text and kit.WORD[:3] not in text
 
 
 def test_bloat_comes_with_the_button_and_user_text_stays_text(live, bot):

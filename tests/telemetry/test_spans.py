@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from ctxproxy.demo.model import Say
+from ctxproxy.demo.model import Say, read, write
 from ctxproxy.telemetry import is_wanted
 from tests.actions.sharing.kit import PASSWORD, TOKEN, record_story
 from tests.support.project import eventually
@@ -79,6 +79,34 @@ def test_content_is_sent_when_asked_for_and_is_masked(receiver, every_api, monke
     assert json.loads(first["gen_ai.output.messages"])[0]["parts"][-1]["arguments"]["path"] == "a.txt"
     assert [each["role"] for each in json.loads(second["gen_ai.input.messages"])] == ["tool"]
     assert not any(each.encode() in body for _, _, body in receiver.posts for each in (TOKEN, PASSWORD))
+
+
+def test_content_holds_no_ignored_file_and_no_value_of_an_env_file(receiver, live, monkeypatch):
+    monkeypatch.setenv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "true")
+    live.write(".gitignore", "private/\n.env\n")
+    live.write("private/plan", "PLANTED")
+    live.write(".env", "DB_PASS=PLANTEDword\n")
+    calls = [read("private/plan"), read("notes.txt"), write("private/more", "PLANTED too")]
+    live.model.on("Look", Say(calls=calls), Say("Done."))
+    live.start().say(f"Look, with PLANTEDword. {'x' * 15_970} {TOKEN}")
+    spans_at(receiver, 2)
+    sent = b"".join(body for _, _, body in receiver.posts)
+    assert b"alpha" in sent and b"PLANTED" not in sent and b"x gh" not in sent
+
+
+def test_a_turn_that_is_dropped_while_its_span_waits_has_no_content(receiver, live, monkeypatch):
+    monkeypatch.setenv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "true")
+    receiver.may_answer.clear()
+    agent = live.start()
+    agent.say("First.")
+    eventually(lambda: receiver.posts)
+    agent.say("PLANTED.")
+    live.ctx("rewind", "2", "--yes")
+    agent.say("Third.")
+    receiver.may_answer.set()
+    spans_at(receiver, 3)
+    sent = b"".join(body for _, _, body in receiver.posts)
+    assert b"Third." in sent and b"PLANTED" not in sent
 
 
 def test_a_failed_call_is_an_error_span(receiver, live):

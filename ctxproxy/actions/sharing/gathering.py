@@ -1,12 +1,27 @@
 """The nodes that an export of a session needs, whichever session made them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
 
 from ctxproxy.actions.app import App
 from ctxproxy.actions.observing import observe
 from ctxproxy.history.grafts import witness_of
 from ctxproxy.history.model import Node, Session
+from ctxproxy.jsonio import Json
+from ctxproxy.store import Frame
+from ctxproxy.store.frames import BODY_COLUMNS
 from ctxproxy.workspace import NotSnapshotted
+
+
+@dataclass
+class Exported:
+    node: Node
+    frame: Frame | None = None
+    bodies: dict[str, Any] = field(default_factory=dict)
+    """By their columns."""
+    left_out: Json | None = None
+    """The request as the agent sent it. It is not exported, but may name a secret that stands alone elsewhere."""
 
 
 def settle_files(app: App, session: Session) -> None:
@@ -18,8 +33,16 @@ def settle_files(app: App, session: Session) -> None:
             return
 
 
+def as_stored(app: App, nodes: Iterable[Node]) -> Iterator[Exported]:
+    for node in nodes:
+        frame = app.store.frames.find(node.id)
+        rows = {column: row for column in BODY_COLUMNS if frame and (row := getattr(frame, column))}
+        values = {row: app.store.frames.body(row) for row in set(rows.values())}
+        yield Exported(node, frame, {column: values[row] for column, row in rows.items()})
+
+
 def needed_nodes(app: App, session: Session) -> list[Node]:
-    """Oldest first. Side calls are left out: nothing is built on them."""
+    """Those of every branch, oldest first. Side calls are left out: nothing is built on them."""
     tree = app.store.nodes
     own = [node for node in tree.of_session(session.id) if node.kind != "side"]
     found = _with_ancestry(app, [*own, *tree.path(session.head)], {})

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import IO
 
 from ctxproxy.actions.app import App
-from ctxproxy.actions.removal import delete_session
 from ctxproxy.actions.sessions import is_name
 from ctxproxy.actions.sharing import IMPORTED, consistency, distrust, records
 from ctxproxy.actions.sharing.masking import MASK
@@ -24,6 +23,7 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Graft, Node, Session
 from ctxproxy.history.sessions import new_session_id
 from ctxproxy.store import Frame, Owner, Span
+from ctxproxy.store.frames import billing_in
 
 
 @dataclass(frozen=True)
@@ -91,29 +91,45 @@ class _Import:
             # Longer than the ids that a proxy is handing out meanwhile.
             ids[app.store.nodes.new_id() + new_session_id()[-2:]] = None
         self._ids = list(ids)
+        self._bodies: dict[int, tuple[int, object]] = {}
+        """The row and the digest of each that is stored, by its number in the file."""
         snapshots = {node.call.snapshot for node in bundle.nodes if node.call and node.call.snapshot is not None}
         sides = {tree for change in bundle.changes for tree in (change.before, change.after)}
         self._trees = bundle.trees.store(app.files, snapshots | sides)
 
     def store(self) -> Session:
-        """In short transactions, since a proxy that waits long for the store leaves a call unrecorded."""
-        store, session = self._app.store, self._session
-        try:
-            with store.transaction():
-                store.sessions.add(session)
-                root, first_mark = self._add_preface(), store.spans.newest_seq()
-                self._add_changes()
-            for at, node in enumerate(self._bundle.nodes):
-                self._add_node(self._ids[at], node, root, first_mark)
-            with store.transaction():
-                self._add_edits()
-                # Masking has changed what the thinking was signed over.
-                head, newest = self._ids[self._bundle.session.head], store.nodes.newest_seq()
-                store.sessions.update(session, head=head, unsigned_through=newest)
-        except BaseException:
-            delete_session(self._app, session)
-            raise
+        """One transaction makes the whole session appear, so an import that is killed leaves none.
+
+        The bodies go in ahead, in short ones, since a proxy that waits long for the store leaves a call unrecorded.
+        Nothing refers to them until the end, and `gc` takes them if the end never comes.
+        """
+        store, session, nodes = self._app.store, self._session, self._bundle.nodes
+        for number in dict.fromkeys(each for node in nodes if node.call for each in node.call.bodies.values()):
+            self._put_body(number)
+        with store.transaction():
+            store.sessions.add(session)
+            root, first_mark = self._add_preface(), store.spans.newest_seq()
+            self._add_changes()
+            for node_id, node in zip(self._ids, nodes, strict=True):
+                self._add_node(node_id, node, root, first_mark)
+            self._add_edits()
+            # Masking has changed what the thinking was signed over.
+            head, newest = self._ids[self._bundle.session.head], store.nodes.newest_seq()
+            store.sessions.update(session, head=head, unsigned_through=newest)
         return session
+
+    def _put_body(self, number: int) -> int:
+        """Its row. It is stored again if a `gc` has taken it meanwhile."""
+        store, body = self._app.store, self._bodies.get(number)
+        if body is None or self._digest_of(body[0]) != body[1]:
+            value = self._bundle.values.whole(number)
+            with store.transaction():
+                row = store.contents.put(value)
+                body = self._bodies[number] = row, self._digest_of(row)
+        return body[0]
+
+    def _digest_of(self, row: int) -> object:
+        return self._app.store.database.value("SELECT digest FROM contents WHERE id = ?", row)
 
     def _add_preface(self) -> str | None:
         """A note in each original folder. It is how a fork knows to turn that folder's paths into its own."""
@@ -127,7 +143,10 @@ class _Import:
         ids, session = self._ids, self._session
         for change in self._bundle.changes:
             span = Span(0, self._elsewhere, self._trees[change.before], self._trees[change.after], session.created)
-            owners = [Owner(0, ids[each.frame], ids[each.step], session.id, each.doubt) for each in change.workers]
+            owners = [
+                Owner(0, ids[each.frame], ids[each.step], session.id, each.doubt, each.evidence)
+                for each in change.workers
+            ]
             self._app.store.spans.add(span, owners)
 
     def _add_node(self, node_id: str, given: records.Node, root: str | None, first_mark: int) -> None:
@@ -142,13 +161,13 @@ class _Import:
         node.agent, node.outcome = distrust.agent(given.agent), "complete" if given.complete else "failed"
         node.tail = [["?", ids[owner]] for owner in given.owners]
         node.count = len(node.tail) + (store.nodes.get(node.sent_parent).count if node.sent_parent else 0)
-        numbers = given.call.bodies if given.call else {}
-        values = {number: self._bundle.values.whole(number) for number in set(numbers.values())}
-        bodies = {str(column): values[number] for column, number in numbers.items()}
-        with store.transaction():
-            store.nodes.add(node)
-            if given.call:
-                store.frames.add(self._frame(node, given.call, bodies.get("response"), first_mark), **bodies)
+        store.nodes.add(node)
+        if call := given.call:
+            response = self._bundle.values.whole(call.bodies["response"]) if "response" in call.bodies else None
+            frame = self._frame(node, call, response, first_mark)
+            for column, number in call.bodies.items():
+                setattr(frame, column, self._put_body(number))
+            store.frames.add(frame)
 
     def _frame(self, node: Node, call: records.Call, response: object, first_mark: int) -> Frame:
         dialect = DIALECTS[call.dialect]
@@ -172,6 +191,7 @@ class _Import:
             cache_write_tokens=call.cache_write_tokens,
             output_tokens=call.output_tokens,
             context_tokens=call.context_tokens,
+            billing=billing_in(call.dialect, response),
             tool_calls=[ToolCall.of(block) for block in said if block.kind == "call"],
             snapshot=None if call.snapshot is None else self._trees[call.snapshot],
             no_snapshot=call.no_snapshot or "it was not in the export" if lacks_snapshot else None,

@@ -1,33 +1,43 @@
-"""A session's current branch as Markdown, for a pull request or a bug report."""
+"""A session as Markdown, for a pull request or a bug report."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from ctxproxy.actions import views, wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.attribution import changes_of
-from ctxproxy.actions.exchanges import Part, parts_of
+from ctxproxy.actions.exchanges import Part, parts_of, results_of
 from ctxproxy.actions.sessions import label
 from ctxproxy.actions.sharing import markup
+from ctxproxy.actions.sharing.branch import Branch
 from ctxproxy.actions.sharing.gathering import settle_files
+from ctxproxy.actions.sharing.ignored import LEFT_OUT, Ignored, was_ignored
 from ctxproxy.actions.sharing.masking import Masker
-from ctxproxy.history.model import Session
+from ctxproxy.actions.sharing.masking.env_files import EnvFiles
+from ctxproxy.actions.sharing.packing import is_an_export
+from ctxproxy.history.model import STEP_KINDS, Node, Session
 from ctxproxy.history.refs import Turn, turns_of
+from ctxproxy.history.splice import Owned, substitution_keys
+from ctxproxy.store import Frame
 from ctxproxy.workspace import Change, MissingData, squash, unified_diff
 
 _LINES_SHOWN = {"call": 40, "result": 40, "diff": 400}
 _LONGEST_LINE = 1000
 
 
-def as_markdown(app: App, session: Session, masker: Masker) -> str:
+def as_markdown(app: App, session: Session, masker: Masker, *, all_branches: bool = False) -> str:
     settle_files(app, session)
     turns = turns_of(app.store.nodes.path(session.head))
-    contents = [_parts(app, turn, masker) for turn in turns]
-    masker.learn([part.text for parts, _ in contents for part in parts])
+    titled = [(f"Turn {turn.number}", turn) for turn in turns]
+    if all_branches:
+        titled += [(f"Turn {turn.number}, on another branch", turn) for turn in _other_turns(app, session)]
+    story = _Story(app, session, masker, [step for _, turn in titled for step in turn.steps])
+    contents = [(story.parts(turn), story.patch(turn)) for _, turn in titled]
     facts = [session.agent, session.model, wording.counted(len(turns), "turn")]
     blocks = [f"# Session {label(session)}", " · ".join(filter(None, facts))]
-    for turn, (parts, patch) in zip(turns, contents, strict=True):
-        blocks += [f"## Turn {turn.number}", f"*{_figures(app, turn)}*"]
+    for (title, turn), (parts, patch) in zip(titled, contents, strict=True):
+        blocks += [f"## {title}", f"*{_figures(app, turn)}*"]
         # Masked before anything is shortened, so that no secret is cut past recognition.
         blocks += _rendered([Part(part.kind, masker.cut_text(part.title), masker.text(part.text)) for part in parts])
         if patch:
@@ -35,28 +45,78 @@ def as_markdown(app: App, session: Session, masker: Masker) -> str:
     return wording.harmless("\n\n".join(blocks).replace("\r\n", "\n")) + "\n"
 
 
-def _parts(app: App, turn: Turn, masker: Masker) -> tuple[list[Part], str]:
-    parts = [Part("prompt", "Prompt", turn.prompt)] if turn.first.kind == "unseen" else []
-    for step in turn.steps:
-        if frame := app.store.frames.find(step.id):
-            titles = (f"{call['name']} {call['target']}" for call in views.calls_json(step, frame))
-            parts += [
-                replace(part, title=next(titles, part.title)) if part.kind == "call" else part
-                for part in parts_of(app, step)
-            ]
-            parts += [Part("answer", "Failed", frame.error)] if frame.error else []
-    try:
-        changes = squash(changes_of(app, [step.id for step in turn.steps]))
+def _other_turns(app: App, session: Session) -> list[Turn]:
+    """Oldest first. Each is whole, also where only its last steps were dropped."""
+    tree = app.store.nodes
+    told = {node.id for node in tree.path(session.head)}
+    found: list[Turn] = []
+    for node in reversed(tree.of_session(session.id)):
+        if node.kind in STEP_KINDS and node.id not in told:
+            found.append(turns_of(tree.path(node.id))[-1])
+            told.update(step.id for step in found[-1].steps)
+    return found[::-1]
+
+
+class _Story:
+    """What turns said and changed, without evicted outputs and ignored files. The masker learns from all of it."""
+
+    def __init__(self, app: App, session: Session, masker: Masker, steps: list[Node]) -> None:
+        self._app, self._masker, self._branch = app, masker, Branch(app, session)
+        self._substitutions = app.store.rules.substitutions(session.id)
+        self._ignored = Ignored(app, session, steps)
+        self._ignored.paths(self._changed_paths(steps))
+        EnvFiles(app, masker).read(self._ignored.workspaces)
+
+    def parts(self, turn: Turn) -> list[Part]:
+        self._masker.learn(turn.prompt)
+        parts = [Part("prompt", "Prompt", self._branch.prompt_of(turn.first) or "")] * (turn.first.kind == "unseen")
+        for step in turn.steps:
+            if frame := self._app.store.frames.find(step.id):
+                parts += self._step_parts(step, frame)
+                parts += [Part("answer", "Failed", frame.error)] if frame.error else []
+        return parts
+
+    def patch(self, turn: Turn) -> str:
+        try:
+            changes = squash(changes_of(self._app, [step.id for step in turn.steps]))
+            ignored = self._ignored.paths(each.path for each in changes)
+            shared = [each for each in changes if each.path not in ignored and self._may_show(each)]
+            return unified_diff(self._app.files, shared)
+        except MissingData:
+            return ""
+
+    def _changed_paths(self, steps: list[Node]) -> Iterator[bytes]:
+        """Asking git's rules about all at once is much quicker than for each turn."""
+        with suppress(MissingData):
+            yield from (change.path for change in changes_of(self._app, [step.id for step in steps]))
+
+    def _may_show(self, change: Change) -> bool:
+        if was_ignored(change.before) or was_ignored(change.after):
+            return False
+        sides = [self._app.files.read(side.digest) for side in (change.before, change.after) if side and side.digest]
         # From whole files, since a hunk may start in the middle of a key.
-        for digest in _digests(changes):
-            masker.learn(app.files.read(digest))
-        return parts, unified_diff(app.files, changes)
-    except MissingData:
-        return parts, ""
+        self._masker.learn(sides)
+        return not any(map(is_an_export, sides))
 
-
-def _digests(changes: list[Change]) -> set[str]:
-    return {side.digest for each in changes for side in (each.before, each.after) if side and side.digest}
+    def _step_parts(self, step: Node, frame: Frame) -> Iterator[Part]:
+        app = self._app
+        calls = (block for block in app.store.frames.answer_blocks(frame) if block.kind == "call")
+        titles = (f"{call['name']} {call['target']}" for call in views.calls_json(step, frame))
+        keys = substitution_keys([Owned(block, step.id) for block in results_of(app, step)] if frame.tool_calls else [])
+        stubs = {block.text: self._substitutions.get((step.id, key)) for block, key in keys.items()}
+        is_edited = any(owner == step.id and key[0] == "u" for owner, key in self._substitutions)
+        for part in parts_of(app, step):
+            self._masker.learn(part.text)
+            if part.kind == "call":
+                call, title = next(calls), next(titles, part.title)
+                is_shown = self._ignored.arguments(call) == call.arguments
+                yield replace(part, title=title) if is_shown else replace(part, text=LEFT_OUT)
+            elif part.kind == "result":
+                yield replace(part, text=self._ignored.result(call, stubs.get(part.text) or part.text))
+            elif part.kind == "prompt" and is_edited:
+                yield replace(part, text=self._branch.prompt_of(step) or "")
+            else:
+                yield part
 
 
 def _figures(app: App, turn: Turn) -> str:

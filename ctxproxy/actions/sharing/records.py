@@ -1,11 +1,14 @@
 """The lines of an export file. A line refers to earlier ones by their place among their own kind, counted from 0."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from ctxproxy.history.model import NodeKind
+from ctxproxy.store.spans import State
 
 FORMAT, VERSION = "ctxproxy-session", 1
+Reason = Literal["ignored", "too-large", "unreadable", "special", "worktree", "repository", "too-deep"]
+REASONS = get_args(Reason)
 
 
 @dataclass
@@ -47,7 +50,7 @@ class TreeEntry:
     mode: int
     content: int | None
     """A blob, or for a folder a tree."""
-    reason: Literal["ignored", "too-large", "unreadable", "special", "worktree", "repository", "too-deep"] | None
+    reason: Reason | None
 
 
 @dataclass
@@ -106,6 +109,8 @@ class Worker:
     frame: int
     step: int
     doubt: Literal["interrupted", "late"] | None
+    evidence: dict[str, State] | None = None
+    """What the agent had running when each path changed."""
 
 
 @dataclass

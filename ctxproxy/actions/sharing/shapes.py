@@ -32,8 +32,10 @@ def shaped(kind: Any, value: Any, name: str) -> Any:
     if origin is dict and type(value) is dict:
         return {shaped(parts[0], key, name): shaped(parts[1], each, name) for key, each in value.items()}
     if isinstance(kind, type) and is_dataclass(kind) and type(value) is dict:
-        require(value.keys() >= _fields(kind).keys(), f"{name} lacks a field")
-        return kind(**{field: shaped(each, value[field], field) for field, each in _fields(kind).items()})
+        # A field with a default is one that older files lack.
+        given = {field: each for field, each in _fields(kind).items() if field in value or not hasattr(kind, field)}
+        require(value.keys() >= given.keys(), f"{name} lacks a field")
+        return kind(**{field: shaped(each, value[field], field) for field, each in given.items()})
     if kind in (int, float):
         require(type(value) in (int, kind) and 0 <= value <= _LARGEST_NUMBER, f"{name} is not a number in range")
     else:

@@ -12,6 +12,7 @@ from ctxproxy.history.model import Node
 from ctxproxy.history.refs import turns_of
 from ctxproxy.jsonio import Json
 from ctxproxy.notify.channel import Channel, Outbox, title_of
+from ctxproxy.notify.outgoing import Outgoing
 from ctxproxy.notify.telegram.api import Bot
 from ctxproxy.notify.telegram.buttons import press, undo_button
 from ctxproxy.notify.telegram.polling import Poller
@@ -20,8 +21,10 @@ from ctxproxy.store import Alert
 
 class Telegram(Channel):
     name = "telegram"
+    outgoing: Outgoing
 
-    def __init__(self, app: App, network: Network) -> None:
+    def __init__(self, app: App, network: Network, outgoing: Outgoing) -> None:
+        self.outgoing = outgoing
         self._app, self._network, self._chat = app, network, app.settings.telegram_chat
         self._bot: Bot | None = None
         self._lock = threading.Lock()
@@ -36,12 +39,13 @@ class Telegram(Channel):
 
     def prepare(self) -> None:
         self.bot()
+        self.outgoing.prepare()
 
     def send(self, alert: Alert) -> None:
         buttons = {}
         if alert.kind == "bloat" and (session := self._app.store.sessions.find(alert.session)) and session.head:
             buttons = undo_button(self._app, self._app.store.nodes.get(session.head))
-        self.bot().send(self._chat, f"{title_of(alert.workspace)}\n{alert.message}", buttons)
+        self._say(f"{title_of(alert.workspace)}\n{alert.message}", buttons)
 
     @contextmanager
     def conversing(self, outbox: Outbox) -> Iterator[None]:
@@ -61,22 +65,29 @@ class Telegram(Channel):
 
     def _tell_if_turn_ended(self, node: Node) -> None:
         app = self._app
-        if app.store.frames.get(node.id).tool_calls:
+        if app.store.frames.get(node.id).tool_calls or self.outgoing.is_dropped(node.id):
             return
+        self.outgoing.prepare(node.workspace, node.id)
         turn = views.turn_json(app, turns_of(app.store.nodes.path(node.id))[-1], None)
         figures = [wording.counted(turn["steps"], "step")]
         if turn["context_tokens"]:
             figures.append(f"{wording.tokens(turn['context_tokens'])} tokens of context")
         if turn["cost_usd"] is not None:
             figures.append(f"{wording.dollars(turn['cost_usd'])} at API prices")
-        changed = wording.listed([wording.one_line(each["path"], 100) for each in turn["files"]], 10)
+        changed = wording.listed([self._excerpt(each["path"]) for each in turn["files"]], 10)
         lines = [
             title_of(node.workspace),
-            f"Turn {turn['ref']} has ended: {wording.one_line(turn['prompt'], 100)}",
+            f"Turn {turn['ref']} has ended: {self._excerpt(turn['prompt'])}",
             ", ".join(figures),
             f"Changed: {changed}" if changed else "No file changed.",
         ]
-        self.bot().send(self._chat, "\n".join(lines), undo_button(app, node))
+        self._say("\n".join(lines), undo_button(app, node))
+
+    def _excerpt(self, text: str) -> str:
+        return wording.one_line(self.outgoing.masked(text, 1000), 100)
+
+    def _say(self, text: str, buttons: dict[str, str]) -> None:
+        self.bot().send(self._chat, self.outgoing.masked(text), buttons)
 
     def _on_press(self, query: Json, outbox: Outbox) -> None:
         message, data = query.get("message") or {}, str(query.get("data"))
@@ -87,8 +98,8 @@ class Telegram(Channel):
         threading.Thread(target=self.bot().attempt, args=("answerCallbackQuery", receipt), daemon=True).start()
         if not is_ours:
             return
-        answer = press(self._app, data)
-        outbox.put(lambda: self.bot().send(self._chat, answer.text, answer.buttons))
+        answer = press(self._app, self.outgoing, data)
+        outbox.put(lambda: self._say(answer.text, answer.buttons))
         if not data.startswith("undo:"):
             question = {"chat_id": self._chat, "message_id": message.get("message_id")}
             outbox.put(lambda: self.bot().attempt("editMessageReplyMarkup", question))

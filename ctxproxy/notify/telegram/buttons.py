@@ -1,7 +1,7 @@
 """What the buttons do. Each carries all that it needs, since any proxy may be the one that hears the press."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
 from ctxproxy import jsonio
@@ -10,10 +10,12 @@ from ctxproxy.actions.app import App
 from ctxproxy.actions.plan_text import plan_text
 from ctxproxy.actions.plans import Plan, carry_out
 from ctxproxy.actions.rewind import Rewind, plan_rewind
+from ctxproxy.actions.sharing.branch import without_dropped_call
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.refs import turns_of
 from ctxproxy.notify.channel import title_of
+from ctxproxy.notify.outgoing import Outgoing
 
 CONFIRMATION_MINUTES = 10
 """A press waits at Telegram while no proxy runs, and must not take effect at tomorrow's start."""
@@ -33,11 +35,11 @@ def undo_button(app: App, step: Node) -> dict[str, str]:
     return {"Undo last turn": f"undo:{step.session}:{turns[-1].first.id}"} if turns and step.session else {}
 
 
-def press(app: App, data: str) -> Answer:
+def press(app: App, outgoing: Outgoing, data: str) -> Answer:
     try:
         match data.split(":"):
             case ["undo", session, turn]:
-                return _ask(app, app.store.sessions.get(session), turn)
+                return _ask(app, outgoing, app.store.sessions.get(session), turn)
             case ["yes", session, turn, asked, seal]:
                 return _undo(app, app.store.sessions.get(session), turn, asked, seal)
             case ["no"]:
@@ -47,10 +49,14 @@ def press(app: App, data: str) -> Answer:
     return Answer(_STALE.format("ctxproxy does not know it"))
 
 
-def _ask(app: App, session: Session, turn: str) -> Answer:
+def _ask(app: App, outgoing: Outgoing, session: Session, turn: str) -> Answer:
+    outgoing.prepare(session.workspace, session.tip)
     plan, asked = _plan(app, session, turn), str(int(time.time()))
+    # Masked here, since the plan's text cuts a prompt short.
+    dropped = [replace(step, text=outgoing.masked(step.text or "", 1000)) for step in plan.dropped]
+    shown = replace(plan, dropped=dropped, notes=list(map(without_dropped_call, plan.notes)))
     return Answer(
-        f"{title_of(session.workspace)}\n{plan_text(plan, _MOST_FILES)}\n\nGo ahead?",
+        f"{title_of(session.workspace)}\n{plan_text(shown, _MOST_FILES)}\n\nGo ahead?",
         {"Yes, undo it": f"yes:{session.id}:{turn}:{asked}:{_seal(app, plan, asked)}", "Cancel": "no"},
     )
 

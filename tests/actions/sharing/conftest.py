@@ -22,7 +22,7 @@ def _story_file(tmp_path_factory):
         live.writing_turns(agent, "d")
         live.ctx("evict", "2.1", "--yes")
         live.stop()
-        return exported(live)
+        return exported(live, "--all")
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from pathlib import Path
 
 from ctxproxy.demo.model import Say, read, shell, write
 from tests.support.live import Live
@@ -9,6 +10,7 @@ from tests.support.live import Live
 # In pieces, so that no scanner takes them for real.
 TOKEN = "gh" + "p_" + "a1B2" * 9
 PASSWORD = "tiger" + "4711" + "lily"
+WORD = "swordfish"
 ENV_FILE = f"DB_PASS{'WORD'}={PASSWORD}\n"
 
 
@@ -30,8 +32,22 @@ def colleague_of(live, name="colleague"):
 
 
 def exported(live, *words, **options):
-    live.ctx("export", live.root / "story.ctx", *words, **options)
+    live.ctx("export", live.root / "story.ctx", "--yes", *words, **options)
     return live.root / "story.ctx"
+
+
+def text_of(file):
+    """All that an archive or a Markdown export says."""
+    content = file.read_bytes()
+    return (gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content).decode()
+
+
+def fork_and_go_on(project, ref, name, session="story"):
+    """The fork's folder, after one more turn there."""
+    folder = Path(project.json("fork", ref, "--session", session)[0]["dir"])
+    project.writing_turns(project.start(folder), name)
+    project.stop()
+    return folder
 
 
 def lines_of(file):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from ctxproxy.demo.model import Say, read, subagent, write
-from tests.actions.sharing.kit import ENV_FILE, PASSWORD
+from tests.actions.sharing.kit import ENV_FILE, PASSWORD, text_of
 from tests.support.agents import AGENTS
 from tests.support.project import Project, eventually
 
@@ -13,13 +13,20 @@ pytestmark = pytest.mark.agents
 @pytest.mark.parametrize("name", AGENTS)
 def test_a_colleagues_agent_goes_on_from_an_imported_step(project, model, name):
     project.write("settings.txt", ENV_FILE)
-    model.on("First: look.", Say(calls=[read("settings.txt")]), Say(calls=[write("a.txt", "a\n")]), Say("Done."))
+    project.write(".gitignore", "*.cfg\n")
+    project.write("old.cfg", "IGNORED old\n")
+    calls = read("settings.txt"), read("old.cfg"), write("new.cfg", "IGNORED new\n"), write("a.txt", "a\n")
+    model.on("First: look.", *(Say(calls=[call]) for call in calls), Say("Done."))
+    model.on("Dropped: pry.", Say(calls=[write("pried.txt", "PRIED\n")]), Say("PRIED it open."))
     model.on("Second: more.", Say(calls=[write("b.txt", "b\n")]), Say("Done."))
     model.on("Other: go on.", Say("Gone on."))
     with project.agent(AGENTS[name]) as agent:
         agent.say("First: look.")
+        agent.say("Dropped: pry.")
+        project.ctx("rewind", "2", "--yes")
         agent.say("Second: more.")
     assert project.json("export", project.root / "story.ctx")["secrets_masked"] == 1
+    assert not any(each in text_of(project.root / "story.ctx") for each in ("Dropped: pry", "PRIED", "IGNORED"))
 
     (project.root / "colleague").mkdir()
     colleague = Project(project.root / "colleague", model)

@@ -5,17 +5,9 @@ from pathlib import Path
 import pytest
 
 from ctxproxy.demo.model import Say, write
-from tests.actions.sharing.kit import PASSWORD, TOKEN, colleague_of, exported, record_story
+from tests.actions.sharing.kit import PASSWORD, TOKEN, colleague_of, exported, fork_and_go_on, record_story
 from tests.support.project import BIG_LOG, CTXPROXY
 from tests.support.talkers import SYSTEM
-
-
-def fork_and_go_on(project, ref, name):
-    """The fork's folder, after one more turn there."""
-    folder = Path(project.json("fork", ref, "--session", "story")[0]["dir"])
-    project.writing_turns(project.start(folder), name)
-    project.stop()
-    return folder
 
 
 def test_a_colleague_reads_and_forks_it_on_every_api(every_api, colleague):
@@ -51,14 +43,15 @@ def test_every_step_can_be_forked_in_a_store_that_has_the_same_ids(live):
     assert live.json("frames", "--session", original[0]["session"]) == original
 
 
-def test_rewinds_and_evictions_hold_after_the_move(live, colleague):
+@pytest.mark.parametrize("words", [[], ["--all"]])
+def test_rewinds_and_evictions_hold_after_the_move(live, colleague, words):
     agent = record_story(live)
     live.ctx("rewind", "3", "--yes", "--note", "Not that way.")
     live.model.on("Read this", Say("Read."))
     agent.say(f"Read this, with {TOKEN}:\n{BIG_LOG}")
     live.writing_turns(agent, "d")
     live.ctx("evict", "3", "--yes")
-    colleague.ctx("import", exported(live))
+    colleague.ctx("import", exported(live, *words))
     folder = fork_and_go_on(colleague, "last+", "x")
     sent = colleague.ctx("show", "last", "--request", cwd=folder).stdout
     assert "Not that way." in sent and "Write c." not in sent and "[01000]" not in sent
