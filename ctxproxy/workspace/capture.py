@@ -4,6 +4,7 @@ import errno
 import os
 import time
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from stat import S_IMODE, S_ISLNK, S_ISREG
 
 from ctxproxy.workspace import budget, listing, manifest, sqlite_files
@@ -11,7 +12,7 @@ from ctxproxy.workspace.database import Database
 from ctxproxy.workspace.disk import raise_if_ours, read_regular, stamp_of
 from ctxproxy.workspace.listing import Visit
 from ctxproxy.workspace.model import Limits, has_content, join
-from ctxproxy.workspace.objects import Writer
+from ctxproxy.workspace.objects import BackgroundWriter, Writer
 
 # A file can change again within one tick of the file system's clock and keep its stamp. The coarsest tick is 2 s.
 SETTLE_NS = 2_000_000_000
@@ -22,7 +23,15 @@ _PROGRESS_EVERY = 200
 def capture(
     db: Database, root: bytes, visits: Iterable[Visit], limits: Limits, progress: Callable[[int], None] | None
 ) -> None:
-    writer = Writer(db)
+    with closing(BackgroundWriter(db)) as writer:
+        changed = _store_folders(writer, root, visits, limits, progress)
+    listing.save(db, root, changed)
+
+
+def _store_folders(
+    writer: Writer, root: bytes, visits: Iterable[Visit], limits: Limits, progress: Callable[[int], None] | None
+) -> list[tuple[bytes, listing.Listing]]:
+    """Gives the listings that the stat cache does not hold yet."""
     changed = []
     files_read = 0
     # Each folder after those that it holds.
@@ -44,9 +53,9 @@ def capture(
         if not same or (new.stamps, new.scope_key, new.excepted) != (old.stamps, old.scope_key, old.excepted):
             changed.append((visit.path, new))
     writer.flush()
-    listing.save(db, root, changed)
     if progress and files_read % _PROGRESS_EVERY:
         progress(files_read)
+    return changed
 
 
 class _Reader:

@@ -31,7 +31,10 @@ def read_regular(
         status = os.fstat(fd)
         if not stat.S_ISREG(status.st_mode) or status.st_size > limit:
             return status, None
-        chunks, total = [], 0
+        data = os.read(fd, status.st_size + 1)
+        if len(data) == status.st_size:
+            return status, data
+        chunks, total = [data], len(data)
         while total <= limit and (chunk := os.read(fd, max(status.st_size - total, 65536))):
             chunks.append(chunk)
             total += len(chunk)

@@ -4,7 +4,8 @@ A stored manifest always has all that it names. Writers store children first, an
 """
 
 from contextlib import suppress
-from typing import Literal
+from hashlib import sha256
+from typing import TYPE_CHECKING, Literal
 
 import zstandard
 
@@ -13,9 +14,15 @@ from ctxproxy.workspace.database import Database
 from ctxproxy.workspace.manifest import digest_of
 from ctxproxy.workspace.model import MissingData
 
-Table = Literal["blobs", "manifests"]
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
 
-_BATCH_BYTES = 4_000_000
+Table = Literal["blobs", "manifests"]
+_Batch = dict[Table, dict[bytes, bytes]]
+
+_BATCH_BYTES = 12_000_000
+# Below the number of parameters that any SQLite allows in one statement.
+_KEYS_PER_QUERY = 500
 
 
 def key(digest: str) -> bytes:
@@ -67,24 +74,68 @@ class Writer:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._compressor = zstandard.ZstdCompressor(level=3)
-        self._waiting: dict[Table, dict[bytes, bytes]] = {"blobs": {}, "manifests": {}}
+        self._waiting: _Batch = {"blobs": {}, "manifests": {}}
         self._waiting_bytes = 0
 
     def add(self, table: Table, data: bytes) -> str:
-        digest = digest_of(data)
-        if key(digest) not in self._waiting[table] and not exists(self._db, table, digest):
-            packed = self._waiting[table][key(digest)] = self._compressor.compress(data)
-            self._waiting_bytes += len(packed)
-            if self._waiting_bytes > _BATCH_BYTES:
-                self.flush()
-        return digest
+        digest = sha256(data).digest()
+        self._waiting[table][digest] = data
+        self._waiting_bytes += len(data) + len(digest)
+        if self._waiting_bytes > _BATCH_BYTES:
+            self._hand_over(self._take())
+        return digest.hex()
 
     def flush(self) -> None:
-        if not self._waiting_bytes:
-            return
-        with self._db.transaction() as sql:
-            for table, objects in self._waiting.items():
-                sql.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", objects.items())
-                objects.clear()
-        self._waiting_bytes = 0
+        _store(self._db, self._take())
+
+    def _hand_over(self, batch: _Batch) -> None:
+        _store(self._db, batch)
+
+    def _take(self) -> _Batch:
+        batch, self._waiting, self._waiting_bytes = self._waiting, {"blobs": {}, "manifests": {}}, 0
+        return batch
+
+
+class BackgroundWriter(Writer):
+    """Compresses and stores one batch while the next is being read. It must be closed."""
+
+    _pool: "ThreadPoolExecutor | None" = None
+    _storing: "Future[None] | None" = None
+
+    def flush(self) -> None:
+        self._wait()
+        super().flush()
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown()
+
+    def _hand_over(self, batch: _Batch) -> None:
+        from concurrent.futures import ThreadPoolExecutor
+
+        self._wait()
+        self._pool = self._pool or ThreadPoolExecutor(1)
+        self._storing = self._pool.submit(_store, self._db, batch)
+
+    def _wait(self) -> None:
+        if self._storing:
+            self._storing.result()
+
+
+def _store(db: Database, batch: _Batch) -> None:
+    # On source files, level 3 takes a fifth longer to save a fortieth.
+    compress = zstandard.ZstdCompressor(level=1).compress
+    rows: dict[Table, list[tuple[bytes, bytes]]] = {}
+    for table, objects in batch.items():
+        keys = sorted(objects)
+        for start in range(0, len(keys), _KEYS_PER_QUERY):
+            some = keys[start : start + _KEYS_PER_QUERY]
+            for (stored,) in db.query(
+                f"SELECT digest FROM {table} WHERE digest IN ({','.join('?' * len(some))})", *some
+            ):
+                del objects[stored]
+        rows[table] = [(digest, compress(objects[digest])) for digest in keys if digest in objects]
+    if any(rows.values()):
+        with db.transaction() as sql:
+            for table, new in rows.items():
+                sql.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", new)
