@@ -42,6 +42,7 @@ def beyond_reach(
                 yield Caution("outside-effect", f"Step {step.ref} {what}, which a restore does not take back.")
             named |= {each.path: each for path in written if (each := _skipped(app, trees, path))}
     told = [each.path for each in restoring.left if each.gone or each.reason != "ignored"]
+    told += [path for edit in restoring.edits if edit.source for path in (edit.path, edit.source)]
     restored = {edit.path for edit in restoring.edits}
     yield from not_restored(
         restoring, [each for path, each in named.items() if path not in restored and not is_within(path, told)]
@@ -50,6 +51,10 @@ def beyond_reach(
 
 def not_restored(restoring: RestorePlan, also: Sequence[Left] = ()) -> Iterator[Caution]:
     """Names what was destroyed and not captured, and what the restore leaves as it is."""
+    if moves := [f"{_name(edit.source)} to {_name(edit.path)}" for edit in restoring.edits if edit.source]:
+        yield Caution(
+            "not-captured", f"In no snapshot, so moved as they are now: {wording.listed(moves, _MOST_NAMED)}."
+        )
     copies = [each for each in restoring.left if each.source]
     for each in copies[:_MOST_NAMED]:
         yield Caution(

@@ -16,7 +16,8 @@ from ctxproxy.workspace.model import (
     is_within,
     squash,
 )
-from ctxproxy.workspace.plan import Choices, Conflict, Left, RestorePlan, plan_exact, plan_take_back
+from ctxproxy.workspace.plan import plan_exact, plan_take_back
+from ctxproxy.workspace.plan_model import Choices, Conflict, Left, RestorePlan
 from ctxproxy.workspace.restore import needs_recovery, recover, restore
 from ctxproxy.workspace.store import FileStore
 from ctxproxy.workspace.summary import FileSummary, summarize, unified_diff, without_ignored

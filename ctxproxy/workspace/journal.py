@@ -18,7 +18,10 @@ class Journal:
 
 def begin(db: Database, root: bytes, tag: str, edits: list[Change]) -> Journal:
     journal = Journal(tag, os.urandom(4).hex(), edits)
-    encoded = [[edit.path.hex(), *(side and astuple(side) for side in (edit.before, edit.after))] for edit in edits]
+    encoded = [
+        [edit.path.hex(), *(side and astuple(side) for side in (edit.before, edit.after)), edit.source.hex()]
+        for edit in edits
+    ]
     with db.transaction(durable=True) as sql:
         sql.execute("INSERT INTO journals VALUES (?, ?, ?, ?)", (root, tag, journal.token, jsonio.dumps(encoded)))
     return journal
@@ -31,8 +34,8 @@ def is_open(db: Database, root: bytes) -> bool:
 def load(db: Database, root: bytes) -> Journal | None:
     for tag, token, encoded in db.query("SELECT tag, token, edits FROM journals WHERE root = ?", root):
         edits = [
-            Change(bytes.fromhex(path), before and Entry(*before), after and Entry(*after))
-            for path, before, after in jsonio.loads(encoded)
+            Change(bytes.fromhex(path), before and Entry(*before), after and Entry(*after), *map(bytes.fromhex, source))
+            for path, before, after, *source in jsonio.loads(encoded)
         ]
         return Journal(tag, token, edits)
     return None

@@ -54,6 +54,8 @@ class Change:
     path: bytes
     before: Entry | None
     after: Entry | None
+    # In a plan: the path from which something uncaptured is moved back here.
+    source: bytes = b""
 
 
 @dataclass(frozen=True)

@@ -25,9 +25,10 @@ class Uncaptured:
         self.gone = deleted & skipped.keys()
         self._created = {change.path for change in changes if change.before is None}
         self._recorded = {change.before.digest for change in changes if has_content(change.before)}
-        self._by_time = {
-            entry.mtime_ns: path for path, entry in skipped.items() if entry.mtime_ns and not self._fits(path, path)
-        }
+        self._by_time: dict[int, list[bytes]] = {}
+        for path, entry in skipped.items():
+            if entry.mtime_ns and entry.reason != "repository" and not self.fits(path, path):
+                self._by_time.setdefault(entry.mtime_ns, []).append(path)
         # A build folder that is merely deleted must not protect a new source folder of the same name.
         self._by_name = {
             split(path)[1]: path
@@ -39,6 +40,13 @@ class Uncaptured:
             for path in self.gone
             if skipped[path].reason == "ignored" and skipped[path].detail in _UNRECORDED and not skipped[path].mtime_ns
         )
+
+    def settle(self, path: bytes) -> None:
+        """It is being moved back, so nothing else is its only copy."""
+        if path in (timed := self._by_time.get(self._skipped[path].mtime_ns, [])):
+            timed.remove(path)
+        self._by_name = {name: each for name, each in self._by_name.items() if each != path}
+        self._unrecorded = [each for each in self._unrecorded if each != path]
 
     def at_risk(self, edit: Change, stranded: Mapping[str, bytes]) -> tuple[bytes, bytes] | None:
         """If the edit may destroy an only copy: the file or folder that was moved, and where it may be from.
@@ -52,7 +60,7 @@ class Uncaptured:
             return edit.path, stranded[edit.before.digest]
         places = [edit.path, *(folder for folder in parents(edit.path) if folder in self._created)]
         for place in places:
-            if source := self._same_as(place) or (deletes and self._named_like(place)):
+            if source := self.same_as(place) or (deletes and self._named_like(place)):
                 return place, source
         if deletes and self._unrecorded and edit.before.digest not in self._recorded:
             statuses = filter(None, map(self._disk.status, places))
@@ -60,16 +68,20 @@ class Uncaptured:
                 return edit.path, self._unrecorded[0]
         return None
 
-    def _same_as(self, place: bytes) -> bytes | None:
+    def same_as(self, place: bytes) -> bytes | None:
+        """The skipped path that had the very size and time of this one."""
         status = self._disk.status(place) if self._by_time else None
-        source = self._by_time.get(status.st_mtime_ns) if status else None
-        return source if source and self._fits(source, place) else None
+        sources = (
+            [each for each in self._by_time.get(status.st_mtime_ns, ()) if self.fits(each, place)] if status else []
+        )
+        # Files that were unpacked together have the same time.
+        return min(sources, key=lambda each: split(each)[1] != split(place)[1], default=None)
 
     def _named_like(self, place: bytes) -> bytes | None:
         name = split(place)[1]
         return self._by_name.get(name) or self._by_name.get(_BACKUP_ENDING.sub(b"", name))
 
-    def _fits(self, source: bytes, place: bytes) -> bool:
+    def fits(self, source: bytes, place: bytes) -> bool:
         entry, status = self._skipped[source], self._disk.status(place)
         return status is not None and (status.st_mtime_ns, _size(status)) == (entry.mtime_ns, entry.size)
 

@@ -15,7 +15,7 @@ def in_use(root: bytes, edits: Iterable[Change]) -> set[bytes]:
     """The edited paths that belong to an open database, or are ignored and open for writing."""
     mains: dict[bytes, list[bytes]] = {}
     ignored = set()
-    for edit in edits:
+    for edit in (edit for edit in edits if not edit.source):
         if edit.path.endswith(sqlite_files.SIDECARS) or (
             has_content(edit.before) and edit.before.size % _SMALLEST_PAGE == 0
         ):
@@ -24,6 +24,10 @@ def in_use(root: bytes, edits: Iterable[Change]) -> set[bytes]:
             ignored.add(edit.path)
     databases = {main for main in mains if _is_database(root + b"/" + main)}
     return {path for held in _held_open(root, databases, ignored) for path in mains.get(held, [held])}
+
+
+def is_open_database(root: bytes, path: bytes) -> bool:
+    return _is_database(root + b"/" + path) and bool(_held_open(root, [path], ()))
 
 
 def _is_database(path: bytes) -> bool:

@@ -1,13 +1,13 @@
 """What a restore would do to the disk. Planning writes nothing in the workspace."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from ctxproxy.workspace import names, objects, sqlite_files
 from ctxproxy.workspace.confined import Confined
 from ctxproxy.workspace.folder import Folder
 from ctxproxy.workspace.lines import is_binary
-from ctxproxy.workspace.merge import NotMerged, Sides, merge
+from ctxproxy.workspace.merge import NotMerged, merge
 from ctxproxy.workspace.model import (
     Change,
     Entry,
@@ -18,72 +18,15 @@ from ctxproxy.workspace.model import (
     is_skipped,
     is_within,
     parents,
-    split,
 )
+from ctxproxy.workspace.moves import found_moves
 from ctxproxy.workspace.only_copies import Uncaptured
-from ctxproxy.workspace.open_files import in_use
+from ctxproxy.workspace.open_files import in_use, is_open_database
+from ctxproxy.workspace.plan_model import Choices, Conflict, Left, RestorePlan
 
 _NEW_FOLDER = Entry("dir", 0o755)
 # Ignored paths that come and go with every build, or that the person told us to leave alone.
 _ROUTINE = ("", "generated", "excluded", "special", "worktree")
-
-
-@dataclass(frozen=True)
-class Conflict:
-    """`reason` is same-lines, binary, no-git, mode, deleted, created, changed, not-a-folder or not-empty."""
-
-    path: bytes
-    reason: str
-    detail: str
-
-
-@dataclass(frozen=True)
-class Left:
-    """A path that the restore would change, but cannot or must not.
-
-    `reason` is why it was skipped, and plain `ignored` where that is routine. Otherwise it is in-the-way (a folder that
-    holds something that stays), changed-since (an ignored file in conflict), in-use, database (its files would not fit
-    together) or only-copy.
-    """
-
-    path: bytes
-    reason: str
-    gone: bool = False
-    """It was deleted or moved away, and no snapshot holds it."""
-    source: bytes = b""
-    """For an only copy, where it seems to have been."""
-
-    @property
-    def routine(self) -> bool:
-        """Whether a tool makes it again: dependencies, build products and caches."""
-        name = split(self.path)[1]
-        return self.reason == "ignored" and (names.is_generated(name, True) or names.is_generated(name, False))
-
-
-@dataclass(frozen=True)
-class Choices:
-    """What the person asked of a restore. Each path is a file or a folder."""
-
-    only: Sequence[bytes] = ()
-    keep: Sequence[bytes] = ()
-    markers: bool = False
-    """Text in conflict gets conflict markers. Any other conflict stays in the plan, whose edits leave that path."""
-    sides: Sides = field(default_factory=Sides)
-
-    def covers(self, path: bytes) -> bool:
-        return (not self.only or is_within(path, self.only)) and not is_within(path, self.keep)
-
-
-@dataclass
-class RestorePlan:
-    edits: list[Change] = field(default_factory=list)
-    conflicts: list[Conflict] = field(default_factory=list)
-    merged: list[bytes] = field(default_factory=list)
-    left: list[Left] = field(default_factory=list)
-    marked: list[bytes] = field(default_factory=list)
-    """Merged with conflict markers."""
-    unlinked: list[bytes] = field(default_factory=list)
-    """Replaced although they have hard links, whose content stays as it is."""
 
 
 _NO_CHOICES = Choices()
@@ -99,6 +42,7 @@ def plan_take_back(folder: Folder, now: str, changes: Sequence[Change], choices:
     for path, runs in sorted(_runs(changes).items()):
         if planner.is_chosen(path):
             planner.take_back(path, runs)
+    planner.move_back(changes)
     planner.keep_files_in_use()
     planner.keep_databases_sound()
     planner.keep_only_copies()
@@ -121,6 +65,10 @@ def _runs(changes: Sequence[Change]) -> dict[bytes, list[Change]]:
     return {path: found for path, found in runs.items() if found}
 
 
+def _is_another_repository(old: Entry | None, new: Entry | None) -> bool:
+    return bool(old and new and old.reason == "repository" and old.mtime_ns and old.mtime_ns != new.mtime_ns)
+
+
 class _Planner:
     def __init__(self, folder: Folder, now: str, changes: Sequence[Change], choices: Choices) -> None:
         self._store = folder.store
@@ -132,6 +80,7 @@ class _Planner:
         self._gone = set(self._uncaptured.gone)
         self._seals = {(change.path, change.before.seal) for change in changes if has_content(change.before)}
         self._sources: dict[bytes, bytes] = {}
+        self._moves: list[Change] = []
         self._choices = choices
         self._marked: set[bytes] = set()
         self._wanted: dict[bytes, Entry | None] = {}
@@ -147,7 +96,8 @@ class _Planner:
         present = wanted = self._present(path)
         if store := names.store_of(path):
             self._left[store] = "repository"
-            if present is None and store == path and runs[0].before is not None:
+            replaced = _is_another_repository(runs[0].before, present)
+            if store == path and runs[0].before is not None and (present is None or replaced):
                 self._gone.add(store)
             return
         sides = [present, *(side for run in runs for side in (run.before, run.after))]
@@ -166,6 +116,44 @@ class _Planner:
             return
         if wanted != present and not (path in self._marked and present == runs[0].before):
             self._wanted[path] = replace(wanted, ignored=True) if wanted and ignored else wanted
+
+    def move_back(self, changes: Sequence[Change]) -> None:
+        moved: set[bytes] = set()
+        for path, source in found_moves(changes, self._uncaptured):
+            entry = self._first[path]
+            if not is_skipped(entry) or self._family(path)[0] != path or not self._can_move(source, path, moved):
+                continue
+            for each in self._family(source):
+                self._moves.append(Change(path + each[len(source) :], None, entry, each))
+            moved.update((*self._family(source), *self._family(path)))
+            self._uncaptured.settle(path)
+        for planned in (self._wanted, self._conflicts, self._left):
+            for path in [path for path in planned if not moved.isdisjoint((path, *parents(path)))]:
+                del planned[path]
+        self._gone = {path for path in self._gone if moved.isdisjoint((path, *parents(path)))}
+        for move in self._moves:
+            entry = self._first.get(move.path)
+            known = is_skipped(entry) and entry.mtime_ns and entry.reason != "repository"
+            if entry and known and not self._uncaptured.fits(move.path, move.source):
+                self._left[move.path] = entry.detail or entry.reason
+
+    def _can_move(self, source: bytes, path: bytes, moved: set[bytes]) -> bool:
+        found, top, present = self._disk.status(source), self._disk.status(b"."), self._present(source)
+        return (
+            found is not None
+            and top is not None
+            and found.st_dev == top.st_dev
+            and present is not None
+            and not _is_another_repository(self._first[path], present)
+            # git records where a worktree is.
+            and "worktree" not in (present.reason, present.detail)
+            and self._family(source)[0] == source
+            and all(self.is_chosen(each) and moved.isdisjoint((each, *parents(each))) for each in (source, path))
+            and not any(is_within(each, [source]) for each in (path, *moved, *self._choices.keep))
+            and all(is_dir(self._final(folder)) for folder in parents(path))
+            and not any(map(self._final, sqlite_files.family_of(path)))
+            and not is_open_database(self._root, source)
+        )
 
     def keep_files_in_use(self) -> None:
         for path in in_use(self._root, self._edits()):
@@ -207,14 +195,16 @@ class _Planner:
 
     def keep_occupied_folders(self) -> None:
         """A folder can go only if all that it holds goes."""
-        receiving = {above for path, entry in self._wanted.items() if entry for above in parents(path)}
+        arriving = [*(path for path, entry in self._wanted.items() if entry), *(move.path for move in self._moves)]
+        receiving = {above for path in arriving for above in parents(path)}
+        leaving = {move.source for move in self._moves}
         for path in sorted(self._wanted, reverse=True):
             if is_dir(self._wanted[path]) or not is_dir(self._store.entry(self._now, path)):
                 continue
             staying = {
                 child: entry
                 for child, entry in self._store.children(self._now, path).items()
-                if self._wanted.get(child, entry) is not None
+                if self._wanted.get(child, entry) is not None and child not in leaving
             }
             if not staying and path not in receiving:
                 continue
@@ -255,7 +245,7 @@ class _Planner:
         merged, marked = (sorted(paths & self._wanted.keys()) for paths in (self._merged, self._marked))
         replaced = [edit.path for edit in edits if has_content(edit.before) and has_content(edit.after)]
         unlinked = [path for path in replaced if (status := self._disk.status(path)) and status.st_nlink > 1]
-        return RestorePlan(edits, conflicts, merged, left, marked, unlinked)
+        return RestorePlan(edits + self._moves, conflicts, merged, left, marked, unlinked)
 
     def _told_by_parent(self, path: bytes) -> bool:
         """A skipped folder speaks for all that lies below it, but for a loss."""

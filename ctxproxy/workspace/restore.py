@@ -60,6 +60,7 @@ def _without(edits: Sequence[Change], paths: Sequence[bytes]) -> list[Change]:
     stranded = {edit.after.digest for edit in edits if edit.path in staying and has_content(edit.after)}
     copies = [edit.path for edit in edits if not edit.after and edit.before and edit.before.digest in stranded]
     staying.update(each for path in copies for each in sqlite_files.family_of(path))
+    staying.update([edit.source for edit in edits if edit.source and edit.path in staying])
     needed = {folder for path in staying for folder in parents(path)}
     return [edit for edit in edits if edit.path not in staying and (edit.path not in needed or is_dir(edit.after))]
 
@@ -134,8 +135,10 @@ def needs_recovery(store: FileStore) -> list[Path]:
 def _check_edits(edits: list[Change]) -> None:
     seen = set()
     for edit in edits:
-        outside = b"\0" in edit.path or not {b"", b".", b"..", b".git"}.isdisjoint(edit.path.split(b"/"))
-        if outside or edit.path in seen or is_skipped(edit.before) or is_skipped(edit.after):
+        # A nested `.git` may be moved back whole, with its folder.
+        paths = [path.removesuffix(b"/.git") for path in (edit.path, edit.source)] if edit.source else [edit.path]
+        outside = any(b"\0" in path or not {b"", b".", b"..", b".git"}.isdisjoint(path.split(b"/")) for path in paths)
+        if outside or edit.path in seen or is_skipped(edit.before) or is_skipped(edit.after) != bool(edit.source):
             raise CtxproxyError(f"{display(edit.path)} is not a captured path that can be restored. Make a new plan.")
         seen.add(edit.path)
 

@@ -1,14 +1,16 @@
 """Sorting one folder's entries into those that are skipped, unchanged, to be read, and to be entered."""
 
+import os
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 from ctxproxy.workspace import budget, manifest, names, sqlite_files
-from ctxproxy.workspace.disk import Stamp
+from ctxproxy.workspace.disk import Stamp, raise_if_ours
 from ctxproxy.workspace.ignore import Ignores, Scope, Verdict
 from ctxproxy.workspace.listing import Offer, Visit
 from ctxproxy.workspace.manifest import ignored_row, skipped_row
 from ctxproxy.workspace.model import SCRATCH_PREFIX, Limits, join, split
 
+_WRITTEN_ONCE = (b"description", b"00changelog.i", b"format", b"README")
 _EXCLUDED = ignored_row("excluded")
 _GENERATED = ignored_row("generated")
 
@@ -50,7 +52,7 @@ class Sorting:
     def _judge(self, name: bytes, stamp: Stamp) -> None:
         new, (size, mode, mtime_ns, _, _, _) = self._new, stamp
         if names.is_store(self._folder, name):
-            new.rows[name] = skipped_row("repository")
+            new.rows[name] = skipped_row("repository", 0, _made_at(self._folder + b"/" + name))
             return
         verdict, included = self._verdict(name, S_ISDIR(mode))
         if verdict is Verdict.EXCLUDED:
@@ -142,3 +144,13 @@ class Sorting:
         else:
             self._visit.unread.add(name)
             self.saw_hard_link |= stamp[3] > 1
+
+
+def _made_at(store: bytes) -> int:
+    """Tells one repository from another in its place: each has a file that is written once, when it is made."""
+    try:
+        with os.scandir(store) as entries:
+            return min((entry.stat().st_mtime_ns for entry in entries if entry.name in _WRITTEN_ONCE), default=0)
+    except OSError as error:
+        raise_if_ours(error)
+        return 0

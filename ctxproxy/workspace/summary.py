@@ -60,7 +60,8 @@ def _file_changes(changes: Iterable[Change]) -> Iterator[Change]:
         # A file that became ignored, or stopped being so, may not have changed at all.
         unknown = any(is_skipped(side) and side.reason != "too-large" for side in sides)
         if any(map(has_content, sides)) and not unknown and not store_of(change.path):
-            yield Change(change.path, *(None if side is None or side.kind == "dir" else side for side in sides))
+            before, after = (None if side is None or side.kind == "dir" else side for side in sides)
+            yield Change(change.path, before, after)
 
 
 def _texts(store: FileStore, change: Change) -> tuple[list[bytes], list[bytes]] | None:

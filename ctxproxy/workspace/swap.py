@@ -9,7 +9,7 @@ import os
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from stat import S_IMODE, S_IRWXU, S_ISDIR
 
 from ctxproxy.workspace.confined import ABSENT, Confined, unless
@@ -38,6 +38,8 @@ class _Step:
     aside: bytes
     claim: bytes
     """Stands in for `aside` where there was no file. Without either, a file at the path is someone else's."""
+    source: bytes
+    """Where something uncaptured is moved from. It passes through `aside`, and is never deleted."""
 
 
 class Swap:
@@ -49,8 +51,8 @@ class Swap:
         for number, edit in enumerate(sorted(edits, key=lambda edit: edit.path)):
             stable = next((folder for folder in parents(edit.path) if folder not in edited), b"")
             scratch = join(stable, b"%b%b-%d" % (SCRATCH_PREFIX, token.encode(), number))
-            names = (scratch + ending for ending in (b".new", b".old", b".none"))
-            self._steps.append(_Step(edit.path, edit.before, edit.after, *names))
+            staged, aside, claim = (scratch + ending for ending in (b".new", b".old", b".none"))
+            self._steps.append(_Step(edit.path, edit.before, edit.after, staged, aside, claim, edit.source))
         spellings = Counter(map(_folded, edited))
         self._twins = {path for path in edited if spellings[_folded(path)] > 1}
         # The path being worked on, for an error to name.
@@ -74,6 +76,10 @@ class Swap:
                 if not has_content(step.before):
                     disk.create(step.claim, _EMPTY_FILE, b"")
         self._open_up_folders()
+        for step in self._each():
+            if step.source:
+                disk.move(step.source, step.aside)
+                disk.create(step.claim, _EMPTY_FILE, b"")
         for step in self._each(deepest_first=True):
             if is_dir(step.before) and not is_dir(step.after):
                 disk.remove_folder(step.path)
@@ -82,6 +88,8 @@ class Swap:
         for step in self._each():
             if is_dir(step.after) and not is_dir(step.before):
                 disk.make_folder(step.path)
+            elif step.source:
+                disk.move(step.aside, step.path)
             elif has_content(step.after):
                 if has_content(step.before):
                     self._set_aside(step)
@@ -110,6 +118,11 @@ class Swap:
             if is_dir(step.after) and not is_dir(step.before):
                 with unless(*ABSENT, errno.ENOTEMPTY, errno.EEXIST):
                     disk.remove_folder(step.path)
+            elif step.source:
+                if disk.status(step.claim) and not disk.status(step.aside):
+                    with unless(*ABSENT):
+                        disk.move(step.path, step.aside)
+                disk.remove(step.claim)
             elif has_content(step.after):
                 if self._is_ours(step):
                     disk.remove(step.path)
@@ -120,8 +133,11 @@ class Swap:
             if is_dir(step.before):
                 with unless(*ABSENT, errno.EEXIST):
                     disk.make_folder(step.path)
-            elif disk.status(step.aside):
+            elif disk.status(step.aside) and not step.source:
                 displaced += self._put_back(step)
+        for step in self._each():
+            if step.source and disk.status(step.aside):
+                displaced += self._put_back(replace(step, path=step.source))
         for step in self._each(deepest_first=True):
             if is_dir(step.before):
                 with unless(*ABSENT):

@@ -1,4 +1,4 @@
-"""What was moved and is in no snapshot is never deleted, also where the snapshots are of the first release."""
+"""What was moved and is in no snapshot is moved back or kept, also where the snapshots are of the first release."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from ctxproxy.workspace import manifest, objects
+from ctxproxy.workspace import Choices, manifest, objects, plan_take_back
 from tests.workspace.kit import gone, left
 
 PRECIOUS = "the only copy " * 10
@@ -46,15 +46,65 @@ def test_a_moved_folder_keeps_its_ignored_files(space, rules, limit):
     space.write("api/dev.db", PRECIOUS)
     space.write("api/node_modules/p/index.js", "patched")
     space.write("api/main.py", "code")
-    aged(space)
+    state = space.state()
     with space.step(changes := []):
         (space / "api").rename(space / "server")
+    moved = space.snapshot()
     plan = space.plan_back(changes)
     space.apply(plan)
-    assert copies(space) == {"api/dev.db" if limit == 1000 else "server/dev.db"}
-    assert copies(space, "patched") == {"server/node_modules/p/index.js"}
-    assert copies(space, "code") == {"api/main.py"}
-    assert set(gone(plan)) == {"api/node_modules"} | (set() if limit == 1000 else {"api/dev.db"})
+    assert (space.state(), left(plan)) == (state, {})
+    space.apply(space.plan_back(space.store.diff(moved, space.snapshot())))
+    assert "server/dev.db" in copies(space)
+    assert "server/node_modules/p/index.js" in copies(space, "patched")
+
+
+def test_a_moved_repository_comes_back_with_its_history(space):
+    space.write("api/main.py", "code")
+    space.commit_all("api")
+    with space.step(changes := []):
+        (space / "services").mkdir()
+        (space / "api").rename(space / "services/server")
+    with space.step(changes):
+        space.write("services/server/main.py", "edited")
+    space.apply(space.plan_back(changes))
+    assert (os.listdir(space.root), space.git("status", "--short", cwd="api")) == (["api"], b"")
+
+
+def test_a_repository_that_was_made_anew_is_named_as_lost(space):
+    space.write("lib/f")
+    space.commit_all("lib")
+    aged(space)
+    with space.step(changes := []):
+        shutil.rmtree(space / "lib/.git")
+        space.commit_all("lib")
+    assert gone(space.plan_back(changes)) == {"lib/.git": "repository"}
+
+
+def test_a_file_that_changed_after_its_move_goes_back_as_it_is_and_is_named(plain):
+    plain.reopen(max_ignored_file_bytes=10)
+    plain.write(".gitignore", "api/dev.db\n")
+    plain.write("api/dev.db", "what it held at first")
+    plain.write("api/main.py", "code")
+    with plain.step(changes := []):
+        (plain / "api").rename(plain / "server")
+    plain.write("server/dev.db", PRECIOUS)
+    plan = plain.plan_back(changes)
+    plain.apply(plan)
+    assert (copies(plain), left(plan)) == ({"api/dev.db"}, {"api/dev.db": "too-large"})
+
+
+@pytest.mark.parametrize("how", ["--keep", "taken"])
+def test_what_cannot_go_back_stays(plain, how):
+    plain.reopen(max_ignored_file_bytes=10)
+    plain.write(".gitignore", "api/dev.db\n")
+    plain.write("api/dev.db", PRECIOUS)
+    with plain.step(changes := []):
+        (plain / "api").rename(plain / "server")
+    if how == "taken":
+        plain.write("api/dev.db", "made anew by a server")
+    plan = plan_take_back(plain.folder, plain.snapshot(), changes, Choices(keep=[b"api"] * (how == "--keep")))
+    plain.apply(plan)
+    assert (copies(plain), left(plan)["server/dev.db"]) == ({"server/dev.db"}, "only-copy")
 
 
 @pytest.mark.parametrize("name", ["renamed", "tracked"])
@@ -71,7 +121,7 @@ def test_a_large_ignored_file_is_known_under_any_name(plain, name):
     assert (len(copies(plain)), (plain / "new").exists()) == (1, False)
 
 
-def test_a_moved_file_stays_if_another_has_taken_its_old_place(plain):
+def test_a_captured_file_stays_if_another_has_taken_its_old_place(plain):
     plain.write(".gitignore", "*.db\n")
     plain.write("api/dev.db", PRECIOUS)
     with plain.step(changes := []):
@@ -105,7 +155,8 @@ def test_a_move_that_the_first_release_recorded(plain, source, target, exact):
     changes = plain.store.diff(before, released_snapshot(plain, set()))
     plan = plain.plan(before) if exact else plain.plan_back(changes)
     plain.apply(plan)
-    assert (len(copies(plain)), copies(plain, "code"), set(gone(plan))) == (1, {"api/main.py"}, {"api/dev.db"})
+    lost = {} if source == "api" else {"api/dev.db": "ignored"}
+    assert (len(copies(plain)), copies(plain, "code"), gone(plan)) == (1, {"api/main.py"}, lost)
 
 
 def test_ignored_files_that_the_first_release_skipped_are_not_taken_for_new(plain):

@@ -7,7 +7,7 @@ import stat
 
 import pytest
 
-from ctxproxy.workspace import Change, Choices, capture, plan_take_back
+from ctxproxy.workspace import Change, Choices, capture, is_within, plan_take_back
 from tests.workspace.kit import Space
 
 NAMES = [b"a", b"b", b"a.b", b"a b", b"\n", "é".encode()]
@@ -128,7 +128,6 @@ def test_any_plan_can_be_applied_and_undone_and_harms_nothing_skipped(watched, s
     rng = random.Random(seed)
     watched.reopen(max_file_bytes=100, max_ignored_bytes=12)
     scanner = Space(watched.root, watched.store_path)
-    scanner.reopen(max_file_bytes=100, max_ignored_bytes=12)
     for _ in range(15):
         changes = []
         for _ in range(4):
@@ -138,15 +137,20 @@ def test_any_plan_can_be_applied_and_undone_and_harms_nothing_skipped(watched, s
                 if rng.random() < 0.3:
                     watched.write(".gitignore", rng.choice(["", "b\n", "a.b/\n", "/a/*\n!/a/a\n"]))
         now, before = watched.snapshot(), watched.state()
+        # A new process, which learns from the stat cache what the budget has chosen.
+        scanner.reopen(max_file_bytes=100, max_ignored_bytes=12)
         assert scanner.snapshot() == now
         only = [rng.choice(NAMES) + b"/" + rng.choice(NAMES)] if rng.random() < 0.2 else []
         plan = plan_take_back(watched.folder, now, changes, Choices(only))
         plan.conflicts.clear()
         watched.apply(plan)
-        after, edited = watched.state(), {edit.path for edit in plan.edits}
-        assert {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)} == edited
+        after, edited = watched.state(), {edit.path for edit in plan.edits if not edit.source}
+        moves = {edit.source: edit.path for edit in plan.edits if edit.source}
+        differing = {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
+        assert {path for path in differing if not is_within(path, [*moves, *moves.values()])} == edited
+        assert all(before[source] == after[path] for source, path in moves.items())
         assert not any((entry := watched.store.entry(now, path)) and entry.reason for path in edited)
-        if rng.random() < 0.5:
+        if rng.random() < 0.5 and not moves:
             plan.edits[:] = [Change(edit.path, edit.after, edit.before) for edit in plan.edits]
             watched.apply(plan)
             assert watched.state() == before

@@ -329,3 +329,36 @@ def test_what_a_program_writes_to_an_old_file_until_the_end_is_kept(plain):
         restore(plain.folder, plain.plan(tree).edits, tag="op", commit=lambda tree: writer.write(b" and more"))
     assert plain.read("log") == "old"
     assert [path.read_text() for path in plain.root.glob("log.before-rewind-*")] == ["new and more"]
+
+
+@pytest.mark.parametrize("killed_in", ["restore", "recovery"])
+def test_a_move_back_that_is_killed_at_any_point_loses_nothing(plain, tmp_path, killed_in):
+    plain.write(".gitignore", "node_modules\n")
+    plain.write("api/main.py")
+    plain.write("api/node_modules/patched")
+    tree, old = plain.snapshot(), plain.state()
+    (plain / "api").rename(plain / "server")
+    now, new, edits = plain.snapshot(), plain.state(), plain.plan(tree).edits
+    record = tmp_path / "op"
+
+    def dying_recovery():
+        plain.reopen()
+        die_at_write(point)
+        recover(plain.folder, lambda tag: False)
+
+    for point in itertools.count(1):
+        if killed_in == "restore":
+            killed = killed_restore(plain, edits, point, record)
+        else:
+            die_in_commit(plain, edits)
+            plain.close()
+            killed = was_killed(dying_recovery)
+            plain.reopen()
+        recover(plain.folder, lambda tag: record.exists())
+        assert plain.state() == (old if record.exists() else new), point
+        if not killed:
+            break
+        if record.exists():
+            record.rmdir()
+            plain.rewind(now)
+    assert point > 15
