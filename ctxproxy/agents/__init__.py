@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ctxproxy.agents.base import Identity, Leftovers, Model, Profile, Request, Voice
+from ctxproxy.agents.base import Identity, Leftovers, Model, Profile, Quote, Request, Voice
 from ctxproxy.agents.claude import Claude
 from ctxproxy.agents.codex import Codex
 from ctxproxy.agents.gemini import Gemini
@@ -17,6 +17,7 @@ __all__ = [
     "Leftovers",
     "Model",
     "Profile",
+    "Quote",
     "Request",
     "ToolCall",
     "Voice",

@@ -63,6 +63,7 @@ class Leftovers:
     dropped: Callable[[], Sequence[ToolCall]]
     """Calls that were rewound, or whose output was evicted."""
     kept: Callable[[], Sequence[ToolCall]]
+    has_dropped_steps: Callable[[], bool]
 
     def only_dropped(self, target: str) -> bool:
         """Whether the model knows of this file or task from dropped calls alone."""
@@ -88,6 +89,18 @@ class Model:
     @property
     def is_from_chatgpt(self) -> bool:
         return "://chatgpt.com/" in self.url
+
+
+@dataclass(frozen=True)
+class Quote:
+    """Where a side call quotes the conversation as text: from the first line of `openings` to the last `closing`."""
+
+    openings: tuple[str, ...]
+    closing: str | None = None
+    ends_with_question: bool = False
+    """Its last block is what the call asks about, such as a command to approve. That is never cut."""
+    of_any_session: bool = False
+    """The call does not say which conversation it quotes."""
 
 
 class Profile:
@@ -168,6 +181,14 @@ class Profile:
     def with_transcript(self, text: str, transcript: Callable[[], str]) -> str | None:
         """A summary request that holds the history as one text, with another history. None if it is no such text."""
         return None
+
+    def quote_in(self, request: Request) -> Quote | None:
+        """For a side call. One that holds the history as messages needs none, since those are spliced."""
+        return None
+
+    def scrub_system(self, request: Request, body: Json) -> Json:
+        """The spliced `body`, less what its system prompt holds of dropped steps. Itself if that is nothing."""
+        return body
 
     def signed_system(self, system: str) -> str:
         """The part of the system prompt that thinking signatures cover."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ctxproxy.agents import claude_memory
-from ctxproxy.agents.base import Identity, Leftovers, Model, Profile, Request, Voice
+from ctxproxy.agents.base import Identity, Leftovers, Model, Profile, Quote, Request, Voice
 from ctxproxy.dialects import Block
 
 _COMPACTION = "CRITICAL: Respond with TEXT ONLY"
@@ -33,6 +33,11 @@ _VOICES: dict[str, Voice] = {
     "Continue from where you left off.": "notice",
 }
 _OPENINGS = tuple(_VOICES)
+_QUOTES = (
+    Quote(("<transcript>",), "</transcript>", ends_with_question=True),  # Auto mode's check of a tool call.
+    Quote(("<conversation>",), "</conversation>"),  # /rename
+    Quote(("<session>",), "</session>"),  # A title.
+)
 _SLASH_COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:\s*<command-args>(.*?)</command-args>)?", re.DOTALL)
 
 
@@ -95,6 +100,11 @@ class Claude(Profile):
         self, fresh: Sequence[Block], calls: Sequence[Block], leftovers: Leftovers
     ) -> Iterator[tuple[Block, str]]:
         return claude_memory.scrub(fresh, calls, leftovers)
+
+    def quote_in(self, request: Request) -> Quote | None:
+        if any(block.role == "assistant" for block in request.blocks):
+            return None
+        return next((each for each in _QUOTES if any(b.text.startswith(each.openings) for b in request.blocks)), None)
 
     def signed_system(self, system: str) -> str:
         return re.sub(r"x-anthropic-billing-header:( \w+=[^;\n]*;)*", "", system)

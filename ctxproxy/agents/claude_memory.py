@@ -54,6 +54,8 @@ _ATTACHED_FILE = re.compile(
     r'<system-reminder>\n(?:Note: the file "([^"]+)" was read|Note: (\S+) was read before'
     r'|Called the Read tool with the following input: \{"file_path":"([^"]+)")'
 )
+_OWN_TRANSCRIPT = re.compile(r"\n\nIf you need specific details from before compaction.* transcript at: .*")
+"""That file still has the dropped turns."""
 _UNCHANGED = re.compile(r"(?:Wasted call — file unchanged|File unchanged since last read)[^\n]*")
 CUES = (b"<task-notification>", b"existing tasks:", b"ile unchanged since")
 _LINES_PER_READ = 2000
@@ -87,6 +89,8 @@ def scrub(fresh: Sequence[Block], calls: Sequence[Block], leftovers: Leftovers) 
             continue
         text = block.text
         after_summary = after_summary or text.startswith("This session is being continued")
+        if text.startswith("This session is being continued") and leftovers.has_dropped_steps():
+            text = _OWN_TRANSCRIPT.sub("", text)
         if attachment_dropped and text.startswith("<system-reminder>\nResult of calling the Read tool"):
             text = ""
         attached = _ATTACHED_FILE.match(text) if after_summary else None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ctxproxy import jsonio
-from ctxproxy.agents.base import Identity, Model, Profile, Request, Voice
+from ctxproxy.agents.base import Identity, Model, Profile, Quote, Request, Voice
 from ctxproxy.dialects import Block
 from ctxproxy.dialects.shapes import as_dict
 from ctxproxy.jsonio import Json
@@ -19,6 +19,11 @@ _NOTICES = ("<subagent_notification>", "<hook_prompt")
 # Only the terminal UI, bare or under these commands, talks through the daemon.
 _TERMINAL_COMMANDS = ("resume", "fork")
 _OTHER_COMMANDS = ("exec", "e", "review", "app-server", "login", "logout", "mcp", "mcp-server", "completion", "apply")
+_REVIEW = Quote((">>> RETAINED USER INSTRUCTIONS START", ">>> TRANSCRIPT START"), ">>> APPROVAL REQUEST START")
+_QUOTES = {
+    "\nRecent conversation messages:\n": Quote(("<conversation>",), "</conversation>", of_any_session=True),  # /rename
+    "\n\nConversation:\n": Quote(("Conversation:",), of_any_session=True),  # /recap
+}
 _WINDOW = 272_000
 _LARGER_WINDOWS = {
     **dict.fromkeys(("gpt-6.1-sol", "gpt-6.1-terra", "gpt-6.2-sol"), 500_000),
@@ -48,7 +53,10 @@ class Codex(Profile):
             kind = "compaction"
         elif metadata.get("request_kind", "turn") != "turn":
             kind = "side"
-        if metadata.get("thread_source") == "subagent" or parent:
+        if metadata.get("subagent_kind") == "guardian":
+            # It reviews every step in one thread, so it must outlive a rewind of the step that started it.
+            kind = "side"
+        elif metadata.get("thread_source") == "subagent" or parent:
             kind = "subagent" if kind == "main" else "side"
         elif metadata.get("thread_source") not in (None, "user"):
             kind = "side"
@@ -92,6 +100,13 @@ class Codex(Profile):
         if block.item.get("type") == "configuration_update" or block.text.startswith(_SETTINGS):
             return block.text
         return block.text if block.role == "system" and not block.text.startswith(_PASSING) else None
+
+    def quote_in(self, request: Request) -> Quote | None:
+        if _metadata(request).get("subagent_kind") == "guardian":
+            return _REVIEW
+        # After a tool call of its own, the quote is no longer the last text.
+        texts = [block.text for block in request.blocks if block.role == "user" and block.kind == "text"]
+        return next((each for cue, each in _QUOTES.items() if any(cue in text for text in texts)), None)
 
     def launch(self, argv: Sequence[str]) -> list[str]:
         """A daemon that is already up has someone else's environment, and would bypass the proxy."""

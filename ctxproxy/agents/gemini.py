@@ -3,13 +3,18 @@
 import re
 from collections.abc import Sequence
 
-from ctxproxy.agents.base import Identity, Model, Profile, Request, Voice
+from ctxproxy.agents.base import Identity, Model, Profile, Quote, Request, Voice
 from ctxproxy.dialects import Block
+from ctxproxy.dialects.gemini.envelope import with_system_edited
+from ctxproxy.dialects.shapes import as_dict, as_text
+from ctxproxy.jsonio import Json
 
 _SETTINGS = ("<session_context>", "\n<loaded_context>", "This is the Gemini CLI. We are setting up")
 _NOTICES = ("System: ", "Please continue.")
 _ATTACHMENTS = "\n--- Content from referenced files ---"
 _ATTACHMENTS_END = ("\n--- End of content ---", "No files matching the criteria were found")
+_TITLE = Quote(("Conversation:",), "Summary (max 80 chars):", of_any_session=True)
+_TOPIC = re.compile(r"\n*\[Active Topic: (.*)\]\Z")
 
 
 class Gemini(Profile):
@@ -17,6 +22,7 @@ class Gemini(Profile):
     title = "Gemini CLI"
     compacts_whole_history = False
     closing_tools = ("complete_task",)
+    scrub_cues = (b"[Active Topic: ",)
 
     def claims(self, request: Request) -> bool:
         return request.user_agent.startswith("GeminiCLI")
@@ -67,6 +73,20 @@ class Gemini(Profile):
 
     def standing(self, block: Block, *, opening: bool) -> str | None:
         return block.text if block.text.startswith(_SETTINGS) else None
+
+    def quote_in(self, request: Request) -> Quote | None:
+        return _TITLE if request.last_text.startswith("Summarize the user's primary intent") else None
+
+    def scrub_system(self, request: Request, body: Json) -> Json:
+        """The CLI remembers the topic that the model last set, and names it whenever it rebuilds the system prompt."""
+        topic = _TOPIC.search(request.system)
+        if topic is None:
+            return body
+        blocks = request.dialect.blocks(request.dialect.items(body) or [])
+        titles = (as_text(as_dict(block.arguments).get("title")) for block in blocks if block.name == "update_topic")
+        if any(title.replace("]", "").split() == topic[1].split() for title in titles):
+            return body
+        return with_system_edited(body, lambda text: text.replace(topic[0], ""))
 
     def resume_arguments(self, conversation: str | None) -> list[str]:
         return ["--resume", "latest"]

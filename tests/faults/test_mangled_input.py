@@ -81,7 +81,7 @@ def test_json_is_refused_or_comes_back_the_same():
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_each_profile_reads_whatever_an_agent_sends(dialect):
     rng, calls = random.Random(0), [each for each in traffic(dialect) or corpus(dialect) if each.request]
-    nothing = Leftovers(lambda: [ToolCall("1", "Read", "a.py")], list)
+    nothing = Leftovers(lambda: [ToolCall("1", "Read", "a.py")], list, lambda: True)
     for call in rng.choices(calls, k=ROUNDS // 20):
         body = damaged(rng, call.request)
         headers = {

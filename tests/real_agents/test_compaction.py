@@ -21,6 +21,7 @@ def test_popped_turns_do_not_come_back_with_a_summary(project, model, turns, kin
         assert "Write apple now." in model.last.text
         assert turns.leaked("secret", since) == []
         assert "secret.txt" not in model.last.text
+        assert "read the full transcript" not in model.last.text
         assert turns.logged() == ["apple", "berry", "date", "elder"]
 
         project.ctx("rewind", "2", "--yes")

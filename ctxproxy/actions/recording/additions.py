@@ -111,7 +111,7 @@ class Additions:
         if not self.session.ruled:
             return
         calls = cache(self._dropped_and_kept)
-        leftovers = Leftovers(lambda: calls()[0], lambda: calls()[1])
+        leftovers = Leftovers(lambda: calls()[0], lambda: calls()[1], self._has_dropped_steps)
         blocks = [each.block for each in self.fresh]
         for block, text in self.arrival.profile.scrub(blocks, list(self.calls.values()), leftovers):
             self._substitute(block, text)
@@ -130,6 +130,11 @@ class Additions:
             ):
                 self._substitute(block, rest)
                 node.text = node.text.removeprefix(failed.text).strip()
+
+    def _has_dropped_steps(self) -> bool:
+        nodes = self.app.store.nodes
+        kept = {node.id for node in nodes.path(self.placement.node.parent)}
+        return any(node.id not in kept for node in nodes.of_kind(self.session.id, "main") if node.outcome == "complete")
 
     def _dropped_and_kept(self) -> tuple[list[ToolCall], list[ToolCall]]:
         store = self.app.store

@@ -9,6 +9,7 @@ from ctxproxy.actions.recording import redaction
 from ctxproxy.actions.recording.additions import Additions
 from ctxproxy.actions.recording.call import Call, HistoryUnknown
 from ctxproxy.actions.recording.parsing import Parsed
+from ctxproxy.actions.recording.quoting import without_dropped_quotes
 from ctxproxy.actions.recording.rewriting import rewritten
 from ctxproxy.actions.recording.shortcuts import Recipe
 from ctxproxy.agents import GENERIC, Request, profile_for
@@ -89,12 +90,16 @@ def admit(app: App, call: Call, parsed: Parsed, recipe: Recipe | None = None) ->
                 node.kind, node.text, node.outcome, upstream_whole = "local", None, "complete", None
                 store.sessions.update(session, ruled=True)
             elif session.ruled:
-                upstream_whole = rewritten(app, admission.additions, recipe)
+                upstream_whole = profile.scrub_system(request, rewritten(app, admission.additions, recipe))
                 admission.frame.spliced = upstream_whole is not whole
                 if not _passes_as_sent(app, admission, continued):
                     admission.upstream = upstream_whole
             if session.ruled:
                 store.markers.set(client.workspace)
+        if node.kind == "side" and upstream_whole and store.markers.is_set(client.workspace):
+            cut = without_dropped_quotes(app, arrival, session, upstream_whole)
+            if cut is not upstream_whole:
+                admission.frame.spliced, admission.upstream, upstream_whole = True, cut, cut
         if admission.upstream is not None and admission.frame.sealed:
             raise CtxproxyError(f"This conversation cannot be changed: {admission.frame.sealed}")
         if recipe and upstream_whole and admission.upstream:

@@ -22,9 +22,19 @@ _FIXED_ANSWERS = {
     "[SUGGESTION MODE:": "carry on",
     "This is a side question": "A side answer.",
     "The user stepped away": "A recap.",
+    "Generate a short kebab-case name": '{"name":"scripted-session"}',
+    "You are a security monitor for autonomous AI coding agents": "<block>no</block>",
+    "You are judging one planned coding-agent action": '{"outcome":"allow"}',
 }
 # Properties that mark an answer's schema as an agent's own, not that of a script that wants structured output.
-_AGENT_SCHEMAS = {"title", "complexity_score", "model_choice", "next_speaker", "unproductive_state_confidence"}
+_AGENT_SCHEMAS = {
+    "title",
+    "complexity_score",
+    "model_choice",
+    "next_speaker",
+    "unproductive_state_confidence",
+    "next_action",
+}
 
 
 def side_answer(conversation: Conversation, script: Script) -> Answer | None:
