@@ -54,4 +54,4 @@ def status_line(status: Json) -> str:
         parts.append(f"bloat: {worst['target']} {wording.tokens(worst['tokens'])}{more}, {worst['command']}")
     elif status["cost_usd"] is not None:
         parts.append(f"{wording.dollars(status['cost_usd'])} at API prices")
-    return " | ".join(parts)
+    return wording.harmless(" | ".join(parts))

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from ctxproxy.jsonio import Json
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+"""Controls, the marks that reorder or break a line, and halves of a character."""
 
 
 def tokens(count: int | None) -> str:
@@ -51,6 +52,11 @@ def listed(names: Sequence[str], most: int = 5) -> str:
 def one_line(text: str, width: int = 60) -> str:
     line = harmless(" ".join(text[: width * 8].split()))
     return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def harmless_json(text: str) -> str:
+    """The same JSON value, with those characters escaped."""
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def harmless(text: str) -> str:

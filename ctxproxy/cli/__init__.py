@@ -8,6 +8,7 @@ from importlib import import_module
 import typer
 
 from ctxproxy.cli.parsing import Command, Group
+from ctxproxy.cli.terminal_stream import guarded
 from ctxproxy.errors import CtxproxyError
 
 # Only the module of the command in hand is imported, which keeps start-up short.
@@ -90,6 +91,8 @@ def _prepare_streams() -> None:
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
         getattr(sys, name).reconfigure(errors="backslashreplace")
+        if getattr(sys, name).isatty():
+            setattr(sys, name, guarded(getattr(sys, name)))
 
 
 def _drop_output() -> None:

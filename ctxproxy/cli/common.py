@@ -14,6 +14,7 @@ from ctxproxy.actions import views, wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.observing import finish_interrupted_restore
 from ctxproxy.actions.sessions import choose_session, current_workspace, label, side_by_side
+from ctxproxy.actions.wording import harmless
 from ctxproxy.cli import completing, output
 from ctxproxy.config import load_settings
 from ctxproxy.errors import CtxproxyError
@@ -103,7 +104,7 @@ def _recover(app: App) -> None:
     try:
         for root in needs_recovery(app.files):
             if outcome := finish_interrupted_restore(app, str(root)):
-                print(f"ctxproxy: {outcome}", file=sys.stderr)
+                print(harmless(f"ctxproxy: {outcome}"), file=sys.stderr)
     except CtxproxyError as error:
         # The command in hand may not need the snapshots, or may be the one that mends them.
-        print(f"ctxproxy: {error}", file=sys.stderr)
+        print(harmless(f"ctxproxy: {error}"), file=sys.stderr)

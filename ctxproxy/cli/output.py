@@ -12,7 +12,7 @@ import typer
 
 from ctxproxy import jsonio
 from ctxproxy.actions import columns
-from ctxproxy.actions.wording import harmless
+from ctxproxy.actions.wording import harmless, harmless_json
 from ctxproxy.errors import CtxproxyError
 
 _STYLES = {
@@ -29,7 +29,7 @@ _STYLES = {
 
 def print_json(value: Any, *, one_line: bool = False) -> None:
     sys.stdout.flush()
-    sys.stdout.buffer.write(jsonio.dumps(value, indent=not one_line) + b"\n")
+    sys.stdout.buffer.write(harmless_json(jsonio.dumps(value, indent=not one_line).decode()).encode() + b"\n")
     sys.stdout.buffer.flush()
 
 
@@ -98,7 +98,7 @@ def confirm(question: str) -> None:
             "There is no terminal to ask on, so nothing was changed. Add --yes to go ahead, or --dry-run to see the"
             " plan."
         )
-    print(f"\n{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    print(f"\n{harmless(question)} [y/N] ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.buffer.readline()
     if answer.strip().lower() not in (b"y", b"yes"):
         print("Nothing was changed." if answer else "\nNothing was changed.", file=sys.stderr)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from ctxproxy import jsonio
-from ctxproxy.actions import chat
+from ctxproxy.actions import chat, wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.bloat import raise_bloat_alerts
 from ctxproxy.actions.recording import notices, redaction, shortcuts
@@ -169,6 +169,7 @@ class Recording:
             session = self.app.store.sessions.get(session.id)
             size = size_after(self.app, session, session.head) or 0
         body = admission.arrival.request.body
+        text = wording.harmless(text)
         reply = dialect.reply(
             self.call.endpoint, body, text, reply_id=f"ctxproxy{secrets.token_hex(8)}", context_tokens=size
         )
