@@ -38,7 +38,8 @@ def test_listings_have_their_keys(session, model):
     assert (listed["turns"], listed["state"], listed["dir"]) == (2, "idle", str(session.dir))
     assert datetime.fromisoformat(listed["updated"]).tzinfo
     second, first = session.json("log")
-    assert (second["ref"], second["parent"], first["parent"], second["cost_usd"]) == ("2", first["frame"], None, None)
+    assert (second["ref"], second["parent"], first["parent"]) == ("2", first["frame"], None)
+    assert second["cost_usd"] > 0
     assert [frame["ref"] for frame in session.json("frames", "--all")] == ["1.1", "1.2", "2.1", "2.2", None, None]
     assert session.json("undo", "--yes")["tokens_freed"] == -done["tokens_freed"]
     assert [(op["kind"], op["undone"]) for op in session.json("ops")] == [("undo", False), ("rewind", True)]
