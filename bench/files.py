@@ -7,6 +7,7 @@ import argparse
 import os
 import platform
 import random
+import sqlite3
 import statistics
 import subprocess
 import tempfile
@@ -16,7 +17,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
-from ctxproxy.workspace import FileStore, Folder, plan_exact, restore
+from ctxproxy.workspace import FileStore, Folder, plan_exact, restore, without_ignored
 from ctxproxy.workspace.capture import SETTLE_NS
 
 IGNORE_RULES = """__pycache__/ *.py[cod] *.so build/ dist/ *.egg-info/ .eggs/ .tox/ .coverage .coverage.* htmlcov/
@@ -30,6 +31,7 @@ class Project:
 
     def __init__(self, root: Path, count: int) -> None:
         self.root = root
+        self._logging = False
         self._random = random.Random(count)
         sources = sorted(Path(os.__file__).parent.glob("*.py"))
         self._lines = [line for source in sources for line in source.read_bytes().splitlines(keepends=True)]
@@ -52,6 +54,27 @@ class Project:
     def edit_three(self) -> None:
         for file in self._random.sample(self.files, 3):
             file.write_bytes(file.read_bytes() + self._text(5))
+        if self._logging:
+            with (self.root / "debug.log").open("ab") as log:
+                log.write(self._text(280))
+
+    def add_ignored(self) -> None:
+        """What a working copy gathers: settings, a database, results, a data set and dependencies."""
+        with (self.root / ".gitignore").open("a") as rules:
+            rules.write("\n*.db\ndata/\n")
+        (self.root / ".env").write_text("KEY=1\n")
+        with closing(sqlite3.connect(self.root / "dev.db")) as db, db:
+            db.execute("CREATE TABLE t (x)")
+            db.executemany("INSERT INTO t VALUES (?)", [(self._text(84),) for _ in range(300)])
+        for folder, count in (("data/results", 200), ("data/images", 5_000), ("node_modules/p", 5_000)):
+            (self.root / folder).mkdir(parents=True)
+            for number in range(count):
+                (self.root / folder / f"{number}.txt").write_bytes(self._text(84))
+        time.sleep(SETTLE_NS / 1e9)
+
+    def start_log(self) -> None:
+        (self.root / "debug.log").write_bytes(self._text(84) * 300)
+        self._logging = True
 
     def _text(self, lines: int) -> bytes:
         start = self._random.randrange(len(self._lines) - lines)
@@ -74,7 +97,7 @@ def time_rounds(project: Project, state: Path, rounds: int) -> dict[str, list[fl
     """Each method has a store of its own, so that none finds its work done by another."""
     with opened(project.root, state / "watch.db") as watched, opened(project.root, state / "scan.db") as scanned:
         watched.watch()
-        first = seconds(watched.snapshot)
+        watched.snapshot()
         scanned.snapshot()
 
         def cold_scan() -> str:
@@ -84,7 +107,8 @@ def time_rounds(project: Project, state: Path, rounds: int) -> dict[str, list[fl
         def rewind(target: str) -> None:
             with opened(project.root, state / "cold.db") as folder:
                 plan = plan_exact(folder, folder.snapshot(full=True), target)
-                assert restore(folder, plan.edits, tag="bench", commit=lambda tree: None) == target
+                result = restore(folder, plan.edits, tag="bench", commit=lambda tree: None)
+                assert plan.edits and not without_ignored(folder.store.diff(target, result))
 
         cold_scan()
         methods: dict[str, Callable[[], object]] = {
@@ -99,12 +123,22 @@ def time_rounds(project: Project, state: Path, rounds: int) -> dict[str, list[fl
             project.edit_three()
             for name in order.sample(list(methods), len(methods)):
                 times[name].append(seconds(methods[name]))
-            tree = watched.snapshot()
-            assert tree == scanned.snapshot()
+            assert watched.snapshot() == scanned.snapshot()
+            tree = cold_scan()
             project.edit_three()
             times["rewind: scan, plan, restore, scan"].append(seconds(partial(rewind, tree)))
             watched.snapshot()
-        return times | {"first snapshot (once)": [first] * rounds}
+        return times
+
+
+def time_first(project: Project, state: Path, rounds: int) -> dict[str, list[float]]:
+    times: dict[str, list[float]] = {"git status": [], "first snapshot": []}
+    for number in range(rounds):
+        times["git status"].append(statistics.median(seconds(lambda: project.git("status")) for _ in range(3)))
+        with opened(project.root, state / f"first{number}.db") as folder:
+            folder.watch()
+            times["first snapshot"].append(seconds(folder.snapshot))
+    return times
 
 
 def disk_use(project: Project, state: Path, steps: int) -> tuple[int, int]:
@@ -120,20 +154,22 @@ def disk_use(project: Project, state: Path, steps: int) -> tuple[int, int]:
         return first, folder.store.size()
 
 
-def report(count: int, rounds: int, steps: int) -> None:
+def print_ratios(times: dict[str, list[float]]) -> None:
+    for name, taken in times.items():
+        ratios = [ours / git for ours, git in zip(taken, times["git status"], strict=True)]
+        low, middle, high = statistics.quantiles(ratios, n=4, method="inclusive")
+        spread = f"{low:.3f} to {high:.3f}"
+        print(f"  {name:<44}{statistics.median(taken) * 1000:>9.1f} ms{middle:>9.3f} × git status ({spread})")
+
+
+def report(project: Project, case: str, rounds: int, steps: int) -> None:
+    print(f"\n{len(project.files):,} files, {case}; after a three-file edit, median and quartiles of {rounds} rounds")
     with tempfile.TemporaryDirectory(prefix="ctxproxy-bench-") as scratch:
-        project = Project(Path(scratch, "project"), count)
-        content = sum(file.stat().st_size for file in project.files)
-        print(f"\n{count:,} files, {content / 1e6:.0f} MB; after a three-file edit, median of {rounds} rounds")
-        times = time_rounds(project, Path(scratch), rounds)
-        for name, taken in times.items():
-            ratio = statistics.median(ours / git for ours, git in zip(taken, times["git status"], strict=True))
-            print(f"  {name:<44}{statistics.median(taken) * 1000:>9.1f} ms{ratio:>9.3f} × git status")
+        print_ratios(time_first(project, Path(scratch), rounds // 3 + 1))
+        print_ratios(time_rounds(project, Path(scratch), rounds))
         first, last = disk_use(project, Path(scratch), steps)
-        growth = (last - first) / steps / 1000
-        print(
-            f"  store: {first / 1e6:.1f} MB at first, {last / 1e6:.1f} MB after {steps} steps ({growth:.1f} KB a step)"
-        )
+    growth = (last - first) / steps / 1000
+    print(f"  store: {first / 1e6:.1f} MB at first, {last / 1e6:.1f} MB after {steps} steps ({growth:.1f} KB a step)")
 
 
 def main() -> None:
@@ -143,7 +179,15 @@ def main() -> None:
     git_version = subprocess.check_output(["git", "--version"], text=True).strip()
     print(f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}, {git_version}")
     for count in (5_000,) if quick else (5_000, 50_000):
-        report(count, rounds=5 if quick else 15, steps=100 if quick else 500)
+        with tempfile.TemporaryDirectory(prefix="ctxproxy-bench-") as scratch:
+            project = Project(Path(scratch, "project"), count)
+            measure = partial(report, project, rounds=5 if quick else 15, steps=100 if quick else 500)
+            measure(f"{sum(file.stat().st_size for file in project.files) / 1e6:.0f} MB")
+            if count == 5_000:
+                project.add_ignored()
+                measure("with ignored files")
+                project.start_log()
+                measure("with ignored files and a growing log")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from ctxproxy.actions import wording
 from ctxproxy.actions.app import App
@@ -11,7 +12,7 @@ from ctxproxy.agents import effects
 from ctxproxy.bloat.subjects import relative
 from ctxproxy.dialects import Block
 from ctxproxy.history.model import Node, Session
-from ctxproxy.workspace import Left, RestorePlan, display, is_within
+from ctxproxy.workspace import Left, RestorePlan, display, git_head, is_within
 
 _MOST_NAMED = 50
 _MOST_ROUTINE = 10
@@ -34,6 +35,9 @@ def beyond_reach(
     for step in steps:
         frame = app.store.frames.find(step.id)
         trees = [now, frame.snapshot] if frame and frame.snapshot and app.files.has(frame.snapshot) else [now]
+        if frame and frame.git_head and not git_head(Path(session.workspace)):
+            # The workspace's own `.git` has no entry in a snapshot.
+            named[b".git"] = Left(b".git", "repository", gone=True)
         for call in _calls_under(app, step):
             written = [relative(path, step.workspace) for path in effects.paths_written(call)]
             outside = [path for path in written if path.startswith(("/", "~")) and not effects.is_device(path)]
@@ -61,11 +65,12 @@ def not_restored(restoring: RestorePlan, also: Sequence[Left] = ()) -> Iterator[
             "not-captured",
             f"{_name(each.path)} stays, since it may be the only copy of {_name(each.source)}. If so, move it back.",
         )
-    others = [each for each in restoring.left if not each.source]
+    others = [*(each for each in restoring.left if not each.source), *(each for each in also if each.gone)]
     if gone := [each for each in others if each.gone]:
         yield Caution("not-captured", f"Deleted or moved, and in no snapshot, so not brought back: {_listed(gone)}.")
     # Dependencies and build products change with every build, so they are named only where a call named them.
-    left = [*(each for each in others if not each.gone and each.reason != "ignored"), *also, *copies[_MOST_NAMED:]]
+    left = [each for each in others if each.reason != "ignored"] + [*also, *copies[_MOST_NAMED:]]
+    left = [each for each in left if not each.gone]
     if left:
         yield Caution("not-captured", f"Left as they are: {_listed(left)}.")
     if restoring.unlinked:

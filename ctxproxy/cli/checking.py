@@ -70,8 +70,8 @@ def _everything(app: App, workspace: str, kept: list[str], *, isolated: bool) ->
     yield from storage.opening(app)
     if kept:
         message = (
-            f"Still left out of snapshots, since a rewind took back the rule that ignored them: {', '.join(kept)}."
-            " Ignore them again, or name them in the `include` setting."
+            f"Still treated as ignored, since a rewind took back the rule that ignored them: {', '.join(kept)}."
+            " Ignore them again, or `git add` them."
         )
         yield Finding("ignored", "warning", message)
     yield from agents.tried_agents(isolated=isolated)

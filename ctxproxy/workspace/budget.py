@@ -61,6 +61,13 @@ def is_recent(mtime_ns: int) -> bool:
     return abs(time.time_ns() - mtime_ns) < REST_NS
 
 
+def count_append(listing: Listing, name: bytes, mtime_ns: int) -> int:
+    """How many times in a row the file has now been appended to, with no rest in between."""
+    count, last = listing.appends.get(name, (0, 0))
+    listing.appends[name] = count + 1 if is_recent(last) else 1, mtime_ns
+    return listing.appends[name][0]
+
+
 def is_growing(path: bytes, size: int, appends: int) -> bool:
     """Whether a file that has been appended to so many times in a row is no longer worth storing each time."""
     if names.is_log(path):

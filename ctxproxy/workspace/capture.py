@@ -116,11 +116,10 @@ class _Reader:
         before = manifest.entry_of(row) if row else None
         if not has_content(before) or len(data) == before.size or self._into.offers[name].rank <= 1:
             return False
-        count, last = appends.pop(name, (0, 0))
         if len(data) < before.size or manifest.digest_of(data[: before.size]) != before.digest:
+            appends.pop(name, None)
             return False
-        count = count + 1 if budget.is_recent(last) else 1
-        appends[name] = count, status.st_mtime_ns
+        count = budget.count_append(self._into, name, status.st_mtime_ns)
         return budget.is_growing(join(self._visit.path, name), len(data), count)
 
     def _store(self, name: bytes, status: os.stat_result, data: bytes | None) -> None:

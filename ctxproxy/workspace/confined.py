@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
@@ -58,6 +59,18 @@ class Confined:
                 if durable:
                     os.fsync(file.fileno())
 
+    def copy_attributes(self, source: bytes, target: bytes, mode: int) -> None:
+        """Extended attributes and ACLs, from one regular file to another, as far as the system allows."""
+        if sys.platform != "linux":
+            return
+        with suppress(OSError), self._file(source) as old, self._file(target) as new:
+            # Capabilities are granted to one program's bytes, so a write drops them too.
+            for name in set(os.listxattr(old)) - {"security.capability"}:
+                with suppress(OSError):
+                    os.setxattr(new, name, os.getxattr(old, name))
+            # An ACL sets the mode as well.
+            os.fchmod(new, mode)
+
     def make_folder(self, path: bytes) -> None:
         with self._parent(path) as (fd, name):
             os.mkdir(name, 0o700, dir_fd=fd)
@@ -84,6 +97,15 @@ class Confined:
     def remove_folder(self, path: bytes) -> None:
         with self._parent(path) as (fd, name):
             os.rmdir(name, dir_fd=fd)
+
+    @contextmanager
+    def _file(self, path: bytes) -> Iterator[int]:
+        with self._parent(path) as (folder, name):
+            fd = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+        try:
+            yield fd
+        finally:
+            os.close(fd)
 
     @contextmanager
     def _parent(self, path: bytes) -> Iterator[tuple[int, bytes]]:

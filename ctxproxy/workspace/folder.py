@@ -10,6 +10,7 @@ from pathlib import Path
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.workspace import collect, git, journal, listing, objects, still_ignored
 from ctxproxy.workspace.capture import capture
+from ctxproxy.workspace.growing import Growing
 from ctxproxy.workspace.ignore import Ignores
 from ctxproxy.workspace.listing import Listing
 from ctxproxy.workspace.locks import reentrant_lock
@@ -41,7 +42,7 @@ class Folder:
         self._watcher: Watcher | None = None
         self._last = Listing()
         self._damage_seen = 0
-        self._growing: list[bytes] = []
+        self._growing = Growing(self._path)
         # The folder that the watcher has covered without a gap since the last snapshot, as device and inode.
         self._covered: tuple[int, int] | None = None
         self._refusal: tuple[float, str] | None = None
@@ -136,12 +137,13 @@ class Folder:
             self._drop_stamp(path)
         rejudged = self._ignores.refresh(self._still_ignored())
         trusted = covered and complete and not full and rejudged is not None
-        scan, top = self._scan(Touched([*touched, *(rejudged or ()), *self._growing]) if trusted else None)
+        scan, top = self._scan(Touched([*self._growing.to_look_at(touched), *(rejudged or ())]) if trusted else None)
         if trusted and scan.saw_hard_link:
             # The file's other names changed with it, and had no event.
             scan, top = self._scan(None)
         capture(self.store.db, self._path, scan.visits.values(), self.limits, progress)
-        self._last, self._covered, self._growing = top, identity, scan.growing
+        self._growing.update(top, scan.growing)
+        self._last, self._covered = top, identity
         return top.digest
 
     def _scan(self, touched: Touched | None) -> tuple[Scan, Listing]:

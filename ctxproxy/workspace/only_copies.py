@@ -11,7 +11,7 @@ from ctxproxy.workspace.model import Change, has_content, is_skipped, parents, s
 # A move changes a file's ctime and keeps its mtime. Tools that write and then rename leave less between the two.
 _MOVED_NS = 1_000_000_000
 _BACKUP_ENDING = re.compile(rb"([._-](bak|backup|old|orig|saved?|tmp|tar|tgz|gz|xz|zst|zip|[0-9]+)|~)+$")
-_UNRECORDED = ("", "excluded", "server-data", "over-budget")
+_UNRECORDED = ("", "excluded", "server-data", "over-budget", "growing")
 
 
 class Uncaptured:

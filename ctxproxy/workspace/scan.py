@@ -9,6 +9,7 @@ from stat import S_IMODE
 
 from ctxproxy.workspace import budget, git, names
 from ctxproxy.workspace.disk import FOLDER_FLAGS, Stamp, raise_if_ours, size_in, stamp_of
+from ctxproxy.workspace.growing import MUTED_ENTRIES
 from ctxproxy.workspace.ignore import Ignores, Scope
 from ctxproxy.workspace.listing import Listing, Visit
 from ctxproxy.workspace.manifest import ignored_row, skipped_row
@@ -34,8 +35,8 @@ class Scan:
         self._top = _NOTHING
         self.visits: dict[bytes, Visit] = {}
         self.saw_hard_link = False
-        # The watcher does not report writes beside these, so the next snapshot must list their folders.
-        self.growing: list[bytes] = []
+        # For each growing file: whether the watcher has stopped reporting writes in its folder.
+        self.growing: dict[bytes, bool] = {}
 
     def run(self, old: Listing, touched: Touched | None) -> Listing:
         """With `touched`, trusts `old` for every other path."""
@@ -121,8 +122,9 @@ class Scan:
         found.run()
         self.saw_hard_link |= found.saw_hard_link
         if found.growing and self._watcher:
-            self._watcher.add(folder, path, writes=False)
-            self.growing += found.growing
+            muted = len(stamps) <= MUTED_ENTRIES
+            self._watcher.add(folder, path, writes=not muted)
+            self.growing |= dict.fromkeys(found.growing, muted)
         self._count(new.files, new.size)
         for name, inner in sorted(found.subfolders.items()):
             # A folder that an event names may be another one under the same name.

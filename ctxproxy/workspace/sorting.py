@@ -34,12 +34,15 @@ class Sorting:
         old, new = self._old, self._new
         families = self._visit.families = sqlite_files.families_in(self._stamps)
         new.excepted.update(name for family in families.values() for name in family)
+        new.appends = {name: run for name, run in old.appends.items() if name in self._stamps}
         same_rules = old.scope_key == self._scope.key
         for name, stamp in self._stamps.items():
             if same_rules and old.stamps.get(name) == stamp and name not in old.excepted and name not in new.excepted:
                 new.rows[name], new.stamps[name] = old.rows[name], stamp
                 new.files += 1
                 new.size += stamp[0]
+            elif same_rules and self._scope.depth_ignored and not families and self._offer_stands(name, stamp):
+                self._put_forward(old.offers[name])
             elif not name.startswith(SCRATCH_PREFIX) and (name != b".git" or self._visit.path):
                 self._judge(name, stamp)
         for family in families.values():
@@ -48,6 +51,10 @@ class Sorting:
                 self._offer(spare)
         for name in self._spare:
             self._offer([name])
+
+    def _offer_stands(self, name: bytes, stamp: Stamp) -> bool:
+        offer = self._old.offers.get(name)
+        return offer is not None and offer.files == ((name, stamp[0], stamp[2]),) and S_ISREG(stamp[1])
 
     def _judge(self, name: bytes, stamp: Stamp) -> None:
         new, (size, mode, mtime_ns, _, _, _) = self._new, stamp
@@ -112,8 +119,7 @@ class Sorting:
                 return
             limit = self._limits.ignored_file_bytes
             too_large = any(each > limit for _, each, _ in files)
-            grows = rank > 1 and (old.rows.get(main) == budget.GROWING or (too_large and names.is_log(path)))
-            if grows and budget.is_recent(mtime_ns):
+            if rank > 1 and budget.is_recent(mtime_ns) and self._grows_unread(path, main, too_large):
                 new.rows[main] = budget.GROWING
                 self.growing.append(path)
                 return
@@ -122,14 +128,26 @@ class Sorting:
                 new.rows |= {name: ignored_row(detail, size, mtime_ns) for name, size, mtime_ns in files}
                 return
             offer = Offer(rank, sum(size for _, size, _ in files), files)
+        self._put_forward(offer)
+
+    def _grows_unread(self, path: bytes, name: bytes, too_large: bool) -> bool:
+        """For a file that is not captured, only its size tells. `capture` looks at the others."""
+        row, (size, _, mtime_ns, _, _, _) = self._old.rows.get(name), self._stamps[name]
+        if row == budget.GROWING or (too_large and names.is_log(path)):
+            return True
+        before = manifest.entry_of(row) if row else None
+        if before is None or not before.mtime_ns or size <= before.size:
+            return False
+        return budget.is_growing(path, size, budget.count_append(self._new, name, mtime_ns))
+
+    def _put_forward(self, offer: Offer) -> None:
+        old, new, main = self._old, self._new, offer.files[0][0]
         new.offers[main] = offer
         new.offered += 1
         if manifest.content_of(old.rows.get(main, b"")):
             new.taken.add(main)
-            new.excepted.update(family)
-            if main in old.appends:
-                new.appends[main] = old.appends[main]
-            for name in family:
+            for name, _, _ in offer.files:
+                new.excepted.add(name)
                 self._capture(name, ignored=True)
         else:
             new.rows |= offer.refusal()

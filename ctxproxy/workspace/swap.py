@@ -75,6 +75,8 @@ class Swap:
                 )
                 if not has_content(step.before):
                     disk.create(step.claim, _EMPTY_FILE, b"")
+                elif step.before.kind == step.after.kind == "file":
+                    disk.copy_attributes(step.path, step.staged, step.after.mode)
         self._open_up_folders()
         for step in self._each():
             if step.source:

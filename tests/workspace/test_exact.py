@@ -243,3 +243,16 @@ def test_a_file_past_the_size_limit_is_never_read_deleted_or_overwritten(space, 
 def test_a_very_deep_folder_is_skipped_below_a_depth(space):
     space.write("d/" * 150 + "f")
     assert space.skipped() == {"/".join("d" * 101): "too-deep"}
+
+
+@linux_only
+def test_a_restored_file_keeps_the_attributes_of_the_one_that_it_replaces(plain):
+    path = plain.write("f", "old", 0o640)
+    try:
+        os.setxattr(path, "user.tag", b"mine")
+    except OSError:
+        pytest.skip("this disk has no extended attributes")
+    tree = plain.snapshot()
+    plain.write("f", "new", 0o600)
+    plain.rewind(tree)
+    assert (path.read_text(), path.stat().st_mode & 0o777, os.getxattr(path, "user.tag")) == ("old", 0o640, b"mine")

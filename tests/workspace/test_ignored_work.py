@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from ctxproxy.workspace import Choices, budget, plan_take_back, restore, summarize, unified_diff, without_ignored
+from ctxproxy.workspace import Choices, budget, plan_take_back, restore, scan, summarize, unified_diff, without_ignored
 from tests.workspace.kit import gone, left
 
 
@@ -132,7 +132,9 @@ def test_a_data_set_is_not_walked_and_its_loss_is_named(space, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["app.log", "var/events.jsonl"])
-def test_a_growing_file_stops_costing_anything_until_it_rests(space, name, monkeypatch):
+@pytest.mark.parametrize("fits", [True, False])
+def test_a_growing_file_stops_costing_anything_until_it_rests(space, name, fits, monkeypatch):
+    space.reopen(max_ignored_file_bytes=1_000_000 if fits else 1000)
     space.write(".gitignore", "*.log\nvar\n")
     trees = set()
     with space.write(name, b"line\n" * 100_000).open("ab", buffering=0) as log:
@@ -142,7 +144,20 @@ def test_a_growing_file_stops_costing_anything_until_it_rests(space, name, monke
     assert len(trees) <= 4
     assert space.skipped() == {name: "growing"}
     monkeypatch.setattr(budget, "REST_NS", 0)
-    assert space.captured(ignored=True) == {name}
+    assert space.skipped() == ({} if fits else {name: "too-large"})
+
+
+def test_a_log_in_a_large_folder_does_not_have_it_listed_again(watched, monkeypatch):
+    monkeypatch.setattr(scan, "MUTED_ENTRIES", 0)
+    watched.write(".gitignore", "data\n")
+    path, listed, real = watched.write("data/a.log", bytes(5_000_001)), [], scan._stamps_in
+    tree = watched.snapshot()
+    monkeypatch.setattr(scan, "_stamps_in", lambda folder: listed.append(folder) or real(folder))
+    with path.open("a") as log:
+        log.write("x")
+    assert (watched.snapshot(), listed) == (tree, [])
+    path.unlink()
+    assert watched.skipped() == {}
 
 
 def test_two_open_logs_do_not_overflow_the_watcher(watched):
