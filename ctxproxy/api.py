@@ -9,11 +9,13 @@ from typing import Any, Literal, Self
 from ctxproxy.actions import views
 from ctxproxy.actions.app import App
 from ctxproxy.actions.diffs import changes_named
+from ctxproxy.actions.file_wish import FileWish, path_in_workspace
 from ctxproxy.actions.fork import ForkWish, make_forks
 from ctxproxy.actions.marks import session_for_mark
+from ctxproxy.actions.pick import origin_of, plan_pick
 from ctxproxy.actions.plans import Planner, carry_out
 from ctxproxy.actions.points import named_nodes
-from ctxproxy.actions.rewind import Rewind, path_in_workspace, plan_rewind
+from ctxproxy.actions.rewind import Rewind, plan_rewind
 from ctxproxy.actions.sessions import choose_session, current_workspace, label, side_by_side
 from ctxproxy.actions.undo import plan_redo, plan_undo, session_of_operation
 from ctxproxy.config import load_settings
@@ -25,6 +27,7 @@ from ctxproxy.workspace import unified_diff
 
 Ref = str | int
 Folder = str | os.PathLike[str]
+Paths = Sequence[str | os.PathLike[str]]
 
 
 class Workspace:
@@ -79,7 +82,10 @@ class Workspace:
         only: Literal["files", "conversation"] | None = None,
         note: str | None = None,
         exact: bool = False,
-        paths: Sequence[str | os.PathLike[str]] = (),
+        paths: Paths = (),
+        keep: Paths = (),
+        take: Paths = (),
+        markers: bool = False,
         dry_run: bool = False,
         session: str | None = None,
     ) -> Json:
@@ -90,16 +96,42 @@ class Workspace:
             raise ValueError('paths must be a list, and goes with only="files"')
         chosen = self._to_change(session, str(ref))
         inside = [path_in_workspace(chosen, path, Path(chosen.workspace)) for path in paths]
-        planner = partial(plan_rewind, self._app, wish=Rewind(str(ref), only, note, exact, inside))
+        planner = partial(
+            plan_rewind,
+            self._app,
+            wish=Rewind(str(ref), only, note, exact, inside, _files(chosen, keep, take, markers)),
+        )
         return self._apply(chosen, planner, dry_run)
 
-    def undo(self, op: str | None = None, *, dry_run: bool = False, session: str | None = None) -> Json:
+    def undo(
+        self,
+        op: str | None = None,
+        *,
+        keep: Paths = (),
+        take: Paths = (),
+        markers: bool = False,
+        dry_run: bool = False,
+        session: str | None = None,
+    ) -> Json:
         chosen = self._to_change(session or session_of_operation(self._app, op))
-        return self._apply(chosen, partial(plan_undo, self._app, name=op), dry_run)
+        return self._apply(
+            chosen, partial(plan_undo, self._app, name=op, files=_files(chosen, keep, take, markers)), dry_run
+        )
 
-    def redo(self, op: str | None = None, *, dry_run: bool = False, session: str | None = None) -> Json:
+    def redo(
+        self,
+        op: str | None = None,
+        *,
+        keep: Paths = (),
+        take: Paths = (),
+        markers: bool = False,
+        dry_run: bool = False,
+        session: str | None = None,
+    ) -> Json:
         chosen = self._to_change(session or session_of_operation(self._app, op))
-        return self._apply(chosen, partial(plan_redo, self._app, name=op), dry_run)
+        return self._apply(
+            chosen, partial(plan_redo, self._app, name=op, files=_files(chosen, keep, take, markers)), dry_run
+        )
 
     def fork(
         self,
@@ -115,6 +147,14 @@ class Workspace:
             raise ValueError("n must be 1 or more, and here does not go with dir")
         wish = ForkWish(None if ref is None else str(ref), n, name, Path(dir).resolve() if dir else None, here)
         return [fork.to_json() for fork in make_forks(self._app, self._to_change(session, wish.ref), wish)]
+
+    def pick(
+        self, fork: str, *, keep: Paths = (), take: Paths = (), markers: bool = False, dry_run: bool = False
+    ) -> Json:
+        chosen = choose_session(self._app, self.dir, fork, None)
+        origin = origin_of(self._app, chosen)
+        planner = partial(plan_pick, self._app, fork_id=chosen.id, files=_files(origin, keep, take, markers))
+        return self._apply(origin, planner, dry_run)
 
     def _apply(self, session: Session, planner: Planner, dry_run: bool) -> Json:
         return (planner(session) if dry_run else carry_out(self._app, session, planner)).to_json()
@@ -134,3 +174,9 @@ class Workspace:
             names = ", ".join(map(label, rivals))
             raise CtxproxyError(f"Several sessions have worked here side by side. Pass one as session=: {names}.")
         return self._to_read(session, ref)
+
+
+def _files(session: Session, keep: Paths, take: Paths, markers: bool) -> FileWish:
+    if any(isinstance(paths, str | os.PathLike) for paths in (keep, take)):
+        raise ValueError("keep and take must be lists of paths")
+    return FileWish.typed(session, Path(session.workspace), keep, take, markers)

@@ -21,6 +21,10 @@ _SAMPLING_SHARE = 0.03
 """Of one core, at most."""
 _BRIEF_SECONDS = 0.15
 """A new process may not show its own command line yet."""
+_ASLEEP_SECONDS = 0.2
+"""Processes that have not run for this long count as none, until they run again."""
+_CLIENTS = {"docker", "docker-compose", "podman", "kubectl", "ssh", "curl", "gradle", "gradlew", "bazel", "emacsclient"}
+"""These sleep while a server does their work."""
 _CLOCK_REALTIME_COARSE = 5
 _MOST_STRETCHES = 500
 _MOST_CONNECTIONS = 1000
@@ -46,14 +50,23 @@ class Watch:
     """The results have come, and a process of these calls lives on."""
     is_disturbed: bool = False
     """The agent has since done more than wait for that job."""
+    outlived: bool = False
+    """The turn ended before that job did."""
     ours: set[int] = field(default_factory=set)
     first_seen: dict[int, float] = field(default_factory=dict)
     living: State = "idle"
+    is_asleep: bool = False
+    last_run: tuple[float, list["Started"]] = (0, [])
+    """When the processes were last seen to differ, and how they were then."""
     is_saved: bool = False
 
     @property
     def saw(self) -> set[State]:
         return {state for _, state in self.stretches}
+
+    @property
+    def is_quiet(self) -> bool:
+        return (self.is_asleep or self.living in ("idle", "stray")) and not self.is_job
 
     def sample(self) -> None:
         now = file_clock()
@@ -62,12 +75,23 @@ class Watch:
         was_unseen = some_ended and not has_vanished and not self.is_job
         self.first_seen = {each.pid: self.first_seen.get(each.pid, time.monotonic()) for each in started}
         self.ours = {each.pid for each in started if self._is_ours(each)}
+        for each in started:
+            self.ours |= {each.pid} if each.parent in self.ours else set()
         before, self.living = self.living, _strongest([self._state_of(each) for each in started])
-        # Whatever lived at either sample, or came and went between the two, may have written in that time.
-        state = _strongest([before, self.living, "brief" if was_unseen else "idle"])
-        self._mark(self.sampled, state)
-        self._mark(now, self.living)
+        self.is_asleep = self._are_asleep(started) and not was_unseen
+        if self.is_asleep:
+            self._mark(self.sampled, "idle")
+        else:
+            # Whatever lived at either sample, or came and went between the two, may have written in that time.
+            self._mark(self.sampled, _strongest([before, self.living, "brief" if was_unseen else "idle"]))
+            self._mark(now, self.living)
         self.sampled = now
+
+    def _are_asleep(self, started: list["Started"]) -> bool:
+        if started != self.last_run[1] or any(each.cpu_time is None for each in started):
+            self.last_run = time.monotonic(), started
+        has_slept = time.monotonic() - self.last_run[0] > _ASLEEP_SECONDS
+        return has_slept and all(_CLIENTS.isdisjoint(_words_in(each.command)) for each in started)
 
     def _mark(self, since: int, state: State) -> None:
         if self.stretches[-1][1] != state:
@@ -160,7 +184,7 @@ class Activity:
             self._store.spans.set_stretches(frame, watch.stretches)
         if watch.is_job and not watch.ours:
             watch.on_job_end()
-        elif watch.living in ("idle", "stray") and not watch.is_job:
+        elif watch.is_quiet:
             watch.on_quiet()
 
 

@@ -1,18 +1,19 @@
 """What a person should know before confirming a plan."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import shlex
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ctxproxy.actions import wording
 from ctxproxy.actions.app import App
-from ctxproxy.actions.attribution import Attribution
-from ctxproxy.actions.plans import Caution
+from ctxproxy.actions.attribution import Attribution, paths_changed
+from ctxproxy.actions.file_wish import FileWish
+from ctxproxy.actions.plans import Caution, Plan
 from ctxproxy.actions.points import Point
 from ctxproxy.actions.sessions import is_working
-from ctxproxy.history.model import Session
-from ctxproxy.workspace import git_head
+from ctxproxy.history.model import Node, Session
+from ctxproxy.workspace import Change, Choices, RestorePlan, display, git_head, is_within
 
 
 def agent_working(app: App, session: Session) -> Iterator[Caution]:
@@ -24,18 +25,45 @@ def agent_working(app: App, session: Session) -> Iterator[Caution]:
         )
 
 
-def other_hands(found: Attribution, *, exact: bool, only: Sequence[bytes]) -> Iterator[Caution]:
-    fate = "reverted too" if exact else "kept"
-    if paths := _names(found.by_person, only):
-        yield Caution("your-edits", f"Your own changes are {fate}: {paths}.")
-    if paths := _names(found.unsure, only):
+def other_hands(
+    app: App, plan: Plan, point: Point, found: Attribution, wish: FileWish, choices: Choices
+) -> Iterator[Caution]:
+    """What stays and why, and what goes only because the person said so."""
+
+    def named(changes: Sequence[Change], *, taken: bool = False) -> list[str]:
+        paths = (path for path in paths_changed(changes) if choices.covers(path))
+        return [display(path) for path in paths if is_within(path, wish.take) == taken]
+
+    doubtful = [change for changes in found.unsure.values() for change in changes]
+    if paths := named(found.by_person):
+        why = "since no tool of the agent's made them"
+        yield Caution("your-edits", f"Your own changes are kept, {why}: {wording.listed(paths, 10)}.")
+    if paths := named([*found.by_person, *doubtful], taken=True):
+        yield Caution("your-edits", f"Your own changes are reverted too: {wording.listed(paths, 10)}.")
+    if paths := named(doubtful):
+        steps = [app.store.nodes.get(step) for step, changes in found.unsure.items() if named(changes)]
+        during = wording.listed([_described(app, step) for step in steps], 3)
+        again = f"`ctxproxy rewind {point.next_step.id} " if point.next_step else "add `"
+        flags = " ".join(f"--take {shlex.quote(path)}" for path in paths[:10])
+        way = f" To take them back too: {again}{flags}`" if point.snapshot or plan.kind != "rewind" else ""
         yield Caution(
             "your-edits",
-            f"These changed during or after an unfinished tool call, and go with it: {paths}. If they are"
-            " yours, `undo` brings them back.",
+            f"These are kept, since they may be yours: {wording.listed(paths, 10)}. They changed during {during}, but"
+            f" nothing shows that it wrote them.{way}",
         )
-    if paths := _names(found.by_others, only):
-        yield Caution("other-session", f"Changes that another session made, or may have made, are {fate}: {paths}.")
+    for taken, fate in ((False, "kept"), (True, "reverted too")):
+        if paths := named(found.by_others, taken=taken):
+            whose = "Changes that another session made, or may have made,"
+            yield Caution("other-session", f"{whose} are {fate}: {wording.listed(paths, 10)}.")
+    if point.no_files:
+        yield Caution("not-captured", f"Only the changes that are known are taken back: {point.no_files.rstrip('.')}.")
+
+
+def conflicts(restoring: RestorePlan) -> Iterator[Caution]:
+    if paths := [display(path) for path in restoring.marked]:
+        yield Caution("conflict", f"These get conflict markers, for you to resolve: {wording.listed(paths, 20)}.")
+    if paths := [f"{display(each.path)} ({each.reason})" for each in restoring.conflicts]:
+        yield Caution("conflict", f"These cannot hold markers, and stay as they are: {wording.listed(paths, 20)}.")
 
 
 def head_moved(session: Session, point: Point) -> Iterator[Caution]:
@@ -45,6 +73,9 @@ def head_moved(session: Session, point: Point) -> Iterator[Caution]:
         yield Caution("head-moved", f"git has moved from {was} to {new}. Commits and branches stay as they are.")
 
 
-def _names(paths: Iterable[bytes], only: Sequence[bytes]) -> str:
-    wanted = (path for path in paths if not only or any(path == each or path.startswith(each + b"/") for each in only))
-    return wording.listed([os.fsdecode(path) for path in sorted(wanted)], 10)
+def _described(app: App, step: Node) -> str:
+    frame = app.store.frames.find(step.id)
+    if frame is None or not frame.tool_calls:
+        return f"turn {step.turn}"
+    call = frame.tool_calls[0]
+    return f"step {step.ref} ({wording.one_line(f'{call.name} {call.target}', 40)})"

@@ -4,12 +4,14 @@ import re
 import shlex
 from argparse import ArgumentParser, Namespace
 from functools import partial
+from pathlib import Path
 from typing import NoReturn
 
 from ctxproxy import jsonio
 from ctxproxy.actions import chat_reports
 from ctxproxy.actions.app import App
 from ctxproxy.actions.evict import plan_evict
+from ctxproxy.actions.file_wish import FileWish
 from ctxproxy.actions.fork import ForkWish
 from ctxproxy.actions.plan_text import outcome_lines, plan_text
 from ctxproxy.actions.plans import Planner, carry_out
@@ -30,6 +32,7 @@ ctx bloat         what is taking up the context
 ctx rewind 3      take back turn 3 and all after it, files too (3.2 is a
                   step; --only files|conversation, --note TEXT, --exact)
 ctx undo, redo    take back the last of these, or apply it again
+                  (all three: --keep PATH, --take PATH, --markers)
 ctx evict 3.2     swap that step's output for a short stub
 ctx fork [REF]    copy conversation and files to a new folder (-n N)
 ctx yes           confirm the plan just shown (or add --yes to it)
@@ -119,7 +122,7 @@ def _run(app: App, session: Session, node: Node, words: list[str]) -> str:
             plan_in_words = chat_reports.fork_plan(app, session, wish)
             app.store.nodes.update(node, text=jsonio.dumps([words, None]).decode())
             return f"{plan_in_words}\n\nType `ctx yes` to go ahead."
-    planner = _planner(app, options)
+    planner = _planner(app, session, options)
     if options.yes and not options.dry_run:
         plan = carry_out(app, session, planner, confirmed)
         return "\n".join([plan_text(plan), "", *outcome_lines(plan, "ctx")])
@@ -130,14 +133,17 @@ def _run(app: App, session: Session, node: Node, words: list[str]) -> str:
     return f"{plan_text(plan)}\n\nType `ctx yes` to go ahead."
 
 
-def _planner(app: App, options: Namespace) -> Planner:
-    if options.command == "rewind":
-        return partial(plan_rewind, app, wish=Rewind(options.ref, options.only, options.note, options.exact))
+def _planner(app: App, session: Session, options: Namespace) -> Planner:
     if options.command == "evict":
         if options.ref is None:
             raise CtxproxyError("Name the step whose output should go, as in `ctx evict 3.2`. `ctx bloat` lists them.")
         return partial(plan_evict, app, ref=options.ref)
-    return partial(plan_undo if options.command == "undo" else plan_redo, app, name=options.ref)
+    # Plans show paths from the workspace's top.
+    files = FileWish.typed(session, Path(session.workspace), options.keep, options.take, options.markers)
+    if options.command == "rewind":
+        wish = Rewind(options.ref, options.only, options.note, options.exact, files=files)
+        return partial(plan_rewind, app, wish=wish)
+    return partial(plan_undo if options.command == "undo" else plan_redo, app, name=options.ref, files=files)
 
 
 def _parse(words: list[str]) -> Namespace:
@@ -149,6 +155,10 @@ def _parse(words: list[str]) -> Namespace:
         parser.add_argument("--yes", "-y", action="store_true")
     if command in ("rewind", "undo", "redo", "evict"):
         parser.add_argument("--dry-run", action="store_true")
+    if command in ("rewind", "undo", "redo"):
+        parser.add_argument("--keep", action="append")
+        parser.add_argument("--take", action="append")
+        parser.add_argument("--markers", action="store_true")
     if command == "rewind":
         parser.add_argument("--only", choices=("files", "conversation"))
         parser.add_argument("--note")

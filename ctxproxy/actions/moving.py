@@ -1,12 +1,14 @@
 """Planning a move of the conversation and the files to another point: the common part of rewind, undo and redo."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from ctxproxy.actions import cautions, out_of_reach, wording
 from ctxproxy.actions.app import App
-from ctxproxy.actions.attribution import Attribution, attribute, changes_of
+from ctxproxy.actions.attribution import Attribution, attribute, changes_of, paths_changed
+from ctxproxy.actions.file_wish import FileWish
 from ctxproxy.actions.observing import observe
 from ctxproxy.actions.plans import Caution, Plan
 from ctxproxy.actions.points import Point
@@ -14,7 +16,17 @@ from ctxproxy.actions.sizes import last_measured, size_after
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import steps_of
-from ctxproxy.workspace import Choices, NotSnapshotted, RestorePlan, plan_exact, plan_take_back, summarize
+from ctxproxy.workspace import (
+    Change,
+    Conflict,
+    NotSnapshotted,
+    RestorePlan,
+    Sides,
+    display,
+    is_within,
+    plan_take_back,
+    summarize,
+)
 
 
 def plan_conversation(app: App, session: Session, kind: str, description: str, target: str | None) -> Plan:
@@ -43,7 +55,7 @@ def require_spliceable(app: App, session: Session) -> None:
         )
 
 
-def changes_since(app: App, session: Session, point: Point) -> tuple[str, Attribution]:
+def changes_since(app: App, session: Session, point: Point, *, is_undo: bool = False) -> tuple[str, Attribution]:
     """The folder now, and who changed what since the point. Raises NotSnapshotted where that is not known."""
     if point.mark is None:
         raise NotSnapshotted(point.no_files)
@@ -58,48 +70,77 @@ def changes_since(app: App, session: Session, point: Point) -> tuple[str, Attrib
             "Snapshots that this needs are missing from the store, so nothing was changed."
             " `--only conversation` rewinds without the files."
         )
-    found = attribute(app, spans, session.id, kept, dropped)
+    found = attribute(app, spans, session.id, kept, dropped, undoes_picks=is_undo)
     found.taken[:0] = changes_of(app, point.imported)
     return now, found
 
 
-def plan_files(app: App, plan: Plan, point: Point, *, exact: bool = False, only: Sequence[bytes] = ()) -> None:
+def plan_files(app: App, plan: Plan, point: Point, wish: FileWish, only: Sequence[bytes] = ()) -> None:
     session = plan.session
-    now, found = changes_since(app, session, point)
-    folder = app.folder(session.workspace)
-    if not exact:
-        restoring = plan_take_back(folder, now, found.taken, Choices(only))
-    elif point.snapshot:
-        restoring = plan_exact(folder, now, point.snapshot, Choices(only))
-    else:
-        raise NotSnapshotted(f"there is no snapshot {point.label}")
-    adopt(
-        app, plan, restoring, "Undo or move that change first, or use `--exact` to overwrite it (`undo` brings it back)"
-    )
+    now, found = changes_since(app, session, point, is_undo=plan.kind != "rewind")
+    changes = found.taken
+    if wish.take:
+        later = app.store.spans.after(session.workspace, point.mark or 0)
+        # An operation has no snapshot of its own: the first span after it begins with the folder of that time.
+        then = point.snapshot if plan.kind == "rewind" else later[0].before if later else now
+        if then is None:
+            raise NotSnapshotted(f"there is no snapshot {point.label}")
+        changes = wish.with_taken(changes, app.files.diff(then, now))
+    choices = wish.choices(Sides("yours, as it is now", f"as it was {point.label}"), only)
+    restoring = plan_take_back(app.folder(session.workspace), now, changes, choices)
+    adopt(app, plan, restoring, wish, changes)
     undone = steps_of(app.store.nodes.path(session.head))
     kept = {node.id for node in app.store.nodes.path(point.head)}
-    plan.warnings += cautions.other_hands(found, exact=exact, only=only)
+    plan.warnings += cautions.other_hands(app, plan, point, found, wish, choices)
     plan.warnings += out_of_reach.beyond_reach(
         app, session, now, [step for step in undone if step.id not in kept], restoring
     )
     plan.warnings += cautions.head_moved(session, point)
 
 
-def adopt(app: App, plan: Plan, restoring: RestorePlan, way_out: str) -> None:
+def adopt(app: App, plan: Plan, restoring: RestorePlan, wish: FileWish, changes: Sequence[Change]) -> None:
     """Puts the edits in the plan, or refuses for a conflict."""
-    if restoring.conflicts:
-        shown = [
-            f"  {wording.harmless(os.fsdecode(each.path))}: {each.reason}\n{_indented(each.detail)}".rstrip()
-            for each in restoring.conflicts[:10]
-        ]
-        count = wording.counted(len(restoring.conflicts), "file")
-        raise CtxproxyError(
-            f"Nothing was changed: there is a conflict in {count} that someone else changed too.\n"
-            + "\n".join(shown)
-            + f"\n{way_out}."
-        )
+    if restoring.conflicts and not wish.markers:
+        raise CtxproxyError(_conflict_message(plan, restoring.conflicts))
     plan.edits, plan.files = restoring.edits, summarize(app.files, restoring.edits)
     plan.merged = [os.fsdecode(path) for path in restoring.merged]
+    plan.warnings += cautions.conflicts(restoring)
+    if not wish.keep:
+        return
+    if kept := [display(path) for path in paths_changed(changes) if is_within(path, wish.keep)]:
+        plan.remarks.append(f"Kept as they are now, as you asked: {wording.listed(kept, 10)}.")
+        plan.kept += kept
+    # A slip of the finger must not cost the file that it was meant to save.
+    workspace = os.fsencode(plan.session.workspace)
+    for path in wish.keep:
+        if not os.path.lexists(workspace + b"/" + path) and not any(is_within(each.path, [path]) for each in changes):
+            raise CtxproxyError(f"Nothing was changed: there is no {display(path)} to keep. Check the path.")
+
+
+def _conflict_message(plan: Plan, conflicts: Sequence[Conflict]) -> str:
+    shown = [
+        f"  {wording.harmless(display(e.path))}: {e.reason}\n{_indented(e.detail)}".rstrip() for e in conflicts[:10]
+    ]
+    count = wording.counted(len(conflicts), "file")
+    path = wording.harmless(shlex.quote(display(conflicts[0].path))) if len(conflicts) == 1 else "PATH"
+    whose, other = (
+        ("both folders have changed", "the fork's")
+        if plan.kind == "pick"
+        else (
+            "someone else changed too",
+            "the version of that time",
+        )
+    )
+    return "\n".join(
+        [
+            f"Nothing was changed: there is a conflict in {count} that {whose}.",
+            *shown,
+            "Run it again with one of these:",
+            f"  --keep {path}  leaves the file as it is now",
+            f"  --take {path}  overwrites it with {other}{', as --exact does with all' * (plan.kind == 'rewind')}",
+            "  --markers  writes both sides into it, between conflict markers",
+        ]
+    )
 
 
 def without_files(plan: Plan, reason: NotSnapshotted) -> None:

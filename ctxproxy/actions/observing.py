@@ -1,13 +1,15 @@
 """Snapshots of a workspace, and the record of whose tools were running while it changed."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from ctxproxy.actions.app import App
+from ctxproxy.actions.evidence import gather_evidence
 from ctxproxy.history.moves import was_dropped
 from ctxproxy.store import Owner, Span
+from ctxproxy.store.spans import Doubt, State
 from ctxproxy.workspace import git_head, recover
 
 _STALE_SECONDS = 600
@@ -29,10 +31,12 @@ def observe(
     with folder.locked():
         finish_interrupted_restore(app, workspace)
         tree = folder.snapshot(full=full, progress=progress)
-        if tree != spans.last_seen(workspace):
+        if tree != (before := spans.last_seen(workspace)):
+            running = spans.running(workspace, with_jobs=True)
+            evidence = gather_evidence(app, running, before, tree) if before and running else {}
             with app.store.transaction():
                 if (before := spans.last_seen(workspace)) and before != tree:
-                    spans.add(Span(0, workspace, before, tree, time.time()), _owners(app, workspace))
+                    spans.add(Span(0, workspace, before, tree, time.time()), _owners(app, workspace, evidence))
                 spans.set_last_seen(workspace, tree)
         return Observation(tree, spans.newest_seq(), git_head(Path(workspace)))
 
@@ -46,24 +50,28 @@ def finish_interrupted_restore(app: App, workspace: str) -> str | None:
 
 def end_tools(app: App, workspace: str, client: str) -> None:
     """The agent has exited: from now on, changes are not its interrupted calls'."""
-    unfinished = [each for each in app.store.spans.running(workspace) if each.client == client]
+    unfinished = [each for each in app.store.spans.running(workspace, with_jobs=True) if each.client == client]
     try:
         if unfinished:
             observe(app, workspace)
     finally:
         for each in unfinished:
+            app.activity.stop(each.frame)
             app.store.spans.stop(each.frame)
 
 
-def _owners(app: App, workspace: str) -> list[Owner]:
-    running = app.store.spans.running(workspace)
+def _owners(app: App, workspace: str, evidence: Mapping[str, dict[str, State]]) -> list[Owner]:
+    running = app.store.spans.running(workspace, with_jobs=True)
     active = {each.session for each in running if time.time() - each.since < _STALE_SECONDS}
     owners = []
     for each in running:
-        step = app.store.nodes.find(each.step)
-        if step and (each.session in active or not active):
+        step, seen = app.store.nodes.find(each.step), evidence.get(each.frame)
+        if each.is_job and not app.presence.is_held(each.proxy or ""):
+            app.store.spans.stop(each.frame)
+        elif each.is_job and "job" not in (seen or {}).values():
+            continue
+        elif step and (each.session in active or not active or seen is not None):
             # The doubt is lifted when the call's results arrive.
-            owners.append(
-                Owner(0, each.frame, each.step, each.session, "late" if was_dropped(app.store, step) else "interrupted")
-            )
+            doubt: Doubt | None = "late" if was_dropped(app.store, step) else None if each.is_job else "interrupted"
+            owners.append(Owner(0, each.frame, each.step, each.session, doubt, seen))
     return owners

@@ -1,10 +1,12 @@
 """Pick: a fork's files and conversation come back to the session that it came from."""
 
+import os
 from pathlib import Path
 
 from ctxproxy.actions import fork_folders, moving, wording
 from ctxproxy.actions.app import App
-from ctxproxy.actions.attribution import attribute, changes_of
+from ctxproxy.actions.attribution import attribute, changes_of, paths_changed
+from ctxproxy.actions.file_wish import NO_WISH, FileWish
 from ctxproxy.actions.fork import start_of
 from ctxproxy.actions.observing import observe
 from ctxproxy.actions.plans import Caution, Plan
@@ -12,7 +14,7 @@ from ctxproxy.actions.sessions import is_working, label
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.store import Operation
-from ctxproxy.workspace import Change, display, git_head, plan_take_back, summarize
+from ctxproxy.workspace import Change, Sides, display, git_head, is_within, plan_take_back, summarize
 
 
 def origin_of(app: App, fork: Session) -> Session:
@@ -25,7 +27,7 @@ def origin_of(app: App, fork: Session) -> Session:
     return origin
 
 
-def plan_pick(app: App, session: Session, fork_id: str) -> Plan:
+def plan_pick(app: App, session: Session, fork_id: str, files: FileWish = NO_WISH) -> Plan:
     fork = app.store.sessions.get(fork_id)
     if is_working(app, fork):
         raise CtxproxyError(
@@ -34,7 +36,7 @@ def plan_pick(app: App, session: Session, fork_id: str) -> Plan:
     plan = moving.plan_conversation(app, session, "pick", f"pick {label(fork)}", fork.head)
     plan.details |= {"fork": fork.id, "files": True}
     if fork.workspace != session.workspace:
-        _plan_files(app, plan, fork)
+        _plan_files(app, plan, fork, files)
 
     def also(operation: Operation) -> None:
         rules = app.store.rules
@@ -47,7 +49,7 @@ def plan_pick(app: App, session: Session, fork_id: str) -> Plan:
     return plan
 
 
-def _plan_files(app: App, plan: Plan, fork: Session) -> None:
+def _plan_files(app: App, plan: Plan, fork: Session, wish: FileWish) -> None:
     session, start = plan.session, start_of(app, fork)
     if not Path(fork.workspace).is_dir():
         raise CtxproxyError(f"The fork's folder, {fork.workspace}, is gone. Put it back to pick the fork.")
@@ -56,9 +58,15 @@ def _plan_files(app: App, plan: Plan, fork: Session) -> None:
     # Taking back the reverse of the fork's changes applies them, with the same merge as a rewind.
     reverse = app.files.diff(theirs, start.details["tree"])
     replaced = _replaced(app, session, start)
-    restoring = plan_take_back(app.folder(session.workspace), now, [*reverse, *replaced])
-    moving.adopt(app, plan, restoring, "Make the two folders agree there, or rewind the original, and pick again")
-    plan.details["tree"] = theirs
+    changes = [*reverse, *replaced]
+    if wish.take:
+        changes = wish.with_taken(changes, app.files.diff(theirs, now))
+    choices = wish.choices(Sides("this folder", f"the fork, {label(fork)}"))
+    restoring = plan_take_back(app.folder(session.workspace), now, changes, choices)
+    moving.adopt(app, plan, restoring, wish, changes)
+    plan.details |= {"tree": theirs, "by_person": _by_person(app, fork, start)}
+    unpicked = [*filter(lambda path: is_within(path, wish.keep), paths_changed(reverse))]
+    plan.details["unpicked"] = [*map(os.fsdecode, [*unpicked, *(each.path for each in restoring.conflicts)])]
     if left := [f"{display(each.path)} ({each.reason})" for each in restoring.left if each.reason != "ignored"]:
         plan.warnings.append(Caution("not-captured", f"These stay in the fork's folder: {wording.listed(left, 10)}."))
     if remark := fork_folders.commits_remark(
@@ -70,8 +78,16 @@ def _plan_files(app: App, plan: Plan, fork: Session) -> None:
     note = f"[The work above was done in a copy of the project, and is now in {session.workspace}. Work only there."
     if paths := [each.path for each in summarize(app.files, staying)]:
         plan.remarks.append(f"What the dropped turns changed since the fork is kept: {wording.listed(paths)}.")
+    if paths := list(dict.fromkeys([*paths, *plan.kept, *map(display, restoring.marked)])):
         note += f" These files have other changes too: {wording.listed(paths, 20)}."
     plan.notes.append(note + "]")
+
+
+def _by_person(app: App, fork: Session, start: Operation) -> list[str]:
+    """The files in the fork that someone other than its agent changed, or may have."""
+    found = attribute(app, app.store.spans.after(fork.workspace, start.mark), fork.id, (), ())
+    others = [found.by_person, found.by_others, *found.unsure.values()]
+    return sorted({os.fsdecode(path) for changes in others for path in paths_changed(changes)})
 
 
 def _replaced(app: App, session: Session, start: Operation) -> list[Change]:

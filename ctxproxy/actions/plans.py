@@ -37,6 +37,8 @@ class Plan:
     edits: list[Change] = field(default_factory=list)
     files: list[FileSummary] = field(default_factory=list)
     merged: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    """Files that it would have changed, had the person not asked to keep them."""
     tokens_freed: int | None = 0
     warnings: list[Caution] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)

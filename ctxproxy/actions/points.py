@@ -20,7 +20,7 @@ class Point:
     snapshot: str | None = None
     """The whole folder at that time, where a snapshot was taken just then."""
     no_files: str | None = None
-    """Why there is no `mark`."""
+    """Why there is no `snapshot`. With a `mark` all the same, only some of the later changes are known."""
     git_head: str | None = None
     next_step: Node | None = None
     is_from_export: bool = False
@@ -54,14 +54,14 @@ def point_of(app: App, session: Session, ref: str) -> Point:
     if not ref.endswith("+"):
         first = steps[0]
         label = f"before turn {first.turn}" if first.starts_turn else f"before step {first.ref}"
-        return _at(app, session, first, Point(label, first.parent, next_step=first))
+        return _at_or_near(app, session, first, Point(label, first.parent, next_step=first))
     last = steps[-1]
     point = Point(f"after turn {last.turn}" if is_turn else f"after step {last.ref}", last.id)
     branch = refs.steps_of(app.store.nodes.path(session.head))
     later = branch[[step.id for step in branch].index(last.id) + 1 :] if any(s.id == last.id for s in branch) else []
     if later:
         point.next_step = later[0]
-        return _at(app, session, later[0], point)
+        return _at_or_near(app, session, later[0], point)
     _at(app, session, last, point)
     point.snapshot, point.imported = snapshot_after(app, last), point.imported[1:]
     return point
@@ -75,11 +75,30 @@ def snapshot_after(app: App, step: Node) -> str | None:
     return frame.snapshot if frame else None
 
 
+def _at_or_near(app: App, session: Session, step: Node, point: Point) -> Point:
+    """A step with no snapshot does not keep the others' changes from being taken back."""
+    if _at(app, session, step, point).snapshot or point.is_from_export:
+        return point
+    branch = refs.steps_of(app.store.nodes.path(session.head))
+    at = next((at for at, each in enumerate(branch) if each.id == step.id), None)
+    if at is None:
+        return point
+    # All that this step changed comes after the snapshot of the step before it.
+    before = [each for each in branch[:at] if each.kind == "main"][-1:]
+    for other in (*before, *branch[at + 1 :]):
+        near = _at(app, session, other, Point(point.label, point.head))
+        if near.mark is not None:
+            point.mark, point.git_head = near.mark, near.git_head
+            point.imported = near.imported[other in before :]
+            break
+    return point
+
+
 def _at(app: App, session: Session, step: Node, point: Point) -> Point:
     """Gives the point the files of the moment when this step's request was made."""
     frame = app.store.frames.find(step.id)
     if frame is None:
-        point.no_files = f"turn {step.turn} happened before ctxproxy saw this conversation"
+        point.no_files = f"turn {step.turn} was made without ctxproxy"
         return point
     if frame.snapshot is None:
         point.no_files = f"step {step.ref} has no snapshot: {frame.no_snapshot or 'it is still being taken'}"

@@ -1,6 +1,8 @@
 """Which process is the agent, and what it has running."""
 
 import os
+import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,9 +19,12 @@ class Started:
     """A process below the agent that was not there when the watch began."""
 
     pid: int
+    parent: int
     command: tuple[str, ...]
     is_direct: bool
     """The agent started it. Otherwise something older did, such as a background job or a language server."""
+    cpu_time: int | None
+    """In nanoseconds, so that any run of any of its threads shows."""
 
 
 def owner_of(peer: Address, likely: Iterable[int]) -> int | None:
@@ -58,7 +63,7 @@ class Family:
         for pid, parent in _descendants(self._agent):
             if pid not in self._old:
                 direct |= {pid} if parent in direct else set()
-                started.append(Started(pid, _command(pid), parent in direct))
+                started.append(Started(pid, parent, _command(pid), parent in direct, _cpu_time(pid)))
         # Read last, so that a process that has just left the list is counted here.
         before, self._counters = self._counters, self._read_counters()
         return started, before != self._counters
@@ -92,6 +97,13 @@ def _faults_of_ended_children(pid: int) -> int | None:
     """Every process causes some page faults, so this grows with each child that ends, however brief it was."""
     fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
     return int(fields[8]) if fields else None
+
+
+def _cpu_time(pid: int) -> int | None:
+    with suppress(OSError):
+        # The id that clock_getcpuclockid(3) gives on Linux. Python has no binding for that call.
+        return time.clock_gettime_ns(~pid << 3 | 2) if sys.platform == "linux" else None
+    return None
 
 
 def _wakeups(pid: int) -> int | None:

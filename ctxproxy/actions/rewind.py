@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ctxproxy.actions import moving, wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.bloat import lesson_for
+from ctxproxy.actions.file_wish import EVERYTHING, NO_WISH, FileWish
 from ctxproxy.actions.plans import Plan
 from ctxproxy.actions.points import Point, point_of
 from ctxproxy.errors import CtxproxyError
@@ -27,21 +27,12 @@ class Rewind:
     exact: bool = False
     paths: Sequence[str] = ()
     """Relative to the workspace."""
-
-
-def path_in_workspace(session: Session, path: str | os.PathLike[str], cwd: Path) -> str:
-    """A relative path starts at `cwd` if that is in the workspace, and else at its top. It may name a link."""
-    if not os.fspath(path):
-        raise CtxproxyError("A path is empty. Name a file or a folder, or `.` for this one.")
-    start = cwd if cwd.is_relative_to(session.workspace) else Path(session.workspace)
-    whole = Path(os.path.normpath(start / path))
-    whole = Path(os.path.realpath(whole.parent), whole.name)
-    if not whole.is_relative_to(session.workspace):
-        raise CtxproxyError(f"{os.fspath(path)} is outside the workspace, {session.workspace}. Name a path inside it.")
-    return str(whole.relative_to(session.workspace))
+    files: FileWish = NO_WISH
 
 
 def plan_rewind(app: App, session: Session, wish: Rewind) -> Plan:
+    if wish.only == "conversation" and wish.files:
+        raise CtxproxyError("--keep, --take and --markers are about files, which --only conversation leaves alone.")
     point = point_of(app, session, wish.ref)
     scope = {None: "", "files": " the files", "conversation": " the conversation"}[wish.only]
     description = f"rewind{scope} to {point.label.removeprefix('at ')}"
@@ -71,9 +62,9 @@ def plan_rewind(app: App, session: Session, wish: Rewind) -> Plan:
 def _plan_files(app: App, plan: Plan, point: Point, wish: Rewind) -> None:
     only = [] if "." in wish.paths else [os.fsencode(path) for path in wish.paths]
     try:
-        moving.plan_files(app, plan, point, exact=wish.exact, only=only)
+        moving.plan_files(app, plan, point, replace(wish.files, take=EVERYTHING) if wish.exact else wish.files, only)
     except NotSnapshotted as reason:
-        if wish.only == "files" or wish.exact:
+        if wish.only == "files" or wish.exact or wish.files.take:
             raise CtxproxyError(
                 f"The files cannot be restored: {str(reason).rstrip('.')}. `--only conversation` rewinds without them."
             ) from None
@@ -84,6 +75,8 @@ def _plan_files(app: App, plan: Plan, point: Point, wish: Rewind) -> None:
             f"There is nothing to take back in {wording.listed(wish.paths)} since the point {point.label}."
             " `ctxproxy diff REF` shows what a turn changed, and `--exact` also reverts your own edits."
         )
+    if plan.kept and plan.dropped:
+        plan.notes.append(_differing(plan.kept))
     if wish.only == "files" and plan.files and moving.is_spliceable(app, plan.session):
         names = wording.listed([each.path for each in plan.files], _FILES_IN_A_NOTE)
         plan.notes.append(
@@ -98,8 +91,11 @@ def _note_files_that_stay(app: App, plan: Plan, point: Point) -> None:
     except CtxproxyError:
         changed = ["(which ones is not known)"] if plan.dropped else []
     if changed:
-        plan.notes.append(
-            "[The user took back part of this conversation but kept its changes to the files, so these differ from"
-            f" what is shown above: {wording.listed(changed, _FILES_IN_A_NOTE)}. Read them before relying on"
-            " their content.]"
-        )
+        plan.notes.append(_differing(changed))
+
+
+def _differing(paths: Sequence[str]) -> str:
+    return (
+        "[The user took back part of this conversation but kept its changes to the files, so these differ from what is"
+        f" shown above: {wording.listed(paths, _FILES_IN_A_NOTE)}. Read them before relying on their content.]"
+    )

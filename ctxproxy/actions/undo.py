@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ctxproxy.actions import moving
 from ctxproxy.actions.app import App
+from ctxproxy.actions.file_wish import NO_WISH, FileWish
 from ctxproxy.actions.plans import Plan
 from ctxproxy.actions.points import Point
 from ctxproxy.actions.signatures import restore_signatures
@@ -21,12 +22,12 @@ def session_of_operation(app: App, name: str | None) -> str | None:
     return operation.session if operation else None
 
 
-def plan_undo(app: App, session: Session, name: str | None = None) -> Plan:
+def plan_undo(app: App, session: Session, name: str | None = None, files: FileWish = NO_WISH) -> Plan:
     operations = app.store.rules.operations(session.id)
     if name:
         operation = _named(operations, name)
         if operation.kind == "undo":
-            return plan_redo(app, session, name)
+            return plan_redo(app, session, name, files)
         if operation.kind == "redo":
             operation = _named(operations, operation.details["of"])
         if operation.kind == "fork":
@@ -44,10 +45,10 @@ def plan_undo(app: App, session: Session, name: str | None = None) -> Plan:
         each for each in operations if each.seq > operation.seq and each.kind in ("rewind", "pick") and not each.undone
     ]
     flags = {each.id: True for each in [operation, *(later if operation.kind != "evict" else [])]}
-    return _taking_back(app, session, "undo", operation, operation, flags)
+    return _taking_back(app, session, "undo", operation, operation, flags, files)
 
 
-def plan_redo(app: App, session: Session, name: str | None = None) -> Plan:
+def plan_redo(app: App, session: Session, name: str | None = None, files: FileWish = NO_WISH) -> Plan:
     operations = app.store.rules.operations(session.id)
     undos = [each for each in operations if each.kind == "undo" and not each.undone]
     if name:
@@ -65,11 +66,17 @@ def plan_redo(app: App, session: Session, name: str | None = None) -> Plan:
     if not name and original.kind != "evict":
         _require_no_newer_turn(app, operations, undo, "redo", "")
     flags = {undo.id: True, **dict.fromkeys(undo.details["flags"], False)}
-    return _taking_back(app, session, "redo", undo, original, flags)
+    return _taking_back(app, session, "redo", undo, original, flags, files)
 
 
 def _taking_back(
-    app: App, session: Session, kind: str, operation: Operation, original: Operation, flags: dict[str, bool]
+    app: App,
+    session: Session,
+    kind: str,
+    operation: Operation,
+    original: Operation,
+    flags: dict[str, bool],
+    files: FileWish,
 ) -> Plan:
     is_edit = original.kind == "evict"
     description = f"{kind} {original.id} ({original.description})"
@@ -82,7 +89,7 @@ def _taking_back(
         moving.without_files(plan, NotSnapshotted("the snapshots of that time have been deleted by retention"))
     else:
         try:
-            moving.plan_files(app, plan, Point(f"before {operation.id}", operation.source, operation.mark))
+            moving.plan_files(app, plan, Point(f"before {operation.id}", operation.source, operation.mark), files)
         except NotSnapshotted as reason:
             moving.without_files(plan, reason)
 

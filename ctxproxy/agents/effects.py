@@ -1,9 +1,9 @@
 """What a tool call does beyond the files that it changes in the workspace. These are guesses from its arguments."""
 
 import re
-import shlex
+from collections.abc import Iterator
 
-from ctxproxy.agents import tools
+from ctxproxy.agents import programs, shell, tools
 from ctxproxy.dialects import Block
 
 _OUTSIDE = re.compile(
@@ -25,9 +25,6 @@ _OUTSIDE = re.compile(
     )""",
     re.VERBOSE,
 )
-_WRITING_TOOL = re.compile("write|edit|patch|replace|create|delete|insert|^exec$", re.IGNORECASE)
-_CHANGE_EVERY_OPERAND = ("rm", "rmdir", "mv", "touch", "mkdir", "tee", "truncate")
-_CHANGE_LAST_OPERAND = ("cp", "ln", "install", "rsync", "chmod", "chown")
 
 
 def outside_commands(call: Block) -> list[str]:
@@ -37,7 +34,7 @@ def outside_commands(call: Block) -> list[str]:
 
 
 def paths_written(call: Block) -> list[str]:
-    named = tools.paths(call) if _WRITING_TOOL.search(call.name) else []
+    named = tools.paths(call) if tools.is_editor(call) else []
     return named + [path for command in tools.commands(call) for path in _written_by(command)]
 
 
@@ -45,35 +42,9 @@ def is_device(path: str) -> bool:
     return path.startswith(("/dev/", "/proc/"))
 
 
-def _written_by(command: str) -> list[str]:
-    # A here-document is content, not commands.
-    script = re.sub(r"<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?\n\s*\1\b", r"\2", command[:20_000], flags=re.DOTALL)
-    lexer = shlex.shlex(script.replace("\n", " ; "), posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        words = list(lexer)
-    except ValueError:
-        return []
-    written: list[str] = []
-    stage: list[str] = []
-    for before, word in zip(["", *words], [*words, ";"], strict=True):
-        if before in (">", ">>", "&>", ">|"):
-            written.append(word)
-        elif word in (";", "&&", "||", "|", "&", "(", ")"):
-            written += _operands_changed(stage)
-            stage = []
-        elif ">" not in word and "<" not in word:
-            stage.append(word)
-    return [re.sub(r"^\$\{?HOME\}?", "~", path) for path in written]
-
-
-def _operands_changed(stage: list[str]) -> list[str]:
-    operands = [word for word in stage[1:] if not word.startswith("-")]
-    if not operands:
-        return []
-    if stage[0] in _CHANGE_EVERY_OPERAND:
-        return operands
-    if stage[0] == "sqlite3":
-        return operands[:1]
-    edits_in_place = stage[0] == "sed" and any(word.startswith("-i") for word in stage)
-    return operands[-1:] if stage[0] in _CHANGE_LAST_OPERAND or edits_in_place else []
+def _written_by(command: str) -> Iterator[str]:
+    for stage in shell.stages(command):
+        reach = programs.reach_of(stage)
+        yield from (*stage.redirected, *reach.folders, *(reach.paths if reach.scope == "named" else ()))
+        if stage.program == "sqlite3":
+            yield from stage.operands[:1]

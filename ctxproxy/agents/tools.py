@@ -13,6 +13,7 @@ _OTHER_KEYS = ("url", "pattern", "query", "subject", "description", "dir_path", 
 _PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)(?=\n|\\n|$)")
 # Codex's code mode: tools.exec_command({cmd: "ls"})
 _SCRIPTED_COMMAND = re.compile(r"""\b(?:cmd|command)["']?\s*:\s*(["'`])((?:\\.|(?!\1)[^\\])*)\1""")
+_EDITOR = re.compile("write|edit|patch|replace|create|delete|insert|^exec$", re.IGNORECASE)
 _ESCAPES = {"n": "\n", "t": "\t"}
 _LONGEST_TARGET = 500
 
@@ -32,8 +33,8 @@ class ToolCall:
 def commands(call: Block) -> list[str]:
     """The shell commands that a call runs."""
     if isinstance(call.arguments, str):
-        return [_unescaped(found[2]) for found in _SCRIPTED_COMMAND.finditer(call.arguments)]
-    arguments = _fields(call)
+        return [unescaped(found[2]) for found in _SCRIPTED_COMMAND.finditer(call.arguments)]
+    arguments = fields(call)
     value = next((arguments[key] for key in _COMMAND_KEYS if key in arguments), None)
     if isinstance(value, list):
         words = [str(word) for word in value]
@@ -46,9 +47,14 @@ def commands(call: Block) -> list[str]:
 
 def paths(call: Block) -> list[str]:
     """The files that a call names as such, not those inside a command."""
-    arguments = _fields(call)
+    arguments = fields(call)
     named = [arguments[key] for key in _PATH_KEYS if isinstance(arguments.get(key), str)]
     return named or [path.strip() for path in _PATCHED.findall(argument_text(call))]
+
+
+def is_editor(call: Block) -> bool:
+    """Whether it changes the files that it names."""
+    return bool(_EDITOR.search(call.name)) and fields(call).get("command") != "view"
 
 
 def argument_text(call: Block) -> str:
@@ -56,7 +62,7 @@ def argument_text(call: Block) -> str:
 
 
 def _target(call: Block) -> str:
-    arguments = _fields(call)
+    arguments = fields(call)
     searches = "pattern" in arguments
     if found := ([] if searches else commands(call) or paths(call)):
         return "; ".join(found)
@@ -67,7 +73,7 @@ def _target(call: Block) -> str:
     return strings[0] if strings else jsonio.dumps(call.arguments).decode() if call.arguments else ""
 
 
-def _fields(call: Block) -> dict[str, Any]:
+def fields(call: Block) -> dict[str, Any]:
     if not isinstance(call.arguments, dict):
         return {}
     inner = call.arguments.get("action") or call.arguments.get("operation")
@@ -82,5 +88,5 @@ def _strings(value: Any) -> list[str]:
     return [value] if isinstance(value, str) else []
 
 
-def _unescaped(literal: str) -> str:
+def unescaped(literal: str) -> str:
     return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), literal)

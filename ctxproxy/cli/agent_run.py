@@ -2,9 +2,9 @@
 
 import os
 import sys
-import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import wait
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from ctxproxy.agents import profile_of_command
 from ctxproxy.cli import output
 from ctxproxy.proxy import child
 from ctxproxy.proxy.running import proxy_for, why_nothing_was_recorded
+from ctxproxy.proxy.service import Service
 from ctxproxy.store import Alert
 from ctxproxy.store.damage import STORE_ERRORS
 
@@ -28,8 +29,7 @@ class AgentRun:
     def __init__(self, app: App, network: Network, *, auth: bool = True) -> None:
         self.app, self.network, self.auth = app, network, auth
         self.alerts: list[Alert] = []
-        self._files_read = 0
-        app.listeners.append(self.alerts.append)
+        app.listeners.append(self._note)
 
     def start(
         self,
@@ -45,8 +45,8 @@ class AgentRun:
         if warning := self.network.unusable_proxy():
             self._tell(warning)
         child.hold_signals()
-        with proxy_for(self.app, self.network, client, auth=self.auth, progress=self._count) as run:
-            self._await_first_snapshot(run.service.first_snapshots[client.id])
+        with proxy_for(self.app, self.network, client, auth=self.auth) as run:
+            self._await_first_snapshot(run.service, client)
             environ = {**os.environ, **run.variables, **({"PWD": cwd} if cwd else {})}
             status = child.run_child(profile_of_command(command[0]).launch(command), environ, cwd)
             had_inner_run = run.had_inner_run()
@@ -59,19 +59,24 @@ class AgentRun:
             self._sum_up(client)
         return status
 
-    def _count(self, files: int) -> None:
-        self._files_read = files
+    def _note(self, alert: Alert) -> None:
+        if alert.kind != "waiting":
+            self.alerts.append(alert)
+        elif not sys.stdout.isatty():
+            # No agent is drawing on this screen. Where one is, the terminal's own notification tells.
+            self._tell(alert.message)
 
-    def _await_first_snapshot(self, done: threading.Event) -> None:
+    def _await_first_snapshot(self, service: Service, client: Client) -> None:
         """Progress can be shown only before the agent has the terminal. Elsewhere the agent starts at once."""
-        if not sys.stderr.isatty() or done.wait(_QUIET_SECONDS):
+        snapshot = [service.first_snapshots[client.id]]
+        if not sys.stderr.isatty() or wait(snapshot, _QUIET_SECONDS).done:
             return
         started = time.monotonic()
-        while not done.wait(0.1) and not child.take_interrupt():
+        while not wait(snapshot, 0.1).done and not child.take_interrupt():
+            files = service.files_read.get(client.workspace, 0)
             seconds = time.monotonic() - started + _QUIET_SECONDS
             print(
-                f"\rctxproxy: first snapshot, {self._files_read:,} files, {seconds:.0f} s (Ctrl-C starts the"
-                " agent now)\x1b[K",
+                f"\rctxproxy: first snapshot, {files:,} files, {seconds:.0f} s (Ctrl-C starts the agent now)\x1b[K",
                 end="",
                 file=sys.stderr,
                 flush=True,

@@ -8,11 +8,22 @@ from typing import Annotated
 import typer
 
 from ctxproxy.actions.compare import comparison, difference, forks_to_compare
+from ctxproxy.actions.file_wish import FileWish
 from ctxproxy.actions.pick import origin_of, plan_pick
 from ctxproxy.actions.sessions import label, named_session
 from ctxproxy.cli import completing, output
-from ctxproxy.cli.common import AsJson, DryRun, SessionName, Yes, opened, session_to_read, workspace_here
+from ctxproxy.cli.common import (
+    AsJson,
+    DryRun,
+    SessionName,
+    Yes,
+    current_folder,
+    opened,
+    session_to_read,
+    workspace_here,
+)
 from ctxproxy.cli.confirming import propose
+from ctxproxy.cli.file_options import Keep, Markers, Take
 from ctxproxy.cli.showing import print_patch
 from ctxproxy.cli.side_by_side import print_comparison
 from ctxproxy.errors import CtxproxyError
@@ -60,6 +71,9 @@ def pick_command(
     name: Annotated[
         str, typer.Argument(metavar="SESSION", help="The fork's name or id.", autocompletion=completing.sessions)
     ],
+    keep: Keep = None,
+    take: Take = None,
+    markers: Markers = False,
     yes: Yes = False,
     dry_run: DryRun = False,
     as_json: AsJson = False,
@@ -70,5 +84,8 @@ def pick_command(
     """
     with opened() as app:
         fork = named_session(app, workspace_here(app), name)
-        planner = partial(plan_pick, app, fork_id=fork.id)
-        propose(app, origin_of(app, fork), planner, yes=yes, dry_run=dry_run, as_json=as_json)
+        origin, here = origin_of(app, fork), current_folder()
+        # A path means the same file in either folder.
+        files = FileWish.typed(fork if here.is_relative_to(fork.workspace) else origin, here, keep, take, markers)
+        planner = partial(plan_pick, app, fork_id=fork.id, files=files)
+        propose(app, origin, planner, yes=yes, dry_run=dry_run, as_json=as_json)

@@ -10,9 +10,10 @@ import typer
 from ctxproxy.actions import wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.evict import plan_evict
+from ctxproxy.actions.file_wish import FileWish, path_in_workspace
 from ctxproxy.actions.marks import session_for_mark
 from ctxproxy.actions.plans import Plan
-from ctxproxy.actions.rewind import Rewind, path_in_workspace, plan_rewind
+from ctxproxy.actions.rewind import Rewind, plan_rewind
 from ctxproxy.actions.undo import plan_redo, plan_undo, session_of_operation
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import (
@@ -29,6 +30,7 @@ from ctxproxy.cli.common import (
     workspace_here,
 )
 from ctxproxy.cli.confirming import propose
+from ctxproxy.cli.file_options import Keep, Markers, Take
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import turns_of
@@ -68,6 +70,9 @@ def rewind_command(
         str | None, typer.Option(metavar="TEXT", help="Leave the model a lesson from the dropped turns.")
     ] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Restore the whole folder, your own edits included.")] = False,
+    keep: Keep = None,
+    take: Take = None,
+    markers: Markers = False,
     session: SessionName = None,
     yes: Yes = False,
     dry_run: DryRun = False,
@@ -83,6 +88,10 @@ def rewind_command(
         ref = None
     if paths and only != Half.files:
         raise typer.BadParameter("paths go with --only files", param_hint="PATH")
+    if (keep or take or markers) and only == Half.conversation:
+        raise typer.BadParameter(
+            "it leaves all files alone, so --keep, --take and --markers do not apply", param_hint="--only"
+        )
     if exact and only == Half.conversation:
         raise typer.BadParameter("it restores files, which --only conversation leaves alone", param_hint="--exact")
     with opened() as app:
@@ -95,12 +104,16 @@ def rewind_command(
             note,
             exact,
             [path_in_workspace(chosen, path, current_folder()) for path in paths or ()],
+            FileWish.typed(chosen, current_folder(), keep, take, markers),
         )
         propose(app, chosen, partial(plan_rewind, app, wish=wish), yes=yes, dry_run=dry_run, as_json=as_json)
 
 
 def undo_command(
     op: Operation = None,
+    keep: Keep = None,
+    take: Take = None,
+    markers: Markers = False,
     session: SessionName = None,
     yes: Yes = False,
     dry_run: DryRun = False,
@@ -110,18 +123,21 @@ def undo_command(
 
     The files and the conversation both go back. To take back the agent's last turn, use `ctxproxy rewind last`.
     """
-    _propose_for(plan_undo, op, session, yes=yes, dry_run=dry_run, as_json=as_json)
+    _propose_for(plan_undo, op, session, keep, take, markers, yes=yes, dry_run=dry_run, as_json=as_json)
 
 
 def redo_command(
     op: Operation = None,
+    keep: Keep = None,
+    take: Take = None,
+    markers: Markers = False,
     session: SessionName = None,
     yes: Yes = False,
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
     """Apply again what `undo` took back."""
-    _propose_for(plan_redo, op, session, yes=yes, dry_run=dry_run, as_json=as_json)
+    _propose_for(plan_redo, op, session, keep, take, markers, yes=yes, dry_run=dry_run, as_json=as_json)
 
 
 def evict_command(
@@ -137,11 +153,18 @@ def evict_command(
 
 
 def _propose_for(
-    plan: Callable[[App, Session, str | None], Plan], op: str | None, name: str | None, **how: bool
+    plan: Callable[[App, Session, str | None, FileWish], Plan],
+    op: str | None,
+    name: str | None,
+    keep: Keep,
+    take: Take,
+    markers: bool,
+    **how: bool,
 ) -> None:
     with opened() as app:
         chosen = session_to_change(app, name or session_of_operation(app, op))
-        propose(app, chosen, lambda session: plan(app, session, op), **how)
+        files = FileWish.typed(chosen, current_folder(), keep, take, markers)
+        propose(app, chosen, lambda session: plan(app, session, op, files), **how)
 
 
 def _picked(app: App, session: Session) -> str:

@@ -1,5 +1,6 @@
 """Settings, and where state lives. Flags win over `CTXPROXY_*` variables, which win over `config.toml`."""
 
+import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -39,7 +40,7 @@ class Settings:
     max_total_bytes: int = 2_000_000_000
     max_ignored_file_bytes: int = 5_000_000
     max_ignored_bytes: int = 50_000_000
-    snapshot_wait_seconds: float = 5.0
+    snapshot_wait_seconds: float = math.inf
 
     keep_days: float = 30.0
     keep_turns: int = 60

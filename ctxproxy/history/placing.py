@@ -87,6 +87,9 @@ class _Placer:
         owners: list[str | None] = [None] * len(rest)
         kinds = [kind for kind, _ in groupby(anchor.kind for anchor in rest[:settled])]
         is_plain = previous and kinds in (["said"], ["said", "result"]) and matching.echo(previous, self.arrival) >= 0
+        if previous and previous.said and self.session and previous.id == self.session.tip:
+            # All that is known has been matched. A later "Done." is new, however like the last answer it is.
+            is_plain = is_plain or [anchor.key for anchor in rest[: len(previous.said)]] == list(previous.said)
         conversation = self.arrival.identity.conversation
         has_own_past = self.node.kind == "subagent" and (not conversation or self.tree.latest_of(conversation))
         if self.session and self.session.tip and settled and not is_plain and not has_own_past:

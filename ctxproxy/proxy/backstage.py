@@ -1,6 +1,7 @@
 """The stages of recording that run while the model thinks, and after its response."""
 
 import asyncio
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -16,6 +17,7 @@ _USAGE_WAIT_SECONDS = 0.7
 """A bloat alert waits this long for the provider's own figures, and then goes out with an estimate."""
 _ADMISSION_WAIT_SECONDS = 5.0
 """However short the wait for the snapshot: a frame can be stored in time only once its request is."""
+_SILENT_SECONDS = 2.0
 _QUEUED_SHARE = 0.05
 
 Begin = Callable[[], Recording | None]
@@ -43,7 +45,8 @@ class Backstage:
         snapshot = self.recording.snapshot if self.recording else None
         if self._is_ready and snapshot and not snapshot.needs_second_look:
             if may_call_tools:
-                service.spawn(self._after_first_bytes(snapshot.start_tools))
+                snapshot.tools.response_passes()
+                service.spawn(self._after_first_bytes(snapshot.tools.start))
             return
         seconds = service.app.settings.snapshot_wait_seconds
         # Snapshots of one folder take turns, so this one cannot be ready before an overdue one.
@@ -51,13 +54,23 @@ class Backstage:
         if not self._admitted.is_set():
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._admitted.wait(), _ADMISSION_WAIT_SECONDS)
-        await asyncio.wait([self._preparation], timeout=seconds * (_QUEUED_SHARE if is_queued else 1))
+        if may_call_tools and self.recording and self.recording.snapshot and workspace not in service.snapshotted:
+            # Whatever the setting says: without a first snapshot, there is nothing to go back to.
+            seconds = math.inf
+        await self._wait_for(self._preparation, seconds * (_QUEUED_SHARE if is_queued else 1))
         if not self._is_ready and not self._preparation.done():
             self._too_late = f"The snapshot was not ready after {seconds:g} seconds."
             service.overdue[workspace] = self._preparation
         if (recording := self.recording) and recording.snapshot and not self.went_unspliced:
             starts = self._attempt(recording.snapshot.response_starts, self._too_late, may_call_tools)
-            await asyncio.wait([service.spawn(starts)], timeout=max(seconds, LAST_CHUNK_WAIT_SECONDS))
+            await self._wait_for(service.spawn(starts), max(seconds, LAST_CHUNK_WAIT_SECONDS))
+
+    async def _wait_for(self, work: "asyncio.Future[Any]", seconds: float) -> None:
+        """The agent shows only that the model is slow, so a long wait is explained."""
+        await asyncio.wait([work], timeout=min(seconds, _SILENT_SECONDS))
+        if not work.done() and seconds > _SILENT_SECONDS:
+            self._service.spawn(self._service.blocking(self._service.tell_of_wait, self._call.client))
+            await asyncio.wait([work], timeout=None if seconds == math.inf else seconds - _SILENT_SECONDS)
 
     async def end(self) -> Recording | None:
         """The recording to finish. None if there is none, and from the second time on."""
@@ -108,6 +121,8 @@ class Backstage:
         if self._too_late and recording.snapshot:
             recording.snapshot.give_up(self._too_late)
         recording.take_snapshot()
+        if recording.snapshot:
+            self._service.snapshotted.add(self._call.client.workspace)
         self._is_ready = True
 
     def _keep_shortcut(self, recording: Recording) -> None:

@@ -3,7 +3,7 @@
 import hmac
 import os
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,9 +37,7 @@ def _sign_of_inner_run(app: App, proxy: str) -> Path:
 
 
 @contextmanager
-def proxy_for(
-    app: App, network: Network, client: Client, *, auth: bool = True, progress: Callable[[int], None] | None = None
-) -> Iterator[Run]:
+def proxy_for(app: App, network: Network, client: Client, *, auth: bool = True) -> Iterator[Run]:
     token = secrets.token_hex(16) if auth else None
     service = Service(app, network)
 
@@ -50,7 +48,7 @@ def proxy_for(
         outer = os.environ.get(NESTED_MARK, "")
         if outer.isalnum() and app.presence.is_held(outer):
             _sign_of_inner_run(app, outer).touch(0o600)
-        service.welcome(client, progress)
+        service.welcome(client)
         with Host(service, admit).start() as host:
             variables = agent_variables(app.settings.home, network, host.port, token, os.environ)
             # A `run` inside this one inherits the routes, and tells this one that its silence is no fault.

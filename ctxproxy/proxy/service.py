@@ -3,13 +3,13 @@
 import asyncio
 import logging
 import sqlite3
-import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Coroutine, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -61,7 +61,11 @@ class Service:
         self.shortcuts = Shortcuts()
         self.traffic = Traffic()
         self.clients: dict[str, Client] = {}
-        self.first_snapshots: dict[str, threading.Event] = {}
+        self.first_snapshots: dict[str, Future[None]] = {}
+        self.snapshotted: set[str] = set()
+        """The workspaces in which a frame has had its turn at a snapshot."""
+        self.files_read: dict[str, int] = {}
+        """By workspace, how far its first snapshot has come."""
         self.keys: dict[tuple[str, str], dict[str, str]] = {}
         """API keys by session and host, for replays. They are never written anywhere."""
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -80,15 +84,21 @@ class Service:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    def welcome(self, client: Client, progress: Callable[[int], None] | None = None) -> Client:
+    def welcome(self, client: Client) -> Client:
         """Starts the first snapshot of a client's folder, ahead of its first call."""
         if client.id not in self.clients:
             self.clients[client.id] = client
-            done = self.first_snapshots[client.id] = threading.Event()
-            self.snapshot_threads.submit(self._first_snapshot, client.workspace, progress).add_done_callback(
-                lambda _: done.set()
-            )
+            self.first_snapshots[client.id] = self.snapshot_threads.submit(self._first_snapshot, client.workspace)
         return self.clients[client.id]
+
+    def tell_of_wait(self, client: Client) -> None:
+        which = "a snapshot" if self.first_snapshots[client.id].done() else "the first snapshot"
+        self._tell(
+            client.workspace,
+            f"The model's answer is waiting for {which} of {client.workspace}, so that what its tools do can be taken"
+            " back. It goes on by itself. `exclude` or `--workspace` makes snapshots smaller.",
+            "waiting",
+        )
 
     def hold_key(self, session: str, call: Call) -> None:
         credentials = reusable_credentials(call.url, call.headers)
@@ -108,16 +118,16 @@ class Service:
     def report_later(self, workspace: str, error: BaseException, consequence: str) -> None:
         self.spawn(self.blocking(self.report, workspace, error, consequence))
 
-    def _tell(self, workspace: str, message: str) -> None:
+    def _tell(self, workspace: str, message: str, kind: str = "recording") -> None:
         """Once an hour for each cause, and even if the store cannot take the alert."""
         now = time.time()
         if self._told.get((workspace, message), 0) > now - _RETELL_SECONDS:
             return
         self._told[workspace, message] = now
         try:
-            self.app.alert("recording", f"{self.id}:{now}:{message}", workspace, message)
+            self.app.alert(kind, f"{self.id}:{now}:{message}", workspace, message)
         except _EXPECTED:
-            self.app.announce(Alert("", now, "recording", workspace, message))
+            self.app.announce(Alert("", now, kind, workspace, message))
 
     def _set_aside_if_corrupt(self, workspace: str, error: BaseException) -> None:
         if is_corruption(error):
@@ -154,16 +164,16 @@ class Service:
         for threads in (self.threads, self.snapshot_threads):
             threads.shutdown(wait=False, cancel_futures=True)
 
-    def _first_snapshot(self, workspace: str, progress: Callable[[int], None] | None) -> None:
+    def _first_snapshot(self, workspace: str) -> None:
         # Each of the two databases may have to be set aside first.
         for _ in range(3):
             try:
                 self.app.folder(workspace).watch()
-                observe(self.app, workspace, progress=progress)
+                observe(self.app, workspace, progress=partial(self.files_read.__setitem__, workspace))
                 return
             except _EXPECTED as error:
                 if not is_corruption(error):
-                    # The first frame meets the same obstacle, and raises the alert.
+                    # Safe to ignore: recording the first frame hits this error too, and alerts the user.
                     log.warning("No first snapshot: %s", error)
                     return
                 self._set_aside_if_corrupt(workspace, error)

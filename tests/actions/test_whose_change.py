@@ -1,7 +1,6 @@
 """A rewind takes back the dropped steps' changes, keeps everyone else's, and says what it cannot take back."""
 
 import sqlite3
-import threading
 
 import pytest
 
@@ -90,7 +89,7 @@ def test_another_sessions_work_is_kept(live):
 def test_where_two_sessions_tools_ran_at_once_a_file_goes_to_the_call_that_names_it(live, model):
     first, second = live.start(), live.another()
     model.on("First.", Say(calls=[shell("echo > a.txt; echo > $(echo zz)1.txt")]), Say("Done."))
-    model.on("Second.", Say(calls=[write("b.txt", "b")]), Say("Done."))
+    model.on("Second.", Say(calls=[shell("echo > b.txt; echo > $(echo yy)2.txt")]), Say("Done."))
     for agent, prompt in ((first, "First."), (second, "Second.")):
         agent.type(prompt)
         agent.ask()
@@ -99,24 +98,9 @@ def test_where_two_sessions_tools_ran_at_once_a_file_goes_to_the_call_that_names
     for agent in (first, second):
         agent.work()
     session = live.json("sessions")[1]["id"]
-    assert "zz1.txt" in live.warnings("1", "--session", session)["other-session"]
+    assert "yy2.txt, zz1.txt" in live.warnings("1", "--session", session)["other-session"]
     live.ctx("rewind", "1", "--yes", "--session", session)
-    assert live.written() == ["b", "zz1"]
-
-
-def test_after_an_interrupted_call_files_that_it_does_not_name_are_flagged(live, model):
-    agent = live.start()
-    model.on("Slow.", Say(calls=[shell("touch named.txt")]))
-    agent.type("Slow.")
-    agent.ask()
-    agent.run_tools()
-    live.write("unnamed.txt", "whose?")
-    flagged = live.warnings("1")["your-edits"]
-    assert ("unnamed.txt" in flagged, " named.txt" in flagged) == (True, False)
-    live.ctx("rewind", "1", "--yes")
-    assert live.written() == []
-    live.ctx("undo", "--yes")
-    assert live.written() == ["named", "unnamed"]
+    assert live.written() == ["b", "yy2", "zz1"]
 
 
 def test_edits_after_the_agent_has_exited_are_not_its_last_calls(live, model):
@@ -226,26 +210,20 @@ def test_a_folder_that_changes_between_the_plan_and_the_yes_is_not_overwritten(l
     assert live.read("long.py") == "unsaved"
 
 
-def test_a_snapshot_that_misses_its_deadline_refuses_the_file_half(live, model):
+def test_a_step_whose_snapshot_missed_its_deadline_goes_back_to_the_one_before(live):
     live.settings["CTXPROXY_SNAPSHOT_WAIT_SECONDS"] = "0.5"
-    holding, release = threading.Event(), threading.Event()
-
-    def hold_the_folder():
-        with live.app() as app, app.folder(str(live.dir)).locked():
-            holding.set()
-            release.wait()
-
-    threading.Thread(target=hold_the_folder).start()
-    holding.wait()
     agent = live.start()
-    try:
-        live.writing_turns(agent, "a")
-    finally:
-        release.set()
-    assert "not ready" in live.json("frames")[0]["no_snapshot"]
-    assert "not ready" in live.ctx("rewind", "1", "--only", "files", "--yes", status=1).stderr
-    plan = live.json("rewind", "1", "--yes")
-    assert (plan["files"], live.written()) == ([], ["a"])
+    live.writing_turns(agent, "a")
+    live.model.on("Write b.", Say(calls=[write("b.txt", "b")]), Say("Done."))
+    agent.type("Write b.")
+    with live.app() as app, app.folder(str(live.dir)).locked():
+        agent.ask()
+    agent.report(agent.run_tools())
+    agent.work()
+    assert "not ready" in live.json("frames")[2]["no_snapshot"]
+    assert "no snapshot" in live.ctx("rewind", "2", "--exact", "--yes", status=1).stderr
+    plan = live.json("rewind", "2", "--yes")
+    assert live.written() == ["a"]
     assert "not ready" in plan["warnings"][0]["message"]
     assert [alert["kind"] for alert in live.json("alerts")] == ["snapshot"]
 

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
+from ctxproxy.demo.model import Say, shell
 from ctxproxy.proxy import backstage
 from ctxproxy.store.database import Database
 from tests.support.project import eventually
@@ -15,7 +16,6 @@ def frames_of(live):
 
 
 def test_the_response_waits_for_the_snapshot(live):
-    live.settings["CTXPROXY_SNAPSHOT_WAIT_SECONDS"] = "100"
     agent = live.start()
     with live.app() as app, ThreadPoolExecutor(1) as pool:
         with app.folder(str(live.dir)).locked():
@@ -27,13 +27,31 @@ def test_the_response_waits_for_the_snapshot(live):
     check_store(live)
 
 
+def test_no_tool_runs_before_the_first_snapshot_whatever_the_setting_and_the_person_is_told(live, monkeypatch):
+    live.settings["CTXPROXY_SNAPSHOT_WAIT_SECONDS"] = "0"
+    monkeypatch.setattr(backstage, "_SILENT_SECONDS", 0.2)
+    live.model.on("Delete.", Say(calls=[shell("rm -r src")]), Say("Done."))
+    before = live.tree()
+    with live.app() as app, ThreadPoolExecutor(1) as pool:
+        with app.folder(str(live.dir)).locked():
+            turn = pool.submit(live.start().say, "Delete.")
+            (alert,) = eventually(lambda: app.store.alerts.of(str(live.dir)))
+            assert "waiting for the first snapshot" in alert.message
+            assert live.tree() == before
+        turn.result()
+    assert "src/lib.py" not in live.tree()
+    live.ctx("rewind", "1", "--yes")
+    assert live.tree() == before
+
+
 def test_a_late_snapshot_is_never_attached(live):
     live.settings["CTXPROXY_SNAPSHOT_WAIT_SECONDS"] = "0.2"
     agent = live.start()
+    agent.say("One.")
     with live.app() as app, app.folder(str(live.dir)).locked():
         live.writing_turns(agent, "a")
     live.stop()
-    assert [(frame.snapshot, frame.status) for frame in frames_of(live)] == [(None, 200)] * 2
+    assert [(frame.snapshot, frame.status) for frame in frames_of(live)[1:]] == [(None, 200)] * 2
     assert [alert["kind"] for alert in live.json("alerts")] == ["snapshot"]
     check_store(live)
 

@@ -1,7 +1,6 @@
-"""A frame's snapshot, and the bookkeeping of whose tools are running."""
+"""A frame's snapshot, which ends the time of the tools before it and begins that of its own."""
 
 import threading
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -10,7 +9,9 @@ from ctxproxy.actions.app import App
 from ctxproxy.actions.attribution import share_of, working_owners
 from ctxproxy.actions.observing import observe
 from ctxproxy.actions.plans import restore_files
+from ctxproxy.actions.recording import running_tools
 from ctxproxy.actions.recording.admission import Admission
+from ctxproxy.actions.recording.running_tools import RunningTools
 from ctxproxy.dialects import Block
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
@@ -21,11 +22,11 @@ from ctxproxy.workspace import Change, NotSnapshotted, display, plan_take_back
 class FrameSnapshot:
     def __init__(self, app: App, admission: Admission, peer: tuple[str, int] | None) -> None:
         self.app, self.admission, self._peer = app, admission, peer
+        self.tools = RunningTools(app, admission.node, admission.frame.proxy)
         self.workspace = admission.node.workspace
         self.missing: str | None = None
         """Why the frame has none."""
         self._is_attached = False
-        self._has_started = False
         self._lock = threading.Lock()
 
     def take(self) -> None:
@@ -33,6 +34,8 @@ class FrameSnapshot:
         frame = self.admission.frame
         try:
             seen = observe(self.app, self.workspace)
+            if self._peer:
+                self.tools.find_agent(self._peer)
         except (CtxproxyError, OSError) as error:
             self.give_up(str(error))
             return
@@ -73,32 +76,21 @@ class FrameSnapshot:
             with suppress(NotSnapshotted):
                 observe(self.app, self.workspace)
         if may_call_tools:
-            self.start_tools()
-
-    def start_tools(self) -> None:
-        node = self.admission.node
-        assert node.session
-        with self.app.store.transaction():
-            if not self._has_started:
-                self._has_started = True
-                running = Running(
-                    node.id, node.origin or node.id, node.session, self.workspace, node.client, time.time()
-                )
-                self.app.store.spans.start(running)
+            self.tools.response_passes()
+            self.tools.start()
 
     def response_ends(self, calls: Sequence[Block]) -> None:
         """Call it in the transaction that stores the response."""
-        if calls:
-            self.start_tools()
-        else:
-            self._has_started = True
-            self.app.store.spans.stop(self.admission.node.id)
+        self.tools.response_ends(calls)
+        if not calls and self.admission.node.kind == "main":
+            running_tools.end_turn(self.app, self.admission.node)
 
     def _end_earlier_tools(self) -> list[Running]:
         node, additions, spans = self.admission.node, self.admission.additions, self.app.store.spans
         assert additions
         previous = self.admission.placement.previous
-        delivered = {each.owner for each in additions.fresh if each.block.kind == "result"}
+        results = [each for each in additions.fresh if each.block.kind == "result"]
+        delivered = {each.owner for each in results}
         was_interrupted = additions.has_prompt and (node.step == 1 or node.kind == "local")
         ended = []
         for running in spans.running(self.workspace):
@@ -108,10 +100,11 @@ class FrameSnapshot:
             )
             # Esc also ends the subagents that the step was waiting for.
             if is_ours and (by_thread or (was_interrupted and node.origin is None and running.step in delivered)):
-                spans.stop(running.frame)
-                if not was_interrupted and (running.frame in delivered or (previous and previous.kind == "summary")):
-                    spans.settle_doubt(running, "interrupted")
-                    ended.append(running)
+                was_answered = running.frame in delivered or bool(previous and previous.kind == "summary")
+                has_ended = was_answered and not was_interrupted
+                own = [each.block for each in results if each.owner == running.frame]
+                running_tools.stop(self.app, running, own if has_ended else None)
+                ended += [running] * has_ended
         return ended
 
     def _take_back_late_changes(self, session: Session, ended: list[Running]) -> None:
@@ -126,7 +119,7 @@ class FrameSnapshot:
             changes: list[Change] = []
             for span in store.spans.of_steps([running.step for running in ended]):
                 late = [each for each in store.spans.owners(span) if each.doubt == "late" and each.frame in frames]
-                changes += share_of(app, app.files.diff(span.before, span.after), late, working_owners(app, span))
+                changes += share_of(app, span, [*late, *working_owners(app, span)], late.__contains__)
             plan = plan_take_back(app.folder(self.workspace), now, changes)
 
             def settle() -> None:

@@ -1,0 +1,60 @@
+"""What the person says of single files, when an operation would change them or finds them in conflict."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.model import Session
+from ctxproxy.workspace import Change, Choices, Sides, is_within
+
+AnyPath = str | os.PathLike[str]
+EVERYTHING = (b".",)
+
+
+@dataclass(frozen=True)
+class FileWish:
+    """Each path is a file or a folder, from the workspace's top."""
+
+    keep: Sequence[bytes] = ()
+    """Left as they are now. This wins over `take`."""
+    take: Sequence[bytes] = ()
+    """Overwritten with the other side, whoever changed them."""
+    markers: bool = False
+
+    @classmethod
+    def typed(
+        cls, session: Session, cwd: Path, keep: Iterable[AnyPath] | None, take: Iterable[AnyPath] | None, markers: bool
+    ) -> Self:
+        kept, taken = ([os.fsencode(path_in_workspace(session, p, cwd)) for p in paths or ()] for paths in (keep, take))
+        if both := set(kept) & set(taken):
+            raise CtxproxyError(f"{os.fsdecode(min(both))} is named by both --keep and --take. Choose one.")
+        return cls(kept, taken, markers)
+
+    def __bool__(self) -> bool:
+        return bool(self.keep or self.take or self.markers)
+
+    def choices(self, sides: Sides, only: Sequence[bytes] = ()) -> Choices:
+        return Choices(only, self.keep, self.markers, sides)
+
+    def with_taken(self, changes: Sequence[Change], everything: Sequence[Change]) -> list[Change]:
+        """`everything` is the whole difference from the other side to the folder now."""
+        others = [each for each in changes if not is_within(each.path, self.take)]
+        return others + [each for each in everything if is_within(each.path, self.take)]
+
+
+NO_WISH = FileWish()
+
+
+def path_in_workspace(session: Session, path: AnyPath, cwd: Path) -> str:
+    """A relative path starts at `cwd` if that is in the workspace, and else at its top. It may name a link."""
+    if not os.fspath(path):
+        raise CtxproxyError("A path is empty. Name a file or a folder, or `.` for this one.")
+    start = cwd if cwd.is_relative_to(session.workspace) else Path(session.workspace)
+    whole = Path(os.path.normpath(start / path))
+    whole = Path(os.path.realpath(whole.parent), whole.name)
+    if not whole.is_relative_to(session.workspace):
+        raise CtxproxyError(f"{os.fspath(path)} is outside the workspace, {session.workspace}. Name a path inside it.")
+    return str(whole.relative_to(session.workspace))
