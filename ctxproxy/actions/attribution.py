@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from ctxproxy.actions.app import App
-from ctxproxy.actions.authorship import Author, Share, Weight, is_folder
+from ctxproxy.actions.authorship import Author, Share, Weight
 from ctxproxy.agents.claims import claims_of
 from ctxproxy.dialects import DIALECTS, Block
 from ctxproxy.history.refs import steps_of
@@ -40,7 +40,7 @@ def attribute(
 ) -> Attribution:
     """All of the session's changes in these spans go, its operations' too, except those of the `kept` steps.
 
-    What the person wrote in a fork that was picked stays, unless the pick itself is being undone.
+    What the person wrote in a fork that was picked stays, unless the pick is undone and the fork still has it.
     """
     found, unseen = Attribution(), list(_unseen_turns(app, dropped))
 
@@ -52,7 +52,7 @@ def attribute(
         if span.operation and span.session != session_id:
             found.by_others += changes
         elif span.operation:
-            _share_operation(app, found, changes, None if undoes_picks else app.store.rules.find(span.operation))
+            _share_operation(app, found, changes, app.store.rules.find(span.operation), undoes_picks)
         else:
             authors = _authors(app, span, working_owners(app, span))
             authors += [author for first, last, author in unseen if first < span.seq <= last]
@@ -137,16 +137,20 @@ def _weight(pair: tuple[Share, Owner | None]) -> Weight:
     return pair[0].weight
 
 
-def _share_operation(app: App, found: Attribution, changes: list[Change], operation: Operation | None) -> None:
-    by_hand = (
-        set(map(os.fsencode, operation.details.get("by_person", ()))) if operation and not operation.undone else ()
-    )
+def _share_operation(
+    app: App, found: Attribution, changes: list[Change], operation: Operation | None, undoes_picks: bool
+) -> None:
+    by_hand = set(map(os.fsencode, operation.details.get("by_person", ()))) if operation else set()
+    if not (operation and by_hand) or (
+        (undoes_picks or operation.undone) and app.store.sessions.find(operation.details["fork"])
+    ):
+        found.taken += changes
+        return
+    earlier = {node.id for node in app.store.nodes.path(operation.source)}
+    picked = [node.id for node in app.store.nodes.path(operation.target) if node.id not in earlier]
+    found.by_person += [each for each in changes if each.path in by_hand]
     found.taken += [each for each in changes if each.path not in by_hand]
-    if operation and by_hand:
-        found.by_person += [each for each in changes if each.path in by_hand]
-        earlier = {node.id for node in app.store.nodes.path(operation.source)}
-        picked = [node.id for node in app.store.nodes.path(operation.target) if node.id not in earlier]
-        found.taken += [each for each in changes_of(app, picked) if each.path in by_hand and not is_folder(each)]
+    found.taken += [each for each in changes_of(app, picked) if each.path in by_hand]
 
 
 def _unseen_turns(app: App, dropped: Collection[str]) -> Iterator[tuple[int, int, Author]]:

@@ -53,7 +53,7 @@ class Author:
         path, evidence = os.fsdecode(change.path), self.owner.evidence
         state = None if evidence is None else evidence.get(path, "call")
         by_command = max(self._by_command(change, path, state), self._by_unknown_tool(path, state))
-        if is_folder(change):
+        if _is_folder(change):
             holds_edit = any(f"/{path}/" in f"/{name}" for _, names in self._edits for name in names)
             return Share(Weight.NAMED if holds_edit and change.before is None else by_command)
         edits = [edit for edit, names in self._edits if _is_the_file(path, names)]
@@ -88,7 +88,9 @@ class Author:
         if state == "idle" or not self._runs_commands:
             return Weight.NONE
         is_finished = self.owner.doubt != "interrupted"
-        if _is_within(path, self._paths) or (is_folder(change) and any(f"/{path}/" in f"/{e}/" for e in self._folders)):
+        if _is_within(path, self._paths) or (
+            _is_folder(change) and any(f"/{path}/" in f"/{e}/" for e in self._folders)
+        ):
             return Weight.POSSIBLE if state == "job" or (state is None and not is_finished) else Weight.NAMED
         if all(reach.scope == "named" for reach in reaches) or _EDITORS_OWN.search(path):
             return Weight.NONE
@@ -132,7 +134,7 @@ class Author:
         return [*inside, loose]
 
 
-def is_folder(change: Change) -> bool:
+def _is_folder(change: Change) -> bool:
     return all(side.kind == "dir" for side in (change.before, change.after) if side)
 
 

@@ -56,6 +56,7 @@ EXAMPLES: dict[str, dict[str, str]] = {
         "rewind 3": "Drop turn 3 and all after it",
         "rewind 3+": "Keep turn 3, and drop the rest",
         'rewind 3.2 --note "Needs Redis"': "Leave the model a lesson",
+        "rewind 3 --keep NOTES.md": "Leave one file as it is now",
         "rewind last --only files -- src/": "Restore one folder, and no more",
     },
     "undo": {"undo": "The latest operation", "undo op-3fa9c1": "One that a new turn has followed"},
@@ -81,6 +82,7 @@ EXAMPLES: dict[str, dict[str, str]] = {
     "pick": {"pick fork-2 --dry-run": "What it would bring", "pick fork-2": "Bring it back"},
     "export": {
         "export bug.ctx": "To import elsewhere",
+        "export bug.ctx --all": "With the turns that were rewound",
         "export session.md": "To read",
         "export --format markdown - | gh pr comment --body-file -": "As a comment on a pull request",
     },

@@ -1,18 +1,29 @@
 """Random turns, faults and operations, checked against a plain list of what should be there."""
 
 import random
+import time
+from pathlib import Path
 
 import pytest
 
 from ctxproxy.demo.model import Say, shell, write
+from tests.support.project import tree_of
 from tests.support.talkers import Refused
 
 
 class Walk:
-    """`branch` is what upstream must see, and with only the agent at work, also what the folder must hold."""
+    """`branch` is what upstream must see, and which of the agent's files the folder must hold.
+
+    A person writes beside the agent, and `by_hand` has each line of theirs, with the folders that may hold it.
+    """
 
     def __init__(self, live, seed):
         self.live, self.model, self.random = live, live.model, random.Random(seed)
+        live.write(".gitignore", ".env\n*.db\n")
+        live.commit()
+        self.by_hand = {}
+        for path in (".env", "api/dev.db"):
+            self.person(path)
         self.agent = live.start()
         self.branch, self.unanswered, self.count = [], set(), 0
         self.undoable, self.redoable, self.tips = [], [], {}
@@ -21,13 +32,18 @@ class Walk:
     def turn(self, script=None):
         self.count += 1
         name = f"n{self.count}"
-        calls = [write(f"{name}.txt", name), *[shell("echo parallel")] * self.random.randrange(2)]
+        ways = [
+            write(f"{name}.txt", name),
+            shell(f"echo {name} > {name}.txt"),
+            shell(f"f={name}.txt; echo {name} > $f"),
+        ]
+        calls = [self.random.choice(ways), *[shell("echo parallel")] * self.random.randrange(2)]
         self.model.on(f"Write {name}.", *(script or [Say(calls=calls), Say("Done.")]))
         self.branch, self.undoable, self.redoable = [*self.branch, name], [], []
         first = len(self.model.calls)
         self.agent.type(f"Write {name}.")
         if script is None:
-            self.agent.work()
+            self._work_beside(self.agent, self.live.dir)
             self.tips[self.live.json("frames")[-1]["id"]] = self.branch
         else:
             self.unanswered.add(name)
@@ -38,12 +54,67 @@ class Walk:
             assert self.model.calls[first].text.startswith(self.last_text), "rules are stable"
         self.last_text = self.model.last.text
 
+    def person(self, path=None, folder=None):
+        folder, line = folder or self.live.dir, f"<by hand, number {len(self.by_hand)}>\n"
+        names = [".env", "app.py", "api/dev.db", "api/server.py", f"docs/{len(self.by_hand)}.md"]
+        file = folder / (path or self.random.choice(names))
+        file.parent.mkdir(exist_ok=True)
+        with file.open("a") as opened:
+            opened.write(line)
+        self.by_hand[line] = {folder, self.live.dir}
+
+    def missing(self):
+        held = {folder: b"".join(tree_of(folder).values()).decode() for folder in set().union(*self.by_hand.values())}
+        return [line for line, folders in self.by_hand.items() if not any(line in held[each] for each in folders)]
+
+    def _work_beside(self, agent, folder):
+        """The person writes while the agent waits for permission, and again before it sends its results."""
+        agent.ask()
+        self._perhaps_write(folder)
+        outputs = agent.run_tools()
+        self._perhaps_write(folder)
+        agent.report(outputs)
+        agent.work()
+
+    def _perhaps_write(self, folder):
+        if self.random.random() < 0.4:
+            # Not in the same instant as a command, which nothing could tell from the command's own write.
+            time.sleep(0.15)
+            self.person(folder=folder)
+            time.sleep(0.15)
+
+    def accident(self):
+        command = self.random.choice(["mv api server", "rm .env", "git clean -fdx", "rm -r api", "git stash -aq"])
+        self.count += 1
+        self.model.on(f"Tidy {self.count}.", Say(calls=[shell(command)]), Say("Tidied."))
+        self.agent.say(f"Tidy {self.count}.")
+        self.live.ctx("rewind", "last", "--yes")
+        self.undoable, self.redoable, self.last_text = [], [], None
+
+    def pick(self):
+        self.count += 1
+        name = f"n{self.count}"
+        (fork,) = self.live.json("fork")
+        folder = Path(fork["dir"])
+        self.model.on(f"Write {name}.", Say(calls=[write(f"{name}.txt", name)]), Say("Done."))
+        agent = self.live.start(folder)
+        agent.type(f"Write {name}.")
+        self._work_beside(agent, folder)
+        self.person(f"docs/{name}.md", folder)
+        self.person(f"docs/{name}-here.md")
+        self.resume()
+        self.live.ctx("pick", fork["session"], "--yes")
+        self._moved([*self.branch, name])
+        if self.random.random() < 0.5:
+            self.live.ctx("rm", fork["session"], "--yes")
+
     def _break_off(self, say):
         if say.status:
             with pytest.raises(Refused):
                 self.agent.ask()
         else:
             self.agent.ask()
+            self.person()
             self.agent.interrupt()
 
     def failed_turn(self):
@@ -93,13 +164,15 @@ class Walk:
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_rules_are_stable_and_what_goes_upstream_is_valid(every_api, seed):
+def test_rules_are_stable_what_goes_upstream_is_valid_and_nothing_of_the_persons_is_lost(every_api, seed):
     walk = Walk(every_api, f"{seed}{every_api.talker.__name__}")
     moves = [walk.turn] * 6 + [walk.rewind] * 3 + [walk.undo] * 2
     moves += [walk.failed_turn, walk.interrupted_turn, walk.jump, walk.redo, walk.resume, walk.chat]
+    moves += [walk.person, walk.accident, walk.pick, walk.pick]
     walk.turn()
     for _ in range(22):
         walk.random.choice(moves)()
+        assert walk.missing() == []
         assert every_api.written() == sorted(set(walk.branch) - walk.unanswered)
     walk.turn()
     assert every_api.prompts() == [f"Write {name}." for name in walk.branch]

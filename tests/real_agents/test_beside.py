@@ -40,7 +40,12 @@ def test_edits_while_claude_code_asks_for_permission_stay(project, model, turns)
     (project.home / ".claude" / "settings.json").write_text("{}")
     steps = [shell(f"{sys.executable} generate.py"), write("made.txt", "made")]
     model.on("Generate it.", *(Say(calls=[each]) for each in steps), Say("All generated."))
-    with Terminal([*CTXPROXY, "run", "--", "claude", "--permission-mode", "default"], project.dir, env | project.settings, rows=100) as terminal:
+    with Terminal(
+        [*CTXPROXY, "run", "--", "claude", "--permission-mode", "default"],
+        project.dir,
+        env | project.settings,
+        rows=100,
+    ) as terminal:
         terminal.wait_for("for shortcuts")
         terminal.type("Generate it.")
         terminal.wait_for("Do you want to proceed?")
