@@ -24,19 +24,15 @@ def gather_evidence(app: App, running: Sequence[Running], before: str, after: st
     except MissingData:
         return {}
     workspace = running[0].workspace
-    moments = _moments(workspace, changes)
+    moments = _moments(workspace, changes, int(app.store.spans.seen_at(workspace) * _SECOND))
     watched = {each.frame: watch.stretches for each in running if (watch := app.activity.current(each.frame))}
     if any(each.proxy and each.frame not in watched for each in running):
-        age = (file_clock() - max(moments.values(), default=0)) / _SECOND
+        age = (file_clock() - max((last for _, last in moments.values()), default=0)) / _SECOND
         time.sleep(min(max(_REPORT_SECONDS - age, 0), _REPORT_SECONDS))
         watched = {**_as_stored(app, workspace), **watched}
     found: dict[str, dict[str, State]] = {}
     for frame, stretches in watched.items():
-        # Some disks keep whole seconds only, or every other.
-        states = {
-            os.fsdecode(path): state_between(stretches, moment, moment + (0 if moment % _SECOND else 2 * _SECOND))
-            for path, moment in moments.items()
-        }
+        states = {os.fsdecode(path): state_between(stretches, *moment) for path, moment in moments.items()}
         found[frame] = {path: state for path, state in states.items() if state != "call"}
     return found
 
@@ -51,13 +47,19 @@ def changed_at(workspace: str, path: bytes) -> int:
     return file_clock()
 
 
-def _moments(workspace: str, changes: Sequence[Change]) -> dict[bytes, int]:
-    moments = {change.path: changed_at(workspace, change.path) for change in changes}
-    gone = {change.before: moments[change.path] for change in changes if change.before and not change.after}
+def _moments(workspace: str, changes: Sequence[Change], seen: int) -> dict[bytes, tuple[int, int]]:
+    """The earliest and latest time of each change. `seen` is that of the snapshot before them."""
+    times = {change.path: changed_at(workspace, change.path) for change in changes}
+    moments = {}
     for change in changes:
-        # A file keeps its times when its folder is moved.
-        if change.after and change.after.digest and not change.before and change.after in gone:
-            moments[change.path] = max(moments[change.path], gone[change.after])
+        first = last = times[change.path]
+        if change.after is None:
+            first = min(seen, last)
+        elif last < seen and (above := [times[folder] for folder in parents(change.path) if folder in times]):
+            # A file keeps its times when its folder is moved.
+            first, last = sorted((seen, max(above)))
+        # Some disks keep whole seconds only, or every other.
+        moments[change.path] = first, last + (0 if last % _SECOND else 2 * _SECOND)
     return moments
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from ctxproxy.actions import cautions, out_of_reach, wording
 from ctxproxy.actions.app import App
-from ctxproxy.actions.attribution import Attribution, attribute, changes_of, paths_changed
+from ctxproxy.actions.attribution import Attribution, attribute, paths_changed
 from ctxproxy.actions.file_wish import FileWish
+from ctxproxy.actions.fork_files.brought import brought_changes
 from ctxproxy.actions.observing import observe
 from ctxproxy.actions.plans import Caution, Plan
 from ctxproxy.actions.points import Point
@@ -59,6 +60,8 @@ def changes_since(app: App, session: Session, point: Point, *, is_undo: bool = F
     """The folder now, and who changed what since the point. Raises NotSnapshotted where that is not known."""
     if point.mark is None:
         raise NotSnapshotted(point.no_files)
+    if point.mark < app.store.pruning.horizon(session.workspace):
+        raise NotSnapshotted("retention has deleted snapshots that were taken since")
     if not Path(session.workspace).is_dir():
         raise NotSnapshotted(f"the folder {session.workspace} is gone")
     now = observe(app, session.workspace, full=True).tree
@@ -71,7 +74,7 @@ def changes_since(app: App, session: Session, point: Point, *, is_undo: bool = F
             " `--only conversation` rewinds without the files."
         )
     found = attribute(app, spans, session.id, kept, dropped, undoes_picks=is_undo)
-    found.taken[:0] = changes_of(app, point.imported)
+    found.taken[:0] = brought_changes(app, session.workspace, point.imported, now)
     return now, found
 
 

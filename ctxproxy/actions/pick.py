@@ -7,14 +7,15 @@ from ctxproxy.actions import fork_folders, moving, wording
 from ctxproxy.actions.app import App
 from ctxproxy.actions.attribution import attribute, changes_of, paths_changed
 from ctxproxy.actions.file_wish import NO_WISH, FileWish
-from ctxproxy.actions.fork import start_of
+from ctxproxy.actions.fork import for_the_original, start_of
+from ctxproxy.actions.fork_files.brought import brought_changes
 from ctxproxy.actions.observing import observe
 from ctxproxy.actions.plans import Caution, Plan
 from ctxproxy.actions.sessions import is_working, label
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.store import Operation
-from ctxproxy.workspace import Change, Sides, display, git_head, is_within, plan_take_back, summarize
+from ctxproxy.workspace import Change, Sides, display, git_head, plan_take_back, summarize
 
 
 def origin_of(app: App, fork: Session) -> Session:
@@ -56,17 +57,15 @@ def _plan_files(app: App, plan: Plan, fork: Session, wish: FileWish) -> None:
     theirs = observe(app, fork.workspace, full=True).tree
     now = observe(app, session.workspace, full=True).tree
     # Taking back the reverse of the fork's changes applies them, with the same merge as a rewind.
-    reverse = app.files.diff(theirs, start.details["tree"])
-    replaced = _replaced(app, session, start)
+    reverse = for_the_original(app, fork, app.files.diff(theirs, start.details["tree"]))
+    replaced = _replaced(app, session, start, now)
     changes = [*reverse, *replaced]
     if wish.take:
-        changes = wish.with_taken(changes, app.files.diff(theirs, now))
+        changes = wish.with_taken(changes, for_the_original(app, fork, app.files.diff(theirs, now)))
     choices = wish.choices(Sides("this folder", f"the fork, {label(fork)}"))
     restoring = plan_take_back(app.folder(session.workspace), now, changes, choices)
     moving.adopt(app, plan, restoring, wish, changes)
     plan.details |= {"tree": theirs, "by_person": _by_person(app, fork, start)}
-    unpicked = [*filter(lambda path: is_within(path, wish.keep), paths_changed(reverse))]
-    plan.details["unpicked"] = [*map(os.fsdecode, [*unpicked, *(each.path for each in restoring.conflicts)])]
     if left := [f"{display(each.path)} ({each.reason})" for each in restoring.left if each.reason != "ignored"]:
         plan.warnings.append(Caution("not-captured", f"These stay in the fork's folder: {wording.listed(left, 10)}."))
     if remark := fork_folders.commits_remark(
@@ -90,7 +89,7 @@ def _by_person(app: App, fork: Session, start: Operation) -> list[str]:
     return sorted({os.fsdecode(path) for changes in others for path in paths_changed(changes)})
 
 
-def _replaced(app: App, session: Session, start: Operation) -> list[Change]:
+def _replaced(app: App, session: Session, start: Operation, now: str) -> list[Change]:
     """What the fork is an alternative to: the steps that it went back over, and any fork picked since."""
     given, store = start.details["replaces"], app.store
     picks = {each.id for each in store.rules.operations(session.id) if each.kind == "pick" and not each.undone}
@@ -100,4 +99,5 @@ def _replaced(app: App, session: Session, start: Operation) -> list[Change]:
         if span.seq <= given["to"] or span.operation in picks
     ]
     kept = {node.id for node in store.nodes.path(given["head"])}
-    return [*changes_of(app, given["imported"]), *attribute(app, spans, session.id, kept, ()).taken]
+    brought = brought_changes(app, session.workspace, given["imported"], now)
+    return [*brought, *attribute(app, spans, session.id, kept, ()).taken]

@@ -76,6 +76,10 @@ class Spans:
         tree: str | None = self._database.value("SELECT tree FROM workspaces WHERE path = ?", cell(workspace))
         return tree
 
+    def seen_at(self, workspace: str) -> float:
+        """When `last_seen` was taken."""
+        return float(self._database.value("SELECT seen FROM workspaces WHERE path = ?", cell(workspace)) or 0)
+
     def set_last_seen(self, workspace: str, tree: str) -> None:
         sql = "INSERT OR REPLACE INTO workspaces (path, tree, seen) VALUES (?, ?, ?)"
         self._database.run(sql, cell(workspace), tree, time.time())

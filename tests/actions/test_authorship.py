@@ -114,6 +114,19 @@ def test_an_edit_to_the_very_file_that_the_command_then_deletes_comes_back(live)
     assert live.read("src/lib.py") == "VALUE = 'mine'\n"
 
 
+def test_what_a_command_moved_or_deleted_is_its_own_although_no_file_has_its_time(live, monkeypatch):
+    monkeypatch.setattr("ctxproxy.workspace.watcher.Watcher.start", lambda root: None)
+    live.settings["CTXPROXY_MAX_FILE_BYTES"] = "1000"
+    live.write("src/deep/large.bin", "x" * 2000)
+    before = live.tree()
+    agent = asked(live, shell("to=lib; mv src $to; rm app.py"))
+    outputs = agent.run_tools()
+    by_hand(live, **{"NOTES.md": "mine"})
+    finish(agent, outputs)
+    live.ctx("rewind", "1", "--yes")
+    assert live.tree() == before | {"NOTES.md": b"mine"}
+
+
 def test_an_edit_to_the_very_file_that_the_tool_then_writes_comes_back(live):
     agent = asked(live, write("src/lib.py", "VALUE = 'the agent'\n"))
     by_hand(live)

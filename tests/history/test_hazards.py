@@ -232,7 +232,7 @@ def test_a_conversation_that_began_without_us(live_agent, tmp_path):
     live.writing_turns(agent, "d")
     assert live.prompts() == ["Write a.", "Write b.", "Write c.", "Write d."]
     plan = live.json("rewind", "2", "--yes")
-    assert (plan["turns_dropped"], plan["files"]) == (3, [])
+    assert (plan["turns_dropped"], [each["path"] for each in plan["files"]]) == (3, ["d.txt"])
     assert [warning["kind"] for warning in plan["warnings"]] == ["not-captured"]
     live.writing_turns(agent, "e")
     assert live.seen() == ["a", "e"]
