@@ -3,6 +3,7 @@
 A stored manifest always has all that it names. Writers store children first, and collection drops manifests first.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from hashlib import sha256
 from typing import TYPE_CHECKING, Literal
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
 Table = Literal["blobs", "manifests"]
 _Batch = dict[Table, dict[bytes, bytes]]
 
-_BATCH_BYTES = 12_000_000
+_BATCH_BYTES = 8_000_000
+_THREADS = 2
 # Below the number of parameters that any SQLite allows in one statement.
 _KEYS_PER_QUERY = 500
 
@@ -97,14 +99,16 @@ class Writer:
 
 
 class BackgroundWriter(Writer):
-    """Compresses and stores one batch while the next is being read. It must be closed."""
+    """One batch is being read while a second is compressed and a third is stored. It must be closed."""
 
-    _pool: "ThreadPoolExecutor | None" = None
-    _storing: "Future[None] | None" = None
+    def __init__(self, db: Database) -> None:
+        super().__init__(db)
+        self._pool: ThreadPoolExecutor | None = None
+        self._storing: list[Future[None]] = []
 
     def flush(self) -> None:
-        self._wait()
-        super().flush()
+        batch, earlier, self._storing = self._take(), self._storing, []
+        _store(self._db, batch, earlier)
 
     def close(self) -> None:
         if self._pool:
@@ -113,16 +117,13 @@ class BackgroundWriter(Writer):
     def _hand_over(self, batch: _Batch) -> None:
         from concurrent.futures import ThreadPoolExecutor
 
-        self._wait()
-        self._pool = self._pool or ThreadPoolExecutor(1)
-        self._storing = self._pool.submit(_store, self._db, batch)
-
-    def _wait(self) -> None:
-        if self._storing:
-            self._storing.result()
+        if len(self._storing) == _THREADS:
+            self._storing.pop(0).result()
+        self._pool = self._pool or ThreadPoolExecutor(_THREADS)
+        self._storing.append(self._pool.submit(_store, self._db, batch, tuple(self._storing)))
 
 
-def _store(db: Database, batch: _Batch) -> None:
+def _store(db: Database, batch: _Batch, earlier: "Sequence[Future[None]]" = ()) -> None:
     # On source files, level 3 takes a fifth longer to save a fortieth.
     compress = zstandard.ZstdCompressor(level=1).compress
     rows: dict[Table, list[tuple[bytes, bytes]]] = {}
@@ -135,6 +136,9 @@ def _store(db: Database, batch: _Batch) -> None:
             ):
                 del objects[stored]
         rows[table] = [(digest, compress(objects[digest])) for digest in keys if digest in objects]
+    for each in earlier:
+        # A manifest in this batch may name what is in that one.
+        each.result()
     if any(rows.values()):
         with db.transaction() as sql:
             for table, new in rows.items():

@@ -238,3 +238,24 @@ def test_a_damaged_folder_that_is_stored_again_during_collection_stays(plain):
         patch.setattr(collect._Live, "mark", snapshot_after_first_walk)
         plain.store.collect(lambda: [tree])
     assert content(plain.store, tree) == {b"sub/f": b"only here"}
+
+
+@pytest.mark.parametrize("failing", [None, 0, 3])
+def test_batches_are_stored_in_order_and_none_after_one_that_failed(plain, monkeypatch, failing):
+    monkeypatch.setattr(objects, "_BATCH_BYTES", 100)
+    files = {b"d%d/f" % number: b"%d" % number * 200 for number in range(9)}
+    for name, data in files.items():
+        plain.write(name, data)
+    real, calls = plain.store.db.transaction, itertools.count()
+
+    def transaction(**options):
+        if next(calls) == failing:
+            raise CtxproxyError("disk full")
+        return real(**options)
+
+    monkeypatch.setattr(plain.store.db, "transaction", transaction)
+    if failing is not None:
+        with pytest.raises(CtxproxyError, match="disk full"):
+            plain.snapshot()
+        assert len(plain.store.db.query("SELECT 1 FROM blobs UNION ALL SELECT 1 FROM manifests")) == failing
+    assert content(plain.store, plain.snapshot()) == files
