@@ -3,6 +3,7 @@
 import sqlite3
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -24,8 +25,8 @@ def project_with_ignored(live):
     return live
 
 
-def run(live, command):
-    agent = live.start()
+def run(live, command, *folder):
+    agent = live.start(*folder)
     live.model.on("Do it.", Say(calls=[shell(command)]), Say("Ran."))
     agent.say("Do it.")
     return agent
@@ -85,3 +86,16 @@ def test_a_deleted_repository_is_named(project_with_ignored):
     live = project_with_ignored
     run(live, "rm -rf .git")
     assert "not brought back: .git (repository)" in warnings(live, "rewind", "1")
+
+
+def test_a_conflict_blocks_no_pick_and_no_undo(project_with_ignored):
+    live = project_with_ignored
+    live.writing_turns(live.start(), "a")
+    live.ctx("fork")
+    [fork] = live.json("compare")
+    run(live, "echo KEY=fork > .env; echo code > b.txt", Path(fork["dir"]))
+    live.write(".env", "KEY=mine\n")
+    assert ".env" in warnings(live, "pick", fork["session"])
+    for words, written in ((("pick", fork["session"]), ["a", "b"]), (("undo",), ["a"])):
+        live.ctx(*words, "--yes")
+        assert (live.read(".env"), live.written()) == ("KEY=mine\n", written)
