@@ -10,7 +10,7 @@ from ctxproxy.actions.sizes import in_context, last_measured, size_after, window
 from ctxproxy.agents import profile_named
 from ctxproxy.bloat.breakdown import KINDS, Piece, fitted, pieces_of, summed
 from ctxproxy.bloat.servers import servers_of
-from ctxproxy.bloat.sizes import estimate_json, estimate_text
+from ctxproxy.bloat.sizes import estimate, estimate_json, estimate_text
 from ctxproxy.dialects import DIALECTS
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.anchors import Reading
@@ -73,10 +73,12 @@ def context_json(app: App, session: Session, ref: str | None = None) -> Json:
 
 
 def preamble_tokens(app: App, frame: Frame) -> int:
-    """An estimate of a call's system prompt and tool definitions."""
+    """A call's system prompt and tool definitions, as their estimated share of the size that the provider reported."""
     dialect, body = DIALECTS[frame.dialect], app.store.frames.body(frame.upstream_whole or frame.sent_whole) or {}
     loaded = [tool for tool in dialect.tools(body).values() if not tool.get("defer_loading")]
-    return estimate_text(dialect.system_text(body)) + sum(map(estimate_json, loaded))
+    preamble = estimate_text(dialect.system_text(body)) + sum(map(estimate_json, loaded))
+    rest = sum(estimate(block) for block in dialect.blocks(dialect.items(body) or []) if block.kind != "preamble")
+    return round(preamble * frame.context_tokens / (preamble + rest)) if frame.context_tokens and rest else preamble
 
 
 def _latest(app: App, session: Session) -> Frame:
