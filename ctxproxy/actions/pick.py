@@ -15,7 +15,7 @@ from ctxproxy.actions.sessions import is_working, label
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.store import Operation
-from ctxproxy.workspace import Change, Sides, display, git_head, plan_take_back, summarize
+from ctxproxy.workspace import Change, Sides, display, git_head, plan_take_back, summarize, without_ignored
 
 
 def origin_of(app: App, fork: Session) -> Session:
@@ -68,6 +68,8 @@ def _plan_files(app: App, plan: Plan, fork: Session, wish: FileWish) -> None:
     plan.details |= {"tree": theirs, "by_person": _by_person(app, fork, start)}
     if left := [f"{display(each.path)} ({each.reason})" for each in restoring.left if each.reason != "ignored"]:
         plan.warnings.append(Caution("not-captured", f"These stay in the fork's folder: {wording.listed(left, 10)}."))
+    if moves := [f"{display(edit.source)} to {display(edit.path)}" for edit in restoring.edits if edit.source]:
+        plan.remarks.append(f"Moved as in the fork, though in no snapshot: {wording.listed(moves, 10)}.")
     if remark := fork_folders.commits_remark(
         Path(fork.workspace), start.details.get("git_head"), git_head(Path(fork.workspace))
     ):
@@ -75,7 +77,7 @@ def _plan_files(app: App, plan: Plan, fork: Session, wish: FileWish) -> None:
     undone = {change.path for change in replaced}
     staying = [each for each in changes_of(app, [step.id for step in plan.dropped]) if each.path not in undone]
     note = f"[The work above was done in a copy of the project, and is now in {session.workspace}. Work only there."
-    if paths := [each.path for each in summarize(app.files, staying)]:
+    if paths := [each.path for each in summarize(app.files, without_ignored(staying))]:
         plan.remarks.append(f"What the dropped turns changed since the fork is kept: {wording.listed(paths)}.")
     if paths := list(dict.fromkeys([*paths, *plan.kept, *map(display, restoring.marked)])):
         note += f" These files have other changes too: {wording.listed(paths, 20)}."

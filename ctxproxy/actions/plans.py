@@ -7,14 +7,14 @@ from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from ctxproxy.actions import rule_stamp
+from ctxproxy.actions import rule_stamp, wording
 from ctxproxy.actions.app import App
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.refs import steps_of
 from ctxproxy.jsonio import Json
 from ctxproxy.store import Operation, Span
-from ctxproxy.workspace import Change, FileSummary, restore
+from ctxproxy.workspace import Change, FileSummary, display, is_ignored, restore
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,9 @@ class Plan:
         """Equal for two plans that a person would confirm alike."""
         turns = [step.id for step in self.dropped if step.starts_turn]
         target = self.target if self.dropped or self.restored else None
-        return repr((self.kind, self.description, target, turns, self.edits, self.undoes))
+        # An ignored file that keeps changing must not void every plan.
+        edits = [edit for edit in self.edits if not is_ignored(edit.before, edit.after)]
+        return repr((self.kind, self.description, target, turns, edits, self.undoes))
 
     def to_json(self) -> Json:
         return {
@@ -102,7 +104,12 @@ def carry_out(app: App, session: Session, planner: Planner, confirmed: str | Non
         # First, so that no call can slip past the rule unparsed.
         app.store.markers.set(session.workspace)
         if plan.edits:
-            restore_files(app, session, plan.edits, operation.id, lambda: _commit(app, plan, operation))
+            kept = restore_files(app, session, plan.edits, operation.id, lambda: _commit(app, plan, operation))
+            if kept:
+                names = wording.listed([*map(display, kept)], 10)
+                plan.warnings.append(
+                    Caution("not-captured", f"Ignored and changing just now, so left as they are: {names}.")
+                )
         else:
             with app.store.transaction():
                 _commit(app, plan, operation)
@@ -112,8 +119,8 @@ def carry_out(app: App, session: Session, planner: Planner, confirmed: str | Non
 
 def restore_files(
     app: App, session: Session, edits: Sequence[Change], operation_id: str, also: Callable[[], None]
-) -> None:
-    """Call it with the folder locked and just observed."""
+) -> list[bytes]:
+    """Call it with the folder locked and just observed. Gives the ignored files that changed meanwhile, and stay."""
     workspace, spans, tag = session.workspace, app.store.spans, secrets.token_hex(8)
 
     def commit(tree: str) -> None:
@@ -124,7 +131,9 @@ def restore_files(
             spans.add(Span(0, workspace, before, tree, time.time(), operation_id, session.id, tag))
             spans.set_last_seen(workspace, tree)
 
-    restore(app.folder(workspace), list(edits), tag=tag, commit=commit)
+    kept: list[bytes] = []
+    restore(app.folder(workspace), list(edits), tag=tag, commit=commit, on_kept=kept.append)
+    return kept
 
 
 def _commit(app: App, plan: Plan, operation: Operation) -> None:
