@@ -17,7 +17,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ctxproxy import jsonio
-from ctxproxy.bloat.sizes import estimate, estimate_json, estimate_text, is_visual
+from ctxproxy.context.sizes import estimate, estimate_json, estimate_text, is_visual
 from ctxproxy.dialects import Block, recognise
 from ctxproxy.jsonio import Json
 

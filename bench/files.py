@@ -18,7 +18,7 @@ from functools import partial
 from pathlib import Path
 
 from ctxproxy.workspace import FileStore, Folder, plan_exact, restore, without_ignored
-from ctxproxy.workspace.capture import SETTLE_NS
+from ctxproxy.workspace.snapshots.capture import SETTLE_NS
 
 IGNORE_RULES = """__pycache__/ *.py[cod] *.so build/ dist/ *.egg-info/ .eggs/ .tox/ .coverage .coverage.* htmlcov/
 .pytest_cache/ .mypy_cache/ *.log .env .venv/ node_modules/ docs/_build/ /site *.swp *~ .DS_Store **/generated/*.c

@@ -18,12 +18,12 @@ from pathlib import Path
 from playwright.sync_api import Browser, Page
 
 from ctxproxy import jsonio
-from ctxproxy.actions.app import App
-from ctxproxy.actions.recording import Call, Client, Recording
-from ctxproxy.actions.recording.parsing import parse
 from ctxproxy.config import Settings
 from ctxproxy.dialects import recognise
 from ctxproxy.jsonio import Json
+from ctxproxy.recording import Call, Client, Recording
+from ctxproxy.recording.parsing import parse
+from ctxproxy.state.app import App
 from ctxproxy.store.search_index import delete_index
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))

@@ -84,7 +84,7 @@ class Rig:
         self.env |= {"CTXPROXY_HOME": str(root / "state"), "CTXPROXY_TERMINAL_NOTIFY": "0"}
         tls = ["--cert", root / "cert.pem", "--key", root / "key.pem"]
         port, _ = self._start(
-            sys.executable, "-m", "ctxproxy.demo.model", "--lenient", "--delay", delay, *tls, "--port"
+            sys.executable, "-m", "ctxproxy.testing.model", "--lenient", "--delay", delay, *tls, "--port"
         )
         self.origin = f"https://localhost:{port}"
         self.hosts = [f"localhost:{port}"]

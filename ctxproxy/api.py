@@ -6,22 +6,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from ctxproxy.actions import views
-from ctxproxy.actions.app import App
-from ctxproxy.actions.diffs import changes_named
-from ctxproxy.actions.file_wish import FileWish, path_in_workspace
-from ctxproxy.actions.fork import ForkWish, make_forks
-from ctxproxy.actions.marks import session_for_mark
-from ctxproxy.actions.pick import origin_of, plan_pick
-from ctxproxy.actions.plans import Planner, carry_out
-from ctxproxy.actions.points import named_nodes
-from ctxproxy.actions.rewind import Rewind, plan_rewind
-from ctxproxy.actions.sessions import choose_session, current_workspace, label, side_by_side
-from ctxproxy.actions.undo import plan_redo, plan_undo, session_of_operation
 from ctxproxy.config import load_settings
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.jsonio import Json
+from ctxproxy.lookup.points import named_nodes
+from ctxproxy.lookup.sessions import choose_session, current_workspace, label, side_by_side
+from ctxproxy.operations.fork import ForkWish, make_forks
+from ctxproxy.operations.mark import session_for_mark
+from ctxproxy.operations.pick import origin_of, plan_pick
+from ctxproxy.operations.planning.file_wish import FileWish, path_in_workspace
+from ctxproxy.operations.planning.plans import Planner, carry_out
+from ctxproxy.operations.rewind import Rewind, plan_rewind
+from ctxproxy.operations.undo import plan_redo, plan_undo, session_of_operation
+from ctxproxy.reports import views
+from ctxproxy.reports.diffs import changes_named
+from ctxproxy.state.app import App
 from ctxproxy.store import Frame
 from ctxproxy.workspace import unified_diff
 

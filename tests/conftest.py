@@ -5,11 +5,11 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
-from ctxproxy.actions.network import CA_BUNDLE_VARIABLES
-from ctxproxy.actions.recording import parsing
 from ctxproxy.config import private_folder
-from ctxproxy.demo.model import ScriptedModel
+from ctxproxy.network import CA_BUNDLE_VARIABLES
 from ctxproxy.proxy.certificates import ensure_authority
+from ctxproxy.recording import parsing
+from ctxproxy.testing.model import ScriptedModel
 from tests.support.live import Live
 from tests.support.netns import enter_private_network
 from tests.support.project import Project

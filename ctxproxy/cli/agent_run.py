@@ -8,18 +8,19 @@ from concurrent.futures import wait
 from contextlib import suppress
 from pathlib import Path
 
-from ctxproxy.actions import views, wording
-from ctxproxy.actions.app import App
-from ctxproxy.actions.bloat import brought_up_to_date
-from ctxproxy.actions.network import Network
-from ctxproxy.actions.recording import Client
 from ctxproxy.agents import profile_of_command
 from ctxproxy.cli import output
-from ctxproxy.proxy import child
-from ctxproxy.proxy.running import proxy_for, why_nothing_was_recorded
+from ctxproxy.launch import child
+from ctxproxy.launch.running import proxy_for, why_nothing_was_recorded
+from ctxproxy.network import Network
 from ctxproxy.proxy.service import Service
+from ctxproxy.recording import Client
+from ctxproxy.reports import views
+from ctxproxy.reports.bloat import brought_up_to_date
+from ctxproxy.state.app import App
 from ctxproxy.store import Alert
 from ctxproxy.store.damage import STORE_ERRORS
+from ctxproxy.text import wording
 
 _QUIET_SECONDS = 1.0
 _MOST_ALERTS = 5

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions import views
-from ctxproxy.actions.app import App
-from ctxproxy.actions.bloat import brought_up_to_date
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import AsJson, opened, session_to_read, workspace_here
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.jsonio import Json
+from ctxproxy.reports import views
+from ctxproxy.reports.bloat import brought_up_to_date
+from ctxproxy.state.app import App
 
 _FOLLOW_SECONDS = 0.2
 
@@ -60,7 +60,7 @@ def _print_alerts(rows: list[Json], follow: bool, as_json: bool) -> None:
 
 
 def _try_channels(app: App, as_json: bool) -> None:
-    from ctxproxy.actions.network import Network
+    from ctxproxy.network import Network
     from ctxproxy.notify import try_channels
 
     outcomes = try_channels(app, Network())

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions.app import App
 from ctxproxy.cli import output
 from ctxproxy.cli.common import Routes, opened, workspace_here
+from ctxproxy.state.app import App
 
 Port = Annotated[
     int | None, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one. Default: 8484, if it is free.")

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ctxproxy.actions import wording
-from ctxproxy.actions.app import App
 from ctxproxy.cli import output
 from ctxproxy.cli.common import AsJson, opened, workspace_here
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.state.app import App
 from ctxproxy.store.damage import STORE_ERRORS
+from ctxproxy.text import wording
 from ctxproxy.workspace import display, find_root
 
 if TYPE_CHECKING:

@@ -10,15 +10,16 @@ from typing import Annotated, Any
 
 import typer
 
-from ctxproxy.actions import views, wording
-from ctxproxy.actions.app import App
-from ctxproxy.actions.observing import finish_interrupted_restore
-from ctxproxy.actions.sessions import choose_session, current_workspace, label, side_by_side
-from ctxproxy.actions.wording import harmless
+from ctxproxy.authorship.observing import finish_interrupted_restore
 from ctxproxy.cli import completing, output
 from ctxproxy.config import load_settings
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
+from ctxproxy.lookup.sessions import choose_session, current_workspace, label, side_by_side
+from ctxproxy.reports import views
+from ctxproxy.state.app import App
+from ctxproxy.text import wording
+from ctxproxy.text.wording import harmless
 from ctxproxy.workspace import needs_recovery
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]

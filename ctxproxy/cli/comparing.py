@@ -7,10 +7,6 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions.compare import comparison, difference, forks_to_compare
-from ctxproxy.actions.file_wish import FileWish
-from ctxproxy.actions.pick import origin_of, plan_pick
-from ctxproxy.actions.sessions import label, named_session
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import (
     AsJson,
@@ -27,6 +23,10 @@ from ctxproxy.cli.file_options import Keep, Markers, Take
 from ctxproxy.cli.showing import print_patch
 from ctxproxy.cli.side_by_side import print_comparison
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.lookup.sessions import label, named_session
+from ctxproxy.operations.compare import comparison, difference, forks_to_compare
+from ctxproxy.operations.pick import origin_of, plan_pick
+from ctxproxy.operations.planning.file_wish import FileWish
 from ctxproxy.workspace import summarize, unified_diff
 
 Check = Annotated[

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import typer
 
-from ctxproxy.actions.app import App
-from ctxproxy.actions.sessions import choose_session, current_workspace, label
 from ctxproxy.config import load_settings
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.refs import turns_of
+from ctxproxy.lookup.sessions import choose_session, current_workspace, label
+from ctxproxy.state.app import App
 from ctxproxy.store.damage import STORE_ERRORS
 
 # Zsh runs a file on its `fpath` as the completion itself. Typer's only defines one, so the first Tab would do nothing.

@@ -3,11 +3,11 @@
 import sys
 from typing import TextIO
 
-from ctxproxy.actions.app import App
-from ctxproxy.actions.plan_text import outcome_lines, plan_lines
-from ctxproxy.actions.plans import Plan, Planner, carry_out
 from ctxproxy.cli import output
 from ctxproxy.history.model import Session
+from ctxproxy.operations.planning.plan_text import outcome_lines, plan_lines
+from ctxproxy.operations.planning.plans import Plan, Planner, carry_out
+from ctxproxy.state.app import App
 
 DRY_RUN = "\nThis is a dry run: nothing was changed."
 

@@ -7,14 +7,14 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions.compare import comparison
-from ctxproxy.actions.fork import Fork, ForkWish, make_forks
-from ctxproxy.actions.sessions import label
 from ctxproxy.cli import completing, output, trying
 from ctxproxy.cli.common import REF_HELP, AsJson, Routes, SessionName, opened, session_to_change, split_at_dashes
 from ctxproxy.cli.comparing import Check
 from ctxproxy.cli.side_by_side import print_comparison
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.lookup.sessions import label
+from ctxproxy.operations.compare import comparison
+from ctxproxy.operations.fork import Fork, ForkWish, make_forks
 
 
 def fork_command(

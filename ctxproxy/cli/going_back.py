@@ -7,14 +7,6 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions import wording
-from ctxproxy.actions.app import App
-from ctxproxy.actions.evict import plan_evict
-from ctxproxy.actions.file_wish import FileWish, path_in_workspace
-from ctxproxy.actions.marks import session_for_mark
-from ctxproxy.actions.plans import Plan
-from ctxproxy.actions.rewind import Rewind, plan_rewind
-from ctxproxy.actions.undo import plan_redo, plan_undo, session_of_operation
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import (
     REF_HELP,
@@ -34,6 +26,14 @@ from ctxproxy.cli.file_options import Keep, Markers, Take
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import turns_of
+from ctxproxy.operations.evict import plan_evict
+from ctxproxy.operations.mark import session_for_mark
+from ctxproxy.operations.planning.file_wish import FileWish, path_in_workspace
+from ctxproxy.operations.planning.plans import Plan
+from ctxproxy.operations.rewind import Rewind, plan_rewind
+from ctxproxy.operations.undo import plan_redo, plan_undo, session_of_operation
+from ctxproxy.state.app import App
+from ctxproxy.text import wording
 
 Operation = Annotated[
     str | None,

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from ctxproxy.actions import columns
 from ctxproxy.cli import output
 from ctxproxy.cli.examples import examples_of
+from ctxproxy.text import columns
 
 _WIDEST_PAGE = 100
 _WIDEST_TERM = 22

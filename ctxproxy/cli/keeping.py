@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions import retention, wording
-from ctxproxy.actions.removal import plan_removal, remove
-from ctxproxy.actions.sessions import label, named_session
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import AsJson, DryRun, Yes, opened, workspace_here
 from ctxproxy.cli.confirming import DRY_RUN
 from ctxproxy.cli.proxy_options import name_unknown_variables
+from ctxproxy.lookup.sessions import label, named_session
+from ctxproxy.maintenance import retention
+from ctxproxy.operations.rm import plan_removal, remove
+from ctxproxy.text import wording
 
 
 def rm_command(

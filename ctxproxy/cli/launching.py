@@ -7,15 +7,15 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions.app import App
-from ctxproxy.actions.marks import NO_AGENT
-from ctxproxy.actions.sessions import is_imported, label, named_session
 from ctxproxy.agents import AGENTS, profile_named, profile_of_command
 from ctxproxy.cli import completing
 from ctxproxy.cli.common import Routes, opened, session_to_read, split_at_dashes, workspace_here
 from ctxproxy.cli.proxy_options import Guard, Hosts, NoAuth, Workspace, network_of
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
+from ctxproxy.lookup.sessions import is_imported, label, named_session
+from ctxproxy.operations.mark import NO_AGENT
+from ctxproxy.state.app import App
 from ctxproxy.store.damage import STORE_ERRORS
 from ctxproxy.workspace import find_root
 
@@ -104,7 +104,7 @@ def resume_command(
 def _enter(app: App, workspace: str) -> None:
     """In a fork, the agent gets the fork's virtualenv and paths in place of the original's."""
     if app.store.markers.is_set(workspace):
-        from ctxproxy.actions.fork import environment_in
+        from ctxproxy.operations.fork import environment_in
 
         # The proxy reports a store that cannot be read.
         with suppress(*STORE_ERRORS):

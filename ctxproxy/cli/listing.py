@@ -4,12 +4,13 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions import columns, views, wording
-from ctxproxy.actions.branches import Branches
-from ctxproxy.actions.sessions import label
 from ctxproxy.cli import output, tree
 from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_read, workspace_here
 from ctxproxy.jsonio import Json
+from ctxproxy.lookup.sessions import label
+from ctxproxy.reports import views
+from ctxproxy.reports.branches import Branches
+from ctxproxy.text import columns, wording
 
 
 def sessions_command(

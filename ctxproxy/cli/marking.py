@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions import views
-from ctxproxy.actions.marks import set_mark
 from ctxproxy.cli import output
 from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_change, workspace_here
+from ctxproxy.operations.mark import set_mark
+from ctxproxy.reports import views
 
 
 def mark_command(

@@ -9,11 +9,12 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions import views, wording
-from ctxproxy.actions.sessions import label
 from ctxproxy.cli import output
 from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_read, workspace_here
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.lookup.sessions import label
+from ctxproxy.reports import views
+from ctxproxy.text import wording
 
 
 class Format(StrEnum):
@@ -41,10 +42,10 @@ def export_command(
     The file holds the current branch as the model saw it, and its snapshots. Ignored files are left out, and secrets
     that ctxproxy recognises are masked.
     """
-    from ctxproxy.actions.sharing.destination import written
-    from ctxproxy.actions.sharing.exporting import write_session
-    from ctxproxy.actions.sharing.markdown import as_markdown
-    from ctxproxy.actions.sharing.masking import Masker
+    from ctxproxy.sharing.destination import written
+    from ctxproxy.sharing.exporting import write_session
+    from ctxproxy.sharing.markdown import as_markdown
+    from ctxproxy.sharing.masking import Masker
 
     kind, to_stdout = kind or _format_of(file), str(file) == "-"
     if to_stdout and (as_json or (kind is Format.SESSION and sys.stdout.isatty())):
@@ -77,7 +78,7 @@ def export_command(
 
 
 def _format_of(file: Path) -> Format:
-    from ctxproxy.actions.sharing.destination import names_another_format, names_markdown
+    from ctxproxy.sharing.destination import names_another_format, names_markdown
 
     if names_another_format(file):
         state = "exists and is named" if file.is_file() else "is named"
@@ -111,7 +112,7 @@ def import_command(
 
     No file in this folder is touched, and a damaged export changes nothing.
     """
-    from ctxproxy.actions.sharing.importing import import_session
+    from ctxproxy.sharing.importing import import_session
 
     from_stdin = str(file) == "-"
     if from_stdin and (sys.stdin is None or sys.stdin.isatty()):

@@ -11,9 +11,9 @@ from typing import Any, TextIO
 import typer
 
 from ctxproxy import jsonio
-from ctxproxy.actions import columns
-from ctxproxy.actions.wording import harmless, harmless_json
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.text import columns
+from ctxproxy.text.wording import harmless, harmless_json
 
 _STYLES = {
     "title": "1",

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import typer
 
-from ctxproxy.actions import columns
 from ctxproxy.cli import output
+from ctxproxy.text import columns
 
 _VISIBLE = 12
 _KEYS = {"\x1b[A": -1, "\x1bOA": -1, "k": -1, "\x1b[B": 1, "\x1bOB": 1, "j": 1}

@@ -14,11 +14,7 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions import views
-from ctxproxy.actions.app import App
-from ctxproxy.actions.attribution import changes_of
-from ctxproxy.actions.exchanges import parts_of
-from ctxproxy.actions.points import named_nodes
+from ctxproxy.authorship.attribution import changes_of
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import REF_HELP, AsJson, SessionName, opened, session_to_read
 from ctxproxy.cli.picker import read_key
@@ -27,6 +23,10 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.refs import steps_of
 from ctxproxy.jsonio import Json
+from ctxproxy.lookup.exchanges import parts_of
+from ctxproxy.lookup.points import named_nodes
+from ctxproxy.reports import views
+from ctxproxy.state.app import App
 from ctxproxy.workspace import MissingData, unified_diff
 
 _FORWARD = (" ", "\n", "\r", "j", "n", "\x1b[C", "\x1b[B", "\x1bOC", "\x1bOB")

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions.app import App
-from ctxproxy.actions.network import Network
 from ctxproxy.cli import output
 from ctxproxy.config import READERS, unknown_variables
 from ctxproxy.config.values import Refused
+from ctxproxy.network import Network
+from ctxproxy.state.app import App
 
 
 def _guard_size(written: str) -> int:

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions import wording
-from ctxproxy.actions.points import named_nodes
 from ctxproxy.cli import output
 from ctxproxy.cli.common import AsJson, Ref, Routes, SessionName, opened, session_to_read
+from ctxproxy.lookup.points import named_nodes
+from ctxproxy.text import wording
 
 
 def replay_command(
@@ -23,9 +23,9 @@ def replay_command(
 
     They are kept as a side branch. No tool runs, and the agent and the files are left alone.
     """
-    from ctxproxy.actions.network import Network
-    from ctxproxy.actions.replay import Replay
-    from ctxproxy.actions.replay_keys import replay
+    from ctxproxy.network import Network
+    from ctxproxy.operations.replay import Replay
+    from ctxproxy.operations.replay_keys import replay
 
     if prompt is not None and not prompt.strip():
         raise typer.BadParameter("it must not be empty", param_hint="--prompt")

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions import wording
-from ctxproxy.actions.search import search
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import AsJson, opened, session_to_read, workspace_here
 from ctxproxy.jsonio import Json
+from ctxproxy.reports.search import search
+from ctxproxy.text import wording
 
 _LEAD_IN = 24
 _PLACES = {"subagent": "subagent", "replay": "replay"}

@@ -8,11 +8,11 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions.network import Network, named_hosts
 from ctxproxy.cli import output
 from ctxproxy.cli.common import AsJson, Routes, opened
 from ctxproxy.cli.proxy_options import Guard, Hosts, NoAuth, Workspace, network_of
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.network import Network, named_hosts
 from ctxproxy.workspace import find_root
 
 
@@ -30,7 +30,7 @@ def serve_command(
 
     It listens on loopback until it is stopped. `ctxproxy env` points an agent at it.
     """
-    from ctxproxy.proxy.serving import serve
+    from ctxproxy.launch.serving import serve
 
     def announce(port: int) -> None:
         output.say(f"ctxproxy is listening on 127.0.0.1:{port}", "title", stream=sys.stderr)
@@ -52,8 +52,8 @@ def serve_command(
 
 def env_command(workspace: Workspace = None, as_json: AsJson = False) -> None:
     """Print the variables that send an agent here through `serve`."""
+    from ctxproxy.launch.tickets import Tickets
     from ctxproxy.proxy.environment import agent_variables, base_url
-    from ctxproxy.proxy.tickets import Tickets
 
     with opened() as app:
         tickets = Tickets(app.settings.home)

@@ -6,18 +6,19 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions import views, wording
-from ctxproxy.actions.app import App
-from ctxproxy.actions.diffs import changes_named
-from ctxproxy.actions.exchanges import Part, parts_of
-from ctxproxy.actions.marks import session_for_mark
-from ctxproxy.actions.plan_text import file_lines
-from ctxproxy.actions.points import named_nodes
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import AsJson, Ref, SessionName, opened, session_to_read, workspace_here
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node
 from ctxproxy.jsonio import Json
+from ctxproxy.lookup.exchanges import Part, parts_of
+from ctxproxy.lookup.points import named_nodes
+from ctxproxy.operations.mark import session_for_mark
+from ctxproxy.operations.planning.plan_text import file_lines
+from ctxproxy.reports import views
+from ctxproxy.reports.diffs import changes_named
+from ctxproxy.state.app import App
+from ctxproxy.text import wording
 from ctxproxy.workspace import FileSummary, summarize, unified_diff
 
 _LINES_SHOWN = {"result": 8, "thinking": 4, "call": 8}

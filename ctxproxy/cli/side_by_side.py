@@ -2,9 +2,9 @@
 
 from itertools import zip_longest
 
-from ctxproxy.actions import columns, wording
 from ctxproxy.cli import output
 from ctxproxy.jsonio import Json
+from ctxproxy.text import columns, wording
 
 _LABEL_WIDTH = 8
 _NARROWEST = 22

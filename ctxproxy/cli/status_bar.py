@@ -10,13 +10,13 @@ from typing import Annotated
 import typer
 
 from ctxproxy import jsonio
-from ctxproxy.actions.app import App
-from ctxproxy.actions.sessions import current_workspace, named_session
-from ctxproxy.actions.status import session_here, status_json, status_line
 from ctxproxy.cli import output
 from ctxproxy.cli.common import AsJson, SessionName, current_folder
 from ctxproxy.config import load_settings
 from ctxproxy.jsonio import Json
+from ctxproxy.lookup.sessions import current_workspace, named_session
+from ctxproxy.reports.status import session_here, status_json, status_line
+from ctxproxy.state.app import App
 
 _INPUT_WAIT_SECONDS = 0.05
 

@@ -4,7 +4,7 @@ import io
 import re
 from typing import TextIO
 
-from ctxproxy.actions.wording import harmless
+from ctxproxy.text.wording import harmless
 
 _OWN = re.compile(r"(\r|\x1b\[(?:[012]m|3[1236]m|2?K|\d{1,3}F))")
 """Our colours, and what redraws a line of progress."""

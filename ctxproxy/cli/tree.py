@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-from ctxproxy.actions import columns, wording
-from ctxproxy.actions.branches import UnstartedFork
 from ctxproxy.cli import output
 from ctxproxy.jsonio import Json
+from ctxproxy.reports.branches import UnstartedFork
+from ctxproxy.text import columns, wording
 
 _MEANINGS = {"●": "current branch", "○": "other branch", "◇": "replay", "◌": "fork, not started"}
 

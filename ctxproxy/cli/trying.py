@@ -8,16 +8,17 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from ctxproxy.actions import columns, wording
-from ctxproxy.actions.app import App
-from ctxproxy.actions.fork import Fork, own_branch, program_of
-from ctxproxy.actions.sessions import label
 from ctxproxy.agents import profile_named
 from ctxproxy.cli import output
 from ctxproxy.config import private_folder
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import steps_of
+from ctxproxy.lookup.forks import own_branch
+from ctxproxy.lookup.sessions import label
+from ctxproxy.operations.fork import Fork, program_of
+from ctxproxy.state.app import App
+from ctxproxy.text import columns, wording
 
 _POLL_SECONDS = 0.2
 

@@ -4,14 +4,14 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.actions import wording
-from ctxproxy.actions.bloat import Bloat
-from ctxproxy.actions.bloat_text import describe, share
-from ctxproxy.actions.context import context_json
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import REF_HELP, AsJson, SessionName, opened, session_to_read
 from ctxproxy.config.values import NO_LIMIT
 from ctxproxy.jsonio import Json
+from ctxproxy.reports.bloat import Bloat
+from ctxproxy.reports.bloat_text import describe, share
+from ctxproxy.reports.context import context_json
+from ctxproxy.text import wording
 
 _MOST_RESULTS = 10
 _BAR = 30

@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir, closing, contextmanager
 from pathlib import Path
 
-from ctxproxy.actions.app import App
-from ctxproxy.actions.network import Network
-from ctxproxy.actions.recording import Client
 from ctxproxy.config import Settings
 from ctxproxy.demo.agent import Agent
-from ctxproxy.demo.model import Say, ScriptedModel, tool
-from ctxproxy.proxy.running import proxy_for
+from ctxproxy.launch.running import proxy_for
+from ctxproxy.network import Network
+from ctxproxy.recording import Client
+from ctxproxy.state.app import App
+from ctxproxy.testing.model import Say, ScriptedModel, tool
 
 Narrate = Callable[[str, str], None]
 """Prints a text in a tone."""

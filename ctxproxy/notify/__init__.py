@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
-from ctxproxy.actions.app import App
-from ctxproxy.actions.network import Network
+from ctxproxy.network import Network
 from ctxproxy.notify.channel import Channel, Outbox, failure_of
 from ctxproxy.notify.terminal import Terminal
+from ctxproxy.state.app import App
 from ctxproxy.store import Alert
 
 _FLUSH_SECONDS = 2.0

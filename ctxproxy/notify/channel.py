@@ -10,8 +10,8 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ctxproxy.actions.app import App
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.state.app import App
 from ctxproxy.store import Alert
 
 if TYPE_CHECKING:

@@ -6,12 +6,12 @@ import threading
 from contextlib import suppress
 from dataclasses import replace
 
-from ctxproxy.actions.app import App
-from ctxproxy.actions.sharing.ignored import workspaces_of
-from ctxproxy.actions.sharing.masking import Masker
-from ctxproxy.actions.sharing.masking.env_files import EnvFiles
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.moves import was_dropped
+from ctxproxy.sharing.ignored import workspaces_of
+from ctxproxy.sharing.masking import Masker
+from ctxproxy.sharing.masking.env_files import EnvFiles
+from ctxproxy.state.app import App
 from ctxproxy.store import Alert
 
 _STORE_ERRORS = (CtxproxyError, sqlite3.Error, OSError)

@@ -5,10 +5,10 @@ import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 
-from ctxproxy.actions import wording
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.notify.channel import Channel
 from ctxproxy.store import Alert
+from ctxproxy.text import wording
 
 _BELL, _END = "\a", "\x1b\\"
 _LONGEST = 300

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from ctxproxy.actions.observing import observe
-from ctxproxy.actions.recording import Call, HistoryUnknown, Recording
+from ctxproxy.authorship.observing import observe
 from ctxproxy.proxy.response_copy import LAST_CHUNK_WAIT_SECONDS
 from ctxproxy.proxy.service import Service
+from ctxproxy.recording import Call, HistoryUnknown, Recording
 
 _HEAD_START_SECONDS = 0.015
 """Recording competes for the interpreter, so it lets the request leave first."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ctxproxy.actions.network import CA_BUNDLE_VARIABLES, OUTER, Network, bypasses, certificates_in, is_loopback
+from ctxproxy.network import CA_BUNDLE_VARIABLES, OUTER, Network, bypasses, certificates_in, is_loopback
 from ctxproxy.proxy import certificates
 
 BASE_URL_PREFIX = "ctxproxy-"

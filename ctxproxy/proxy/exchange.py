@@ -6,17 +6,18 @@ With no rule in force the request goes first, and is parsed, placed and snapshot
 import asyncio
 from functools import partial
 
-from ctxproxy.actions import chat, rule_stamp
-from ctxproxy.actions.mending import RewindsLost
-from ctxproxy.actions.recording import Call, HistoryUnknown, Recording, Verdict
-from ctxproxy.actions.recording.parsing import parse
-from ctxproxy.actions.recording.shortcuts import Recipe
+from ctxproxy import chat
 from ctxproxy.dialects import CallRewriter
+from ctxproxy.maintenance.repair import RewindsLost
 from ctxproxy.proxy import limits
 from ctxproxy.proxy.backstage import Backstage
 from ctxproxy.proxy.encodings import Decoder
 from ctxproxy.proxy.response_copy import ResponseCopy
 from ctxproxy.proxy.service import UNRECORDED, Service, cause_of
+from ctxproxy.recording import Call, HistoryUnknown, Recording, Verdict
+from ctxproxy.recording.parsing import parse
+from ctxproxy.recording.shortcuts import Recipe
+from ctxproxy.state import rule_stamp
 
 _KEPT_OF_UNREADABLE = 2**20
 OVERTAKEN = "ctxproxy: a rewind came into force while this call was on its way. Send it again."

@@ -5,10 +5,10 @@ from weakref import WeakKeyDictionary
 
 from mitmproxy import http
 
-from ctxproxy.actions.recording import Call, Client
 from ctxproxy.dialects import recognise
 from ctxproxy.proxy import limits
 from ctxproxy.proxy.service import Service
+from ctxproxy.recording import Call, Client
 
 
 @dataclass

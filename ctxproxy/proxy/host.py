@@ -9,12 +9,12 @@ from typing import Self
 from mitmproxy import master, options
 from mitmproxy.addons import core, disable_h2c, next_layer, proxyserver, tlsconfig
 
-from ctxproxy.actions.recording import Client
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.proxy import certificates, descriptors
 from ctxproxy.proxy.addons import addons_for, tune
 from ctxproxy.proxy.logs import log_to
 from ctxproxy.proxy.service import Service
+from ctxproxy.recording import Client
 
 
 class Host:

@@ -3,9 +3,10 @@
 from concurrent.futures import Future
 from contextlib import suppress
 
-from ctxproxy.actions.recording import Recording, redaction
+from ctxproxy.network import redaction
 from ctxproxy.proxy import limits
 from ctxproxy.proxy.service import Service
+from ctxproxy.recording import Recording
 
 LAST_CHUNK_WAIT_SECONDS = 1.0
 

@@ -14,16 +14,16 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from ctxproxy import notify, telemetry
-from ctxproxy.actions import mending
-from ctxproxy.actions.app import App
-from ctxproxy.actions.network import Network
-from ctxproxy.actions.observing import end_tools, observe
-from ctxproxy.actions.recording import Call, Client
-from ctxproxy.actions.recording.shortcuts import Shortcuts
-from ctxproxy.actions.replay_keys import reusable_credentials
+from ctxproxy.authorship.observing import end_tools, observe
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.maintenance import repair
+from ctxproxy.network import Network
+from ctxproxy.operations.replay_keys import reusable_credentials
 from ctxproxy.proxy.limits import Unreadable
 from ctxproxy.proxy.tuning import tune_process
+from ctxproxy.recording import Call, Client
+from ctxproxy.recording.shortcuts import Shortcuts
+from ctxproxy.state.app import App
 from ctxproxy.store import Alert
 from ctxproxy.store.damage import STORE_ERRORS, is_corruption
 
@@ -133,13 +133,13 @@ class Service:
         if is_corruption(error):
             # The snapshots' database wraps its errors, and the store does not.
             is_store = isinstance(error, sqlite3.Error)
-            self._mend(mending.set_aside_store if is_store else mending.set_aside_snapshots, [workspace])
+            self._mend(repair.set_aside_store if is_store else repair.set_aside_snapshots, [workspace])
 
     def _mend_snapshots_later(self) -> None:
         """Whoever met the damage still holds locks that mending needs."""
         workspaces = {client.workspace for client in list(self.clients.values())}
         with suppress(RuntimeError):  # The proxy is stopping.
-            self.snapshot_threads.submit(self._mend, mending.set_aside_snapshots, workspaces)
+            self.snapshot_threads.submit(self._mend, repair.set_aside_snapshots, workspaces)
 
     def _mend(self, mend: Callable[[App], str | None], workspaces: Iterable[str]) -> None:
         with suppress(*_EXPECTED):

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from mitmproxy import ctx
 
-from ctxproxy.actions.app import App
-from ctxproxy.actions.network import Network
-from ctxproxy.actions.recording import Client
 from ctxproxy.config import load_settings
+from ctxproxy.network import Network
 from ctxproxy.proxy.addons import addons_for, tune
 from ctxproxy.proxy.service import Service
+from ctxproxy.recording import Client
+from ctxproxy.state.app import App
 from ctxproxy.workspace import find_root
 
 

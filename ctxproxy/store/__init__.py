@@ -3,20 +3,20 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from ctxproxy.store.alerts import Alert, Alerts
 from ctxproxy.store.contents import Contents
 from ctxproxy.store.database import Database
-from ctxproxy.store.frames import Frame, Frames
-from ctxproxy.store.jobs import Jobs
 from ctxproxy.store.markers import Markers
-from ctxproxy.store.marks import Mark, Marks
-from ctxproxy.store.nodes import Nodes
-from ctxproxy.store.outputs import Outputs
 from ctxproxy.store.pruning import Pruning
-from ctxproxy.store.rules import Operation, Rules
-from ctxproxy.store.sessions import Sessions
-from ctxproxy.store.spans import Owner, Span, Spans
-from ctxproxy.store.summaries import Summaries
+from ctxproxy.store.tables.alerts import Alert, Alerts
+from ctxproxy.store.tables.frames import Frame, Frames
+from ctxproxy.store.tables.jobs import Jobs
+from ctxproxy.store.tables.marks import Mark, Marks
+from ctxproxy.store.tables.nodes import Nodes
+from ctxproxy.store.tables.outputs import Outputs
+from ctxproxy.store.tables.rules import Operation, Rules
+from ctxproxy.store.tables.sessions import Sessions
+from ctxproxy.store.tables.spans import Owner, Span, Spans
+from ctxproxy.store.tables.summaries import Summaries
 
 __all__ = ["Alert", "Frame", "Mark", "Operation", "Owner", "Span", "Store"]
 

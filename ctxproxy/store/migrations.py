@@ -12,8 +12,8 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.store import database
 from ctxproxy.store.contents import Contents
 from ctxproxy.store.database import VERSION
-from ctxproxy.store.frames import billing_in
 from ctxproxy.store.rows import cell
+from ctxproxy.store.tables.frames import billing_in
 from ctxproxy.store.views import VIEWS
 
 migrations = Migrations("ctxproxy")

@@ -6,11 +6,11 @@ from hashlib import sha256
 
 from ctxproxy.store.contents import Contents
 from ctxproxy.store.database import Database
-from ctxproxy.store.frames import BODY_COLUMNS
-from ctxproxy.store.held import Held, find_held
-from ctxproxy.store.marks import Mark
 from ctxproxy.store.rows import Table, cell
-from ctxproxy.store.spans import Span
+from ctxproxy.store.tables.frames import BODY_COLUMNS
+from ctxproxy.store.tables.held import Held, find_held
+from ctxproxy.store.tables.marks import Mark
+from ctxproxy.store.tables.spans import Span
 
 _PRUNED = "retention has deleted it"
 _ALL = 2**62

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from ctxproxy.actions.app import App
-from ctxproxy.actions.network import Network
+from ctxproxy.network import Network
+from ctxproxy.state.app import App
 
 
 @contextmanager

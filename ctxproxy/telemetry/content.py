@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from ctxproxy import jsonio
-from ctxproxy.actions.app import App
-from ctxproxy.actions.sharing.branch import without_dropped_call
-from ctxproxy.actions.sharing.ignored import Ignored
-from ctxproxy.actions.sharing.masking import Masker
-from ctxproxy.actions.sharing.masking.env_files import EnvFiles
 from ctxproxy.dialects import DIALECTS, Block
 from ctxproxy.history.model import Node
 from ctxproxy.history.moves import was_dropped
 from ctxproxy.jsonio import Json
+from ctxproxy.sharing.branch import without_dropped_call
+from ctxproxy.sharing.ignored import Ignored
+from ctxproxy.sharing.masking import Masker
+from ctxproxy.sharing.masking.env_files import EnvFiles
+from ctxproxy.state.app import App
 from ctxproxy.store import Frame
 
 _LONGEST_PART = 16_000

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from ctxproxy.actions.app import App
-from ctxproxy.actions.network import port_of
-from ctxproxy.actions.sizes import cost_of
 from ctxproxy.history.model import Node
+from ctxproxy.lookup.sizes import cost_of
+from ctxproxy.network import port_of
+from ctxproxy.state.app import App
 from ctxproxy.store import Frame
 
 _PROVIDERS_BY_HOST = {

@@ -15,9 +15,9 @@ from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
-from ctxproxy.actions.app import App
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node
+from ctxproxy.state.app import App
 from ctxproxy.store import Frame
 from ctxproxy.telemetry import conventions
 from ctxproxy.telemetry.content import Content

@@ -7,9 +7,9 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
-from ctxproxy.actions.app import App
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node
+from ctxproxy.state.app import App
 
 if TYPE_CHECKING:
     from ctxproxy.telemetry.otlp import Otlp

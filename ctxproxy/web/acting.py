@@ -6,21 +6,21 @@ from hashlib import sha256
 from typing import Literal
 
 from ctxproxy import jsonio
-from ctxproxy.actions import wording
-from ctxproxy.actions.evict import plan_evict
-from ctxproxy.actions.fork import ForkWish, fork_point, make_forks
-from ctxproxy.actions.pick import origin_of, plan_pick
-from ctxproxy.actions.plan_text import Line, file_lines, outcome_lines, plan_lines
-from ctxproxy.actions.plans import Planner, carry_out
-from ctxproxy.actions.points import named_nodes
-from ctxproxy.actions.replay import Replay
-from ctxproxy.actions.replay_keys import replay
-from ctxproxy.actions.rewind import Rewind, plan_rewind
-from ctxproxy.actions.undo import plan_redo, plan_undo
-from ctxproxy.bloat.prices import Terms
+from ctxproxy.context.prices import Terms
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.jsonio import Json
+from ctxproxy.lookup.points import named_nodes
+from ctxproxy.operations.evict import plan_evict
+from ctxproxy.operations.fork import ForkWish, fork_point, make_forks
+from ctxproxy.operations.pick import origin_of, plan_pick
+from ctxproxy.operations.planning.plan_text import Line, file_lines, outcome_lines, plan_lines
+from ctxproxy.operations.planning.plans import Planner, carry_out
+from ctxproxy.operations.replay import Replay
+from ctxproxy.operations.replay_keys import replay
+from ctxproxy.operations.rewind import Rewind, plan_rewind
+from ctxproxy.operations.undo import plan_redo, plan_undo
+from ctxproxy.text import wording
 from ctxproxy.web.asking import Asked, BadRequest
 from ctxproxy.workspace import summarize
 

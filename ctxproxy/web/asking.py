@@ -10,12 +10,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ctxproxy import jsonio
-from ctxproxy.actions.app import App
-from ctxproxy.actions.network import Network
-from ctxproxy.actions.sessions import named_session
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node, Session
 from ctxproxy.jsonio import Json
+from ctxproxy.lookup.sessions import named_session
+from ctxproxy.network import Network
+from ctxproxy.state.app import App
 from ctxproxy.web.head_start import HeadStart
 
 T = TypeVar("T")

@@ -4,9 +4,9 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from ctxproxy import jsonio
-from ctxproxy.actions import views
-from ctxproxy.actions.exchanges import parts_of
 from ctxproxy.jsonio import Json
+from ctxproxy.lookup.exchanges import parts_of
+from ctxproxy.reports import views
 from ctxproxy.store.search_index import first_matches
 from ctxproxy.web.asking import Asked, NotFound
 from ctxproxy.web.splices import Request, compared

@@ -2,12 +2,12 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from ctxproxy.actions.app import App
-from ctxproxy.actions.sessions import is_working
-from ctxproxy.actions.timeline import timeline_json
 from ctxproxy.history.model import Session
 from ctxproxy.jsonio import Json
-from ctxproxy.store.activity import store_stamp
+from ctxproxy.lookup.sessions import is_working
+from ctxproxy.reports.timeline import timeline_json
+from ctxproxy.state.app import App
+from ctxproxy.store.tables.activity import store_stamp
 
 
 class HeadStart:

@@ -1,13 +1,13 @@
 """What the page asks for again and again: whether anything has changed, and the list of sessions."""
 
-from ctxproxy.actions import views
-from ctxproxy.actions.sessions import is_working
-from ctxproxy.actions.sizes import size_after, total_cost
-from ctxproxy.actions.timeline import title_of
 from ctxproxy.history.model import Session
 from ctxproxy.jsonio import Json
-from ctxproxy.store.activity import session_stamp, store_stamp
-from ctxproxy.store.billed import billed_in_session
+from ctxproxy.lookup.sessions import is_working
+from ctxproxy.lookup.sizes import size_after, total_cost
+from ctxproxy.reports import views
+from ctxproxy.reports.timeline import title_of
+from ctxproxy.store.tables.activity import session_stamp, store_stamp
+from ctxproxy.store.tables.billed import billed_in_session
 from ctxproxy.web.asking import Asked, Site
 
 _WATCHED_SESSIONS = 20

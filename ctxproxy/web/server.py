@@ -12,12 +12,12 @@ from typing import Self
 
 import uvicorn
 
-from ctxproxy.actions.app import App
-from ctxproxy.actions.network import Network
 from ctxproxy.config import write_private
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.store.activity import store_stamp
+from ctxproxy.network import Network
+from ctxproxy.state.app import App
 from ctxproxy.store.damage import STORE_ERRORS
+from ctxproxy.store.tables.activity import store_stamp
 from ctxproxy.web.asking import Site
 from ctxproxy.web.head_start import HeadStart
 from ctxproxy.web.routes import application

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from ctxproxy.actions import views
-from ctxproxy.actions.bloat import Bloat, brought_up_to_date
-from ctxproxy.actions.branches import all_turns_json
-from ctxproxy.actions.compare import changes_made, comparison, difference, forks_to_compare
-from ctxproxy.actions.context import context_json
-from ctxproxy.actions.diffs import changes_named
-from ctxproxy.actions.pick import origin_of
-from ctxproxy.actions.search import search
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import turns_of
 from ctxproxy.jsonio import Json
+from ctxproxy.operations.compare import changes_made, comparison, difference, forks_to_compare
+from ctxproxy.operations.pick import origin_of
+from ctxproxy.reports import views
+from ctxproxy.reports.bloat import Bloat, brought_up_to_date
+from ctxproxy.reports.branches import all_turns_json
+from ctxproxy.reports.context import context_json
+from ctxproxy.reports.diffs import changes_named
+from ctxproxy.reports.search import search
 from ctxproxy.web.asking import Asked
 from ctxproxy.workspace import Change, display, summarize, unified_diff, without_ignored
 

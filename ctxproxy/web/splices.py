@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any, Self
 
-from ctxproxy.actions import wording
 from ctxproxy.agents import ToolCall
-from ctxproxy.bloat.sizes import estimate, estimate_text
+from ctxproxy.context.sizes import estimate, estimate_text
 from ctxproxy.dialects import DIALECTS, Block
 from ctxproxy.jsonio import Json
+from ctxproxy.text import wording
 
 
 @dataclass(frozen=True)

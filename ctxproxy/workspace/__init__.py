@@ -1,9 +1,6 @@
 """Snapshots of a folder, the differences between them, and restores that lose nothing."""
 
-from ctxproxy.workspace.checkout import checkout, ignore_too
-from ctxproxy.workspace.folder import Folder
 from ctxproxy.workspace.git import find_root, git_head
-from ctxproxy.workspace.merge import Sides
 from ctxproxy.workspace.model import (
     Change,
     Entry,
@@ -16,10 +13,13 @@ from ctxproxy.workspace.model import (
     is_within,
     squash,
 )
-from ctxproxy.workspace.plan import plan_exact, plan_take_back
-from ctxproxy.workspace.plan_model import Choices, Conflict, Left, RestorePlan
-from ctxproxy.workspace.restore import needs_recovery, recover, restore
-from ctxproxy.workspace.store import FileStore
+from ctxproxy.workspace.restoring.checkout import checkout, ignore_too
+from ctxproxy.workspace.restoring.merge import Sides
+from ctxproxy.workspace.restoring.plan import plan_exact, plan_take_back
+from ctxproxy.workspace.restoring.plan_model import Choices, Conflict, Left, RestorePlan
+from ctxproxy.workspace.restoring.restore import needs_recovery, recover, restore
+from ctxproxy.workspace.snapshots.folder import Folder
+from ctxproxy.workspace.storage.store import FileStore
 from ctxproxy.workspace.summary import FileSummary, summarize, unified_diff, without_ignored
 
 __all__ = [

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 
 from ctxproxy.workspace.disk import FOLDER_FLAGS, read_regular
-from ctxproxy.workspace.manifest import digest_of
 from ctxproxy.workspace.model import Entry, split
+from ctxproxy.workspace.storage.manifest import digest_of
 
 ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 _OTHER = Entry("skipped")

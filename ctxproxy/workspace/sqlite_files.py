@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from stat import S_ISREG
 
 from ctxproxy.workspace.disk import Stamp, read_regular
-from ctxproxy.workspace.manifest import digest_of
 from ctxproxy.workspace.model import Entry, has_content
+from ctxproxy.workspace.storage.manifest import digest_of
 
 HEADER = b"SQLite format 3\0"
 SIDECARS = (b"-wal", b"-shm", b"-journal")

@@ -7,7 +7,7 @@ from typing import Literal
 from ctxproxy.workspace.lines import LineMatcher, is_binary, split_lines
 from ctxproxy.workspace.model import Change, Entry, display, has_content, is_ignored, is_skipped, squash
 from ctxproxy.workspace.names import store_of
-from ctxproxy.workspace.store import FileStore
+from ctxproxy.workspace.storage.store import FileStore
 
 _ESCAPES = {ord("\t"): "\\t", ord("\n"): "\\n", ord('"'): '\\"', ord("\\"): "\\\\"}
 

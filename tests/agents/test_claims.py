@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from ctxproxy.actions.edited_text import written_by
 from ctxproxy.agents.claims import claims_of, is_refusal
+from ctxproxy.authorship.edited_text import written_by
 from ctxproxy.dialects import Block
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n@@ def f():\n one\n-two\n+2\n three\n*** End Patch"

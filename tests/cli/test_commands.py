@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from ctxproxy.actions.columns import width_of
-from ctxproxy.demo.model import Say, shell
+from ctxproxy.testing.model import Say, shell
+from ctxproxy.text.columns import width_of
 from tests.support.agents import Terminal
 from tests.support.project import CTXPROXY
 

@@ -7,7 +7,7 @@ import re
 import subprocess
 from contextlib import suppress
 
-from ctxproxy.demo.model import Say, read, shell, write
+from ctxproxy.testing.model import Say, read, shell, write
 from tests.support.project import BIG_LOG, CTXPROXY
 
 HOSTILE = "\x1b]0;t\x07\x1b[31m\x9b2J\x9d\x7f\u202e\u2067\u200f\u2028"

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ctxproxy.demo.model import Say, read, shell
+from ctxproxy.testing.model import Say, read, shell
 from tests.support.project import BIG_LOG, CTXPROXY, eventually
 
 COMMON = """

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from ctxproxy.demo.model import Say, write
+from ctxproxy.testing.model import Say, write
 from tests.support.project import CTXPROXY
 
 

@@ -2,9 +2,9 @@
 
 import json
 
-from ctxproxy.demo.model.apis import aws_events
 from ctxproxy.dialects import framing
 from ctxproxy.jsonio import dumps
+from ctxproxy.testing.model.apis import aws_events
 from tests.dialects.rewriting import OLD
 from tests.dialects.wire import sse
 

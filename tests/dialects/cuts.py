@@ -2,8 +2,8 @@
 
 from itertools import pairwise
 
-from ctxproxy.demo.model.apis import anthropic_rules, chat_rules, gemini_rules, responses_rules
-from ctxproxy.demo.model.apis.gemini import _camel
+from ctxproxy.testing.model.apis import anthropic_rules, chat_rules, gemini_rules, responses_rules
+from ctxproxy.testing.model.apis.gemini import _camel
 
 
 def blocks_of(dialect, body):

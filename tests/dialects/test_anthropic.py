@@ -1,9 +1,9 @@
 import copy
 
-from ctxproxy.demo.model.apis import aws_events
 from ctxproxy.dialects import DIALECTS
 from ctxproxy.dialects.drafts import CONTINUE
 from ctxproxy.jsonio import loads
+from ctxproxy.testing.model.apis import aws_events
 from tests.dialects.cuts import blocks_of, check, cut, outline
 from tests.dialects.recordings import corpus
 from tests.dialects.wire import Prompt, Step, folded, request

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from ctxproxy.demo.model.apis.base import Rejected
-from ctxproxy.demo.model.apis.seals import seal
 from ctxproxy.dialects import DIALECTS
+from ctxproxy.testing.model.apis.base import Rejected
+from ctxproxy.testing.model.apis.seals import seal
 from tests.dialects.cuts import blocks_of, check, label, outline
 from tests.dialects.recordings import corpus, everything
 from tests.dialects.wire import Prompt, Step, request

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from ctxproxy.demo.model.apis.seals import seal
 from ctxproxy.dialects import recognise
 from ctxproxy.jsonio import dumps
+from ctxproxy.testing.model.apis.seals import seal
 
 PATHS = {
     "anthropic": "/v1/messages",

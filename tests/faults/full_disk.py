@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ctxproxy.demo.model import ScriptedModel
+from ctxproxy.testing.model import ScriptedModel
 from tests.faults.test_store import CALLER, told
 from tests.support.project import CTXPROXY
 from tests.support.served import MESSAGES, Server, asking, check_store

@@ -3,8 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from ctxproxy.actions import retention
-from ctxproxy.demo.model import Say, write
+from ctxproxy.maintenance import retention
+from ctxproxy.testing.model import Say, write
 from tests.support.served import Desk, check_store
 
 AGENTS, PROXIES = 20, 3

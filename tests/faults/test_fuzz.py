@@ -11,15 +11,15 @@ import zstandard
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from ctxproxy.actions.network import Network, bypasses, named_hosts
-from ctxproxy.actions.recording import redaction
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.proxy import limits, socket_calls
+from ctxproxy.launch.tickets import Tickets
+from ctxproxy.network import Network, bypasses, named_hosts, redaction
+from ctxproxy.proxy import limits
+from ctxproxy.proxy.addons import socket_calls
+from ctxproxy.proxy.addons.gate import _token_in
 from ctxproxy.proxy.encodings import Decoder
 from ctxproxy.proxy.environment import _no_proxy
-from ctxproxy.proxy.gate import _token_in
 from ctxproxy.proxy.logs import without_secrets
-from ctxproxy.proxy.tickets import Tickets
 
 PIECES = [
     *"[]:/@=.,*%?# é\0",

@@ -7,21 +7,22 @@ from dataclasses import replace
 
 import pytest
 
-from ctxproxy import jsonio
-from ctxproxy.actions import chat, columns
-from ctxproxy.actions.network import certificates_in
-from ctxproxy.actions.sharing import markup
-from ctxproxy.actions.sharing.masking import Masker
+from ctxproxy import chat, jsonio
 from ctxproxy.agents import AGENTS, GENERIC, Leftovers, Request, ToolCall, effects, tools
-from ctxproxy.bloat.subjects import file_read_by
 from ctxproxy.config import load_settings
+from ctxproxy.context.subjects import file_read_by
 from ctxproxy.dialects import DIALECTS, Block, recognise
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.refs import numbered_steps
+from ctxproxy.network import certificates_in
 from ctxproxy.proxy.environment import _pip_certificates
+from ctxproxy.sharing import markup
+from ctxproxy.sharing.masking import Masker
 from ctxproxy.store.search_index import SearchIndex
-from ctxproxy.workspace import git, patterns
-from ctxproxy.workspace.watcher import is_shared
+from ctxproxy.text import columns
+from ctxproxy.workspace import git
+from ctxproxy.workspace.snapshots import patterns
+from ctxproxy.workspace.snapshots.watcher import is_shared
 from tests.dialects.call_streams import BODIES, STREAMS
 from tests.dialects.recordings import corpus, traffic
 from tests.dialects.test_fuzz import damaged

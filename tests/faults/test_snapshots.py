@@ -3,9 +3,9 @@
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
-from ctxproxy.demo.model import Say, shell
 from ctxproxy.proxy import backstage
 from ctxproxy.store.database import Database
+from ctxproxy.testing.model import Say, shell
 from tests.support.project import eventually
 from tests.support.served import check_store
 

@@ -7,7 +7,7 @@ import httpx
 import pytest
 from mitmproxy import ctx
 
-from ctxproxy.demo.model import Say
+from ctxproxy.testing.model import Say
 from tests.support.project import eventually
 from tests.support.served import MESSAGES, asking, check_store, client_for
 from tests.support.wires import ANSWER, EVENTS, STREAM, Upstream

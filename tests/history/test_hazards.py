@@ -6,7 +6,7 @@ import threading
 import httpx
 import pytest
 
-from ctxproxy.demo.model import Say, shell, write
+from ctxproxy.testing.model import Say, shell, write
 from tests.support.project import eventually
 from tests.support.talkers import Refused
 

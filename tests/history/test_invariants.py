@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxproxy.demo.model import Say, shell, write
+from ctxproxy.testing.model import Say, shell, write
 from tests.support.project import tree_of
 from tests.support.talkers import Refused
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from ctxproxy.demo.model import Say, read
 from ctxproxy.history.quotes import Wording, without_dropped
+from ctxproxy.testing.model import Say, read
 from tests.support.project import BIG_LOG
 
 DROPPED = ['Use the key "hunter2-0123456789".\nAnd hurry, please, now.', "pg", "Done.", "cat .env", "/app/notes.md"]

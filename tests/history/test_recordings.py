@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from ctxproxy.actions import views
-from ctxproxy.actions.recording import Call, Client, Recording
-from ctxproxy.actions.recording.parsing import parse
 from ctxproxy.dialects import recognise
+from ctxproxy.recording import Call, Client, Recording
+from ctxproxy.recording.parsing import parse
+from ctxproxy.reports import views
 from tests.support.shared import SHARED, recorded, shared_path
 
 NAMES = sorted(path.name.removesuffix(".jsonl.gz") for path in (SHARED / "traffic").glob("*.jsonl.gz")) or ["absent"]

@@ -6,10 +6,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from ctxproxy.actions.network import Network
-from ctxproxy.demo.model import Say, shell
+from ctxproxy.network import Network
 from ctxproxy.notify import attached
-from tests.actions.sharing.kit import PASSWORD, TOKEN
+from ctxproxy.testing.model import Say, shell
+from tests.sharing.kit import PASSWORD, TOKEN
 from tests.support.bloat import reading_the_log
 from tests.support.project import BIG_LOG, eventually
 

@@ -4,12 +4,12 @@ from contextlib import ExitStack
 
 import pytest
 
-from ctxproxy.actions.network import Network
-from ctxproxy.demo.model import Say, write
+from ctxproxy.network import Network
 from ctxproxy.notify import attached
 from ctxproxy.notify.telegram import buttons
 from ctxproxy.store import Alert
-from tests.actions.sharing import kit
+from ctxproxy.testing.model import Say, write
+from tests.sharing import kit
 from tests.support.bloat import reading_the_log
 from tests.support.project import eventually
 from tests.support.telegram import TOKEN, BotApi

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from ctxproxy.demo.model import ScriptedModel
+from ctxproxy.testing.model import ScriptedModel
 from tests.dialects.recordings import corpus
 from tests.support.served import Server
 from tests.support.wires import Upstream

@@ -1,7 +1,7 @@
 """In a fork, a tool call is held back until it is whole."""
 
-from ctxproxy.demo.model import Say, write
-from ctxproxy.proxy import http_calls
+from ctxproxy.proxy.addons import http_calls
+from ctxproxy.testing.model import Say, write
 
 
 def test_the_agent_hears_comments_meanwhile(live, monkeypatch):

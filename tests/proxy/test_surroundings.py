@@ -12,8 +12,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from ctxproxy.actions.network import Network
-from ctxproxy.workspace import watcher
+from ctxproxy.network import Network
+from ctxproxy.workspace.snapshots import watcher
 from tests.support.project import eventually, tree_of
 from tests.support.served import MESSAGES, asking, check_store, client_for, everything_in
 from tests.support.surroundings import inside_run

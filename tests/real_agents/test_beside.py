@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from ctxproxy.demo.model import Say, edit, shell, tool, write
+from ctxproxy.testing.model import Say, edit, shell, tool, write
 from tests.support.agents import AGENTS, Terminal
 from tests.support.project import CTXPROXY, eventually
 from tests.support.turns import with_agents

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ctxproxy.demo.model import Say, read, write
+from ctxproxy.testing.model import Say, read, write
 from tests.support.agents import AGENTS
 from tests.support.project import BIG_LOG, eventually
 

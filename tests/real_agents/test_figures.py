@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from ctxproxy.demo.model import Say
+from ctxproxy.testing.model import Say
 from tests.support.agents import AGENTS
 from tests.support.project import CTXPROXY
 from tests.support.turns import with_agents

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxproxy.demo.model import Say, shell, write
+from ctxproxy.testing.model import Say, shell, write
 from tests.support.turns import prompt, with_agents
 
 pytestmark = pytest.mark.agents

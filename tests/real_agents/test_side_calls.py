@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from ctxproxy.demo.model import Say, shell, tool
+from ctxproxy.testing.model import Say, shell, tool
 from tests.support.agents import Terminal
 from tests.support.agents.base import write_once
 from tests.support.project import CTXPROXY, eventually

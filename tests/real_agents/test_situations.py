@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from ctxproxy.demo.model import Say, shell, subagent, write
+from ctxproxy.testing.model import Say, shell, subagent, write
 from tests.support.agents import Terminal
 from tests.support.project import CTXPROXY, eventually
 from tests.support.turns import prompt, with_agents

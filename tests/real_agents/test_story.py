@@ -2,7 +2,7 @@
 
 import pytest
 
-from ctxproxy.demo.model import Say, edit, read, shell, write
+from ctxproxy.testing.model import Say, edit, read, shell, write
 from tests.support.agents import AGENTS, VARIANTS
 from tests.support.project import BIG_LOG, eventually
 

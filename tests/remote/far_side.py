@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from ctxproxy.demo.model import Say, ScriptedModel, write
+from ctxproxy.testing.model import Say, ScriptedModel, write
 from tests.support.talkers import Anthropic
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from ctxproxy.demo.model import Say, read
+from ctxproxy.testing.model import Say, read
 from tests.support.project import BIG_LOG, eventually
 
 RATES = {"input": 4, "output": 20, "cache_read": 0.4, "cache_write": 5}

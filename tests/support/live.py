@@ -10,10 +10,10 @@ from subprocess import CompletedProcess
 from unittest import mock
 
 from ctxproxy import cli
-from ctxproxy.actions.network import Network
-from ctxproxy.actions.recording import Client
-from ctxproxy.demo.model import Say, write
-from ctxproxy.proxy.running import proxy_for
+from ctxproxy.launch.running import proxy_for
+from ctxproxy.network import Network
+from ctxproxy.recording import Client
+from ctxproxy.testing.model import Say, write
 from tests.support.project import Project
 from tests.support.talkers import Anthropic
 

@@ -8,8 +8,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from ctxproxy.actions.app import App
 from ctxproxy.config import load_settings
+from ctxproxy.state.app import App
 
 CTXPROXY = [sys.executable, "-m", "ctxproxy"]
 HOSTS = (

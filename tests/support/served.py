@@ -11,12 +11,12 @@ import httpx
 import pytest
 import zstandard
 
-from ctxproxy.actions.network import Network
 from ctxproxy.demo.doctor import storage
-from ctxproxy.demo.model import ScriptedModel
+from ctxproxy.launch.tickets import Tickets
+from ctxproxy.network import Network
 from ctxproxy.proxy.environment import agent_variables, base_url
-from ctxproxy.proxy.tickets import Tickets
 from ctxproxy.store.compression import decompressed
+from ctxproxy.testing.model import ScriptedModel
 from tests.support.live import Live
 from tests.support.project import Project, eventually
 from tests.support.wires import Authority, Upstream

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from ctxproxy.actions.network import Network
-from ctxproxy.actions.recording import Client
-from ctxproxy.proxy.running import proxy_for
+from ctxproxy.launch.running import proxy_for
+from ctxproxy.network import Network
+from ctxproxy.recording import Client
 from tests.support.served import check_store
 
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from ctxproxy.demo.model import Say, ScriptedModel, edit, read, shell, subagent, write
+from ctxproxy.testing.model import Say, ScriptedModel, edit, read, shell, subagent, write
 from tests.support.agents import AGENTS, VARIANTS, Terminal
 
 pytestmark = pytest.mark.agents

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ctxproxy.demo.model import Say, write
+from ctxproxy.testing.model import Say, write
 from tests.support.agents import AGENTS
 
 

@@ -7,9 +7,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from ctxproxy.demo.model import Say, read, write
 from ctxproxy.telemetry import is_wanted
-from tests.actions.sharing.kit import PASSWORD, TOKEN, record_story
+from ctxproxy.testing.model import Say, read, write
+from tests.sharing.kit import PASSWORD, TOKEN, record_story
 from tests.support.project import eventually
 from tests.support.talkers import KEY, Refused
 

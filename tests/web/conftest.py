@@ -1,6 +1,6 @@
 import pytest
 
-from ctxproxy.demo.model import Say, read, shell
+from ctxproxy.testing.model import Say, read, shell
 from tests.support.live import Live
 from tests.support.project import BIG_LOG
 from tests.web.serving import chromium, console_errors, serving

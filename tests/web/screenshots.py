@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ctxproxy.demo.model import ScriptedModel
+from ctxproxy.testing.model import ScriptedModel
 from tests.support.live import Live
 from tests.web.serving import chromium, console_errors, serving
 from tests.web.showcase import Showcase

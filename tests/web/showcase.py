@@ -3,7 +3,7 @@
 import random
 from pathlib import Path
 
-from ctxproxy.demo.model import Say, read, shell, write
+from ctxproxy.testing.model import Say, read, shell, write
 from tests.support.talkers import Anthropic
 
 _HANDLER = """def handle(event):

@@ -4,9 +4,9 @@ import gc
 import sys
 import threading
 
-from ctxproxy.actions.exchanges import parts_of
-from ctxproxy.demo.model import Say, shell
+from ctxproxy.lookup.exchanges import parts_of
 from ctxproxy.store.search_index import delete_index
+from ctxproxy.testing.model import Say, shell
 
 
 def calls_made(action, *arguments):

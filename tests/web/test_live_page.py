@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from ctxproxy.demo.model import Say, shell
+from ctxproxy.testing.model import Say, shell
 from tests.web.showcase import Coder
 
 pytestmark = pytest.mark.browser

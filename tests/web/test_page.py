@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from ctxproxy.demo.model import Say, read, write
+from ctxproxy.testing.model import Say, read, write
 from tests.support.project import BIG_LOG, eventually
 from tests.web import screenshots
 from tests.web.serving import console_errors, serving

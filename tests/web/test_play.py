@@ -10,7 +10,7 @@ import threading
 import pytest
 
 from ctxproxy.cli.playing import _key_within
-from ctxproxy.demo.model import Say, write
+from ctxproxy.testing.model import Say, write
 from tests.support.project import CTXPROXY, eventually
 
 

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from ctxproxy.demo.model import Say, shell
 from ctxproxy.store.search_index import first_matches
+from ctxproxy.testing.model import Say, shell
 from tests.support.talkers import TALKERS
 from tests.web.editing import drop_thinking
 

@@ -1,7 +1,7 @@
 import pytest
 
-from ctxproxy.actions.timeline import timeline_json
-from ctxproxy.demo.model import Say, read, shell
+from ctxproxy.reports.timeline import timeline_json
+from ctxproxy.testing.model import Say, read, shell
 from tests.support.project import BIG_LOG
 from tests.web.editing import drop_thinking
 

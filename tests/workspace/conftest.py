@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from ctxproxy.workspace import capture
+from ctxproxy.workspace.snapshots import capture
 from tests.workspace.kit import Space
 
 

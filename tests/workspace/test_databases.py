@@ -8,7 +8,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from ctxproxy.workspace import Choices, checkout, open_files, plan_take_back, restore
+from ctxproxy.workspace import Choices, checkout, plan_take_back, restore
+from ctxproxy.workspace.restoring import open_files
 from tests.workspace.kit import left
 
 SCHEMA = "CREATE TABLE t (x); INSERT INTO t VALUES (1);"

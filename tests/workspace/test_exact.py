@@ -8,7 +8,8 @@ import time
 
 import pytest
 
-from ctxproxy.workspace import FolderChanged, capture, summarize, unified_diff
+from ctxproxy.workspace import FolderChanged, summarize, unified_diff
+from ctxproxy.workspace.snapshots import capture
 from tests.workspace.kit import left, linux_only, permissions_enforced
 
 
@@ -97,7 +98,7 @@ def test_same_size_in_the_same_tick(space, monkeypatch):
     def coarse(status):
         return status.st_size, status.st_mode, 0, status.st_nlink, 0, status.st_ino
 
-    monkeypatch.setattr("ctxproxy.workspace.scan.stamp_of", coarse)
+    monkeypatch.setattr("ctxproxy.workspace.snapshots.scan.stamp_of", coarse)
     monkeypatch.setattr(capture, "stamp_of", coarse)
     for number in range(10):
         space.write("f", str(number))

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from ctxproxy.workspace import Folder, Limits
-from ctxproxy.workspace.patterns import Patterns
+from ctxproxy.workspace.snapshots.patterns import Patterns
 from tests.workspace.kit import Space, left
 
 

@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from ctxproxy.workspace import Choices, budget, plan_take_back, restore, scan, summarize, unified_diff, without_ignored
+from ctxproxy.workspace import Choices, plan_take_back, restore, summarize, unified_diff, without_ignored
+from ctxproxy.workspace.snapshots import budget, scan
 from tests.workspace.kit import gone, left
 
 

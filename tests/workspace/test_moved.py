@@ -7,7 +7,8 @@ import time
 
 import pytest
 
-from ctxproxy.workspace import Choices, manifest, objects, plan_take_back
+from ctxproxy.workspace import Choices, plan_take_back
+from ctxproxy.workspace.storage import manifest, objects
 from tests.workspace.kit import gone, left
 
 PRECIOUS = "the only copy " * 10

@@ -7,7 +7,8 @@ import stat
 
 import pytest
 
-from ctxproxy.workspace import Change, Choices, capture, is_within, plan_take_back
+from ctxproxy.workspace import Change, Choices, is_within, plan_take_back
+from ctxproxy.workspace.snapshots import capture
 from tests.workspace.kit import Space
 
 NAMES = [b"a", b"b", b"a.b", b"a b", b"\n", "é".encode()]

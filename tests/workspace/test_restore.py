@@ -10,7 +10,9 @@ from contextlib import closing
 import pytest
 
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.workspace import Change, FolderChanged, MissingData, journal, needs_recovery, recover, restore, swap
+from ctxproxy.workspace import Change, FolderChanged, MissingData, needs_recovery, recover, restore
+from ctxproxy.workspace.restoring import swap
+from ctxproxy.workspace.storage import journal
 from tests.support.small_disk import run_on_small_disk
 from tests.workspace.kit import die_at_write, disk_state, exit_code, in_child, permissions_enforced, was_killed
 

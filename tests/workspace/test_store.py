@@ -13,7 +13,9 @@ from pathlib import Path
 import pytest
 
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.workspace import FileStore, Folder, NotSnapshotted, collect, folder, objects
+from ctxproxy.workspace import FileStore, Folder, NotSnapshotted
+from ctxproxy.workspace.snapshots import folder
+from ctxproxy.workspace.storage import collect, objects
 from tests.workspace.kit import Space, die_at_write, exit_code, in_child, was_killed
 
 

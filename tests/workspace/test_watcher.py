@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.workspace import capture
-from ctxproxy.workspace.watcher import is_shared
+from ctxproxy.workspace.snapshots import capture
+from ctxproxy.workspace.snapshots.watcher import is_shared
 from tests.workspace.kit import Space
 
 

@@ -12,9 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ctxproxy import jsonio
-from ctxproxy.actions import wording
 from ctxproxy.agents import AGENTS
 from ctxproxy.demo.doctor.finding import Finding
+from ctxproxy.text import wording
 
 _LOOPBACK_ONLY = (
     '(version 1)(allow default)(deny network-outbound (remote ip))(allow network-outbound (remote ip "localhost:*"))'

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ctxproxy.actions import mending, store_check, wording
-from ctxproxy.actions.app import App
 from ctxproxy.demo.doctor.finding import Finding
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.maintenance import repair, store_check
+from ctxproxy.state.app import App
 from ctxproxy.store.damage import SET_ASIDE, STORE_ERRORS, is_corruption
+from ctxproxy.text import wording
 
 _WAY_OUT = "`ctxproxy doctor --set-aside` moves it out of the way, and recording starts afresh."
 
@@ -25,14 +26,14 @@ def opening(app: App) -> Iterator[Finding]:
 
 def thorough(app: App, *, set_aside: bool) -> Iterator[Finding]:
     store = _examined(
-        "store", lambda: store_check.store_faults(app), app, mending.set_aside_store if set_aside else None
+        "store", lambda: store_check.store_faults(app), app, repair.set_aside_store if set_aside else None
     )
     yield store
     yield _examined(
         "snapshots",
         lambda: store_check.snapshot_faults(app, store_is_sound=store.state != "failed"),
         app,
-        mending.set_aside_snapshots if set_aside else None,
+        repair.set_aside_snapshots if set_aside else None,
     )
     yield from _aftermath(app)
 
@@ -72,7 +73,7 @@ def _unusable(name: str, error: Exception) -> Finding:
 
 def _aftermath(app: App) -> Iterator[Finding]:
     for workspace in app.store.markers.lost():
-        message = f"Those of {workspace} were lost, so its calls are refused. Run `{mending.FORGET}` there."
+        message = f"Those of {workspace} were lost, so its calls are refused. Run `{repair.FORGET}` there."
         yield Finding("rewinds", "warning", message)
     folder = app.settings.home / SET_ASIDE
     if count := len(list(folder.glob("*/*.db"))):

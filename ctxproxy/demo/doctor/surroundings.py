@@ -12,13 +12,13 @@ from platform import python_version
 
 from cryptography import x509
 
-from ctxproxy.actions import wording
-from ctxproxy.actions.app import App
-from ctxproxy.actions.network import CA_BUNDLE_VARIABLES, Network, certificates_in, port_of
 from ctxproxy.config import private_folder
 from ctxproxy.demo.doctor.finding import Finding
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.network import CA_BUNDLE_VARIABLES, Network, certificates_in, port_of
 from ctxproxy.proxy import certificates
+from ctxproxy.state.app import App
+from ctxproxy.text import wording
 from ctxproxy.workspace.git import too_broad
 
 _LITTLE_SPACE = 500_000_000

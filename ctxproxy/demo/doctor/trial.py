@@ -11,16 +11,16 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ctxproxy import jsonio
-from ctxproxy.actions import wording
-from ctxproxy.actions.app import App
-from ctxproxy.actions.network import Network
-from ctxproxy.actions.recording import Client
 from ctxproxy.agents import AGENTS
 from ctxproxy.config import Settings, private_folder
 from ctxproxy.demo.doctor.finding import Finding
 from ctxproxy.demo.doctor.homes import SETUPS
-from ctxproxy.demo.model import Say, ScriptedModel
-from ctxproxy.proxy.running import proxy_for, why_nothing_was_recorded
+from ctxproxy.launch.running import proxy_for, why_nothing_was_recorded
+from ctxproxy.network import Network
+from ctxproxy.recording import Client
+from ctxproxy.state.app import App
+from ctxproxy.testing.model import Say, ScriptedModel
+from ctxproxy.text import wording
 
 PROMPT, ANSWER = "Say whether the line is clear.", "The line is clear."
 _SECONDS = 90

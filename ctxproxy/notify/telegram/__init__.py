@@ -4,19 +4,20 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ctxproxy.actions import views, wording
-from ctxproxy.actions.app import App
-from ctxproxy.actions.network import Network
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node
 from ctxproxy.history.refs import turns_of
 from ctxproxy.jsonio import Json
+from ctxproxy.network import Network
 from ctxproxy.notify.channel import Channel, Outbox, title_of
 from ctxproxy.notify.outgoing import Outgoing
 from ctxproxy.notify.telegram.api import Bot
 from ctxproxy.notify.telegram.buttons import press, undo_button
 from ctxproxy.notify.telegram.polling import Poller
+from ctxproxy.reports import views
+from ctxproxy.state.app import App
 from ctxproxy.store import Alert
+from ctxproxy.text import wording
 
 
 class Telegram(Channel):

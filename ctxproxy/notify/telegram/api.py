@@ -8,9 +8,9 @@ from typing import Any
 import httpx
 
 from ctxproxy import jsonio
-from ctxproxy.actions.network import Network
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.jsonio import Json
+from ctxproxy.network import Network
 
 _LONGEST_MESSAGE = 4096
 _TIMEOUT_SECONDS = 10

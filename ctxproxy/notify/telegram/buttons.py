@@ -5,17 +5,17 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
 from ctxproxy import jsonio
-from ctxproxy.actions import wording
-from ctxproxy.actions.app import App
-from ctxproxy.actions.plan_text import plan_text
-from ctxproxy.actions.plans import Plan, carry_out
-from ctxproxy.actions.rewind import Rewind, plan_rewind
-from ctxproxy.actions.sharing.branch import without_dropped_call
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.refs import turns_of
 from ctxproxy.notify.channel import title_of
 from ctxproxy.notify.outgoing import Outgoing
+from ctxproxy.operations.planning.plan_text import plan_text
+from ctxproxy.operations.planning.plans import Plan, carry_out
+from ctxproxy.operations.rewind import Rewind, plan_rewind
+from ctxproxy.sharing.branch import without_dropped_call
+from ctxproxy.state.app import App
+from ctxproxy.text import wording
 
 CONFIRMATION_MINUTES = 10
 """A press waits at Telegram while no proxy runs, and must not take effect at tomorrow's start."""

@@ -4,10 +4,10 @@ import threading
 from collections.abc import Callable
 from hashlib import sha256
 
-from ctxproxy.actions.app import App
 from ctxproxy.jsonio import Json
 from ctxproxy.notify.channel import failure_of
 from ctxproxy.notify.telegram.api import Bot, TelegramError
+from ctxproxy.state.app import App
 
 _LONG_POLL_SECONDS = 25
 _PAUSE_SECONDS = 0.2

@@ -1,6 +1,6 @@
 import pytest
 
-from ctxproxy.demo.model import ScriptedModel
+from ctxproxy.testing.model import ScriptedModel
 
 
 @pytest.fixture

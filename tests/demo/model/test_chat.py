@@ -1,6 +1,6 @@
 import pytest
 
-from ctxproxy.demo.model import Say, tool
+from ctxproxy.testing.model import Say, tool
 from tests.demo.model.clients import strict_openai
 from tests.demo.model.wire import accepted, assistant, post, refusal, user
 

@@ -5,7 +5,7 @@ import threading
 import httpx
 import pytest
 
-from ctxproxy.demo.model import Say, subagent
+from ctxproxy.testing.model import Say, subagent
 from tests.demo.model.wire import post, refusal, user
 
 ASKING = {"model": "m", "max_tokens": 100, "stream": True, "messages": [user("Go.")], "input": "Go."}

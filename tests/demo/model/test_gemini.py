@@ -4,7 +4,7 @@ import json
 import pytest
 from google import genai
 
-from ctxproxy.demo.model import Say, tool
+from ctxproxy.testing.model import Say, tool
 from tests.demo.model.wire import accepted, post, refusal
 
 PATH = "/v1beta/models/gemini-3-pro:generateContent"

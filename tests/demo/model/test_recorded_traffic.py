@@ -5,10 +5,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from ctxproxy.demo.model.apis import exchange_for
-from ctxproxy.demo.model.apis.base import Request
-from ctxproxy.demo.model.apis.seals import seal
-from ctxproxy.demo.model.provider import Provider
+from ctxproxy.testing.model.apis import exchange_for
+from ctxproxy.testing.model.apis.base import Request
+from ctxproxy.testing.model.apis.seals import seal
+from ctxproxy.testing.model.provider import Provider
 from tests.support.shared import recorded, shared_path
 
 # The lines, counted from 1, that are no step of a conversation.

@@ -6,7 +6,7 @@ import zstandard
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from ctxproxy.demo.model import Say, tool
+from ctxproxy.testing.model import Say, tool
 from tests.demo.model.clients import strict_openai
 from tests.demo.model.wire import accepted, assistant, post, refusal, user
 

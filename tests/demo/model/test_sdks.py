@@ -2,7 +2,7 @@
 
 import pytest
 
-from ctxproxy.demo.model import Say, ScriptedModel, shell
+from ctxproxy.testing.model import Say, ScriptedModel, shell
 from tests.demo.model.clients import CLIENTS, KEY, SYSTEM
 
 

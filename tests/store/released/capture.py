@@ -10,7 +10,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from ctxproxy.demo.model import Say, ScriptedModel, read
+from ctxproxy.testing.model import Say, ScriptedModel, read
 from tests.support.live import Live
 
 ROOT = Path("/tmp/ctxproxy-example")

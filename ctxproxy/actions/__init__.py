@@ -1,1 +1,0 @@
-"""What ctxproxy does. The terminal, the proxy and the chat commands all call these, and show the same plans."""

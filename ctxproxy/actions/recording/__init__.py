@@ -1,6 +1,0 @@
-"""One call on its way through the proxy: placed, spliced, snapshotted and stored."""
-
-from ctxproxy.actions.recording.call import Call, Client, HistoryUnknown, Verdict
-from ctxproxy.actions.recording.recording import Recording
-
-__all__ = ["Call", "Client", "HistoryUnknown", "Recording", "Verdict"]

@@ -1,0 +1,1 @@
+"""Whose change is it: the agent's, another session's or the person's."""

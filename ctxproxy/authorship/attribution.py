@@ -1,0 +1,173 @@
+"""Whose change is it: which changes to the files go with the steps that an operation drops."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from ctxproxy.agents.claims import claims_of
+from ctxproxy.authorship.weights import Author, Share, Weight
+from ctxproxy.dialects import DIALECTS, Block
+from ctxproxy.history.refs import steps_of
+from ctxproxy.state.app import App
+from ctxproxy.store import Operation, Owner, Span
+from ctxproxy.workspace import Change, squash
+from ctxproxy.workspace.model import parents
+
+_NO_SHARE = Share(Weight.NONE)
+
+
+@dataclass
+class Attribution:
+    """Each list is oldest first."""
+
+    taken: list[Change] = field(default_factory=list)
+    by_person: list[Change] = field(default_factory=list)
+    by_others: list[Change] = field(default_factory=list)
+    """Made by another session, or while its tools could have made them too."""
+    unsure: dict[str, list[Change]] = field(default_factory=dict)
+    """By the step that may have made them, though the person may have too."""
+
+
+def attribute(
+    app: App,
+    spans: Iterable[Span],
+    session_id: str,
+    kept: Collection[str],
+    dropped: Collection[str],
+    *,
+    undoes_picks: bool = False,
+) -> Attribution:
+    """All of the session's changes in these spans go, its operations' too, except those of the `kept` steps.
+
+    What the person wrote in a fork that was picked stays, unless the pick is undone and the fork still has it.
+    """
+    found, unseen = Attribution(), list(_unseen_turns(app, dropped))
+
+    def is_ours(owner: Owner) -> bool:
+        return owner.step not in kept and (owner.session == session_id or owner.step in dropped)
+
+    for span in spans:
+        changes = app.files.diff(span.before, span.after)
+        if span.operation and span.session != session_id:
+            found.by_others += changes
+        elif span.operation:
+            _share_operation(app, found, changes, app.store.rules.find(span.operation), undoes_picks)
+        else:
+            authors = _authors(app, span, working_owners(app, span))
+            authors += [author for first, last, author in unseen if first < span.seq <= last]
+            _share_out(found, changes, authors, is_ours, session_id)
+    return found
+
+
+def changes_of(app: App, step_ids: Sequence[str]) -> list[Change]:
+    """What these steps and their subagents did, oldest first."""
+    wanted = set(step_ids)
+    return [
+        change
+        for span in app.store.spans.of_steps(step_ids)
+        for change in share_of(app, span, working_owners(app, span), lambda owner: owner.step in wanted)
+    ]
+
+
+def share_of(app: App, span: Span, owners: Sequence[Owner], is_ours: Callable[[Owner], bool]) -> list[Change]:
+    found = Attribution()
+    _share_out(found, app.files.diff(span.before, span.after), _authors(app, span, owners), is_ours, "")
+    return found.taken
+
+
+def working_owners(app: App, span: Span) -> list[Owner]:
+    owners = [owner for owner in app.store.spans.owners(span) if owner.doubt != "late"]
+    frames = app.store.frames.many([owner.frame for owner in owners])
+    return [each for each in owners if each.frame in frames and frames[each.frame].tool_calls]
+
+
+def calls_of(app: App, frame_id: str) -> list[Block]:
+    frame = app.store.frames.find(frame_id)
+    if frame is None or not frame.tool_calls:
+        return []
+    answer = app.store.frames.answer_blocks(frame)
+    return [block for block in answer if block.kind == "call"]
+
+
+def paths_changed(changes: Iterable[Change]) -> list[bytes]:
+    """The files, and not those that came and went again."""
+    return [change.path for change in squash(changes) if is_file(change)]
+
+
+def is_file(change: Change) -> bool:
+    return any(entry and entry.kind in ("file", "link") for entry in (change.before, change.after))
+
+
+def _authors(app: App, span: Span, owners: Sequence[Owner]) -> list[Author]:
+    return [Author(app.files, span.workspace, each, claims_of(calls_of(app, each.frame))) for each in owners]
+
+
+def _share_out(
+    found: Attribution,
+    changes: Sequence[Change],
+    authors: Sequence[Author],
+    is_ours: Callable[[Owner], bool],
+    session_id: str,
+) -> None:
+    """A change goes to the calls that account for it best."""
+    taken: dict[bytes, Change] = {}
+    for change in changes:
+        shares = [(author.share_in(change), author.owner) for author in authors]
+        (ours, owner), (theirs, rival) = (
+            max((each for each in shares if is_ours(each[1]) == side), key=_weight, default=(_NO_SHARE, None))
+            for side in (True, False)
+        )
+        if ours.weight > max(theirs.weight, Weight.POSSIBLE):
+            taken[change.path] = ours.change or change
+            found.by_person += [Change(change.path, ours.change.after, change.after)] if ours.change else []
+        elif rival and theirs.weight > Weight.POSSIBLE and rival.session != session_id:
+            found.by_others.append(change)
+        elif owner and ours.weight >= max(theirs.weight, Weight.POSSIBLE):
+            found.unsure.setdefault(owner.step, []).append(change)
+        elif theirs.weight <= Weight.POSSIBLE:
+            found.by_person.append(change)
+    above = {folder for path in taken for folder in parents(path)}
+    # A folder that came or went with a file goes with it. One that holds anything else is not removed.
+    taken |= {each.path: each for each in changes if each.path in above and not (each.before and each.after)}
+    found.taken += [taken[change.path] for change in changes if change.path in taken]
+
+
+def _weight(pair: tuple[Share, Owner | None]) -> Weight:
+    return pair[0].weight
+
+
+def _share_operation(
+    app: App, found: Attribution, changes: list[Change], operation: Operation | None, undoes_picks: bool
+) -> None:
+    by_hand = set(map(os.fsencode, operation.details.get("by_person", ()))) if operation else set()
+    if not (operation and by_hand) or (
+        (undoes_picks or operation.undone) and app.store.sessions.find(operation.details["fork"])
+    ):
+        found.taken += changes
+        return
+    earlier = {node.id for node in app.store.nodes.path(operation.source)}
+    picked = [node.id for node in app.store.nodes.path(operation.target) if node.id not in earlier]
+    found.by_person += [each for each in changes if each.path in by_hand]
+    found.taken += [each for each in changes if each.path not in by_hand]
+    found.taken += [each for each in changes_of(app, picked) if each.path in by_hand]
+
+
+def _unseen_turns(app: App, dropped: Collection[str]) -> Iterator[tuple[int, int, Author]]:
+    """For turns made without the proxy: the spans in which they fell, and their calls as the next request has them."""
+    nodes = [app.store.nodes.get(each) for each in dropped]
+    unseen = {node.id for node in nodes if node.kind == "unseen"}
+    for step in (node for node in nodes if node.kind == "main" and node.parent in unseen):
+        earlier = steps_of(app.store.nodes.path(step.parent))
+        turn = list(takewhile(lambda node: node.id in unseen, reversed(earlier)))[-1]
+        before = app.store.frames.find(next((node.id for node in reversed(earlier) if node.kind == "main"), None))
+        after = app.store.frames.get(step.id)
+        if before and before.snapshot and after.snapshot and turn.text:
+            dialect = DIALECTS[after.dialect]
+            blocks = dialect.blocks(dialect.items(app.store.frames.whole_request(step.id)) or [])
+            own = blocks[: -1 if step.text == turn.text else None]
+            starts = [at for at, each in enumerate(own) if each.kind == "text" and each.text.strip() == turn.text]
+            claims = claims_of([each for each in own[max(starts, default=len(own)) :] if each.kind == "call"])
+            # When its tools ran is not known, as with a call that was interrupted.
+            owner = Owner(0, turn.id, turn.id, step.session or "", "interrupted")
+            yield before.mark, after.mark, Author(app.files, step.workspace, owner, claims)

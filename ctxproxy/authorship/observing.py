@@ -1,0 +1,77 @@
+"""Snapshots of a workspace, and the record of whose tools were running while it changed."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ctxproxy.authorship.evidence import gather_evidence
+from ctxproxy.history.moves import was_dropped
+from ctxproxy.state.app import App
+from ctxproxy.store import Owner, Span
+from ctxproxy.store.tables.spans import Doubt, State
+from ctxproxy.workspace import git_head, recover
+
+_STALE_SECONDS = 600
+"""A tool call with no result after this long yields to the tools of another session."""
+
+
+@dataclass(frozen=True)
+class Observation:
+    tree: str
+    mark: int
+    git_head: str | None
+
+
+def observe(
+    app: App, workspace: str, *, full: bool = False, progress: Callable[[int], None] | None = None
+) -> Observation:
+    """Raises NotSnapshotted for a folder that is not captured."""
+    folder, spans = app.folder(workspace), app.store.spans
+    with folder.locked():
+        finish_interrupted_restore(app, workspace)
+        tree = folder.snapshot(full=full, progress=progress)
+        if tree != (before := spans.last_seen(workspace)):
+            running = spans.running(workspace, with_jobs=True)
+            evidence = gather_evidence(app, running, before, tree) if before and running else {}
+            with app.store.transaction():
+                if (before := spans.last_seen(workspace)) and before != tree:
+                    spans.add(Span(0, workspace, before, tree, time.time()), _owners(app, workspace, evidence))
+                spans.set_last_seen(workspace, tree)
+        return Observation(tree, spans.newest_seq(), git_head(Path(workspace)))
+
+
+def finish_interrupted_restore(app: App, workspace: str) -> str | None:
+    outcome = recover(app.folder(workspace), lambda tag: app.store.spans.has_tag(tag))
+    if outcome:
+        app.alert("restore", f"{workspace}:{time.time()}", workspace, outcome)
+    return outcome
+
+
+def end_tools(app: App, workspace: str, client: str) -> None:
+    """The agent has exited: from now on, changes are not its interrupted calls'."""
+    unfinished = [each for each in app.store.spans.running(workspace, with_jobs=True) if each.client == client]
+    try:
+        if unfinished:
+            observe(app, workspace)
+    finally:
+        for each in unfinished:
+            app.activity.stop(each.frame)
+            app.store.spans.stop(each.frame)
+
+
+def _owners(app: App, workspace: str, evidence: Mapping[str, dict[str, State]]) -> list[Owner]:
+    running = app.store.spans.running(workspace, with_jobs=True)
+    active = {each.session for each in running if time.time() - each.since < _STALE_SECONDS}
+    owners = []
+    for each in running:
+        step, seen = app.store.nodes.find(each.step), evidence.get(each.frame)
+        if each.is_job and not app.presence.is_held(each.proxy or ""):
+            app.store.spans.stop(each.frame)
+        elif each.is_job and "job" not in (seen or {}).values():
+            continue
+        elif step and (each.session in active or not active or seen is not None):
+            # The doubt is lifted when the call's results arrive.
+            doubt: Doubt | None = "late" if was_dropped(app.store, step) else None if each.is_job else "interrupted"
+            owners.append(Owner(0, each.frame, each.step, each.session, doubt, seen))
+    return owners

@@ -1,0 +1,56 @@
+"""The answers to chat commands that show no plan of an operation."""
+
+from ctxproxy.config.values import NO_LIMIT
+from ctxproxy.history.model import Session
+from ctxproxy.operations.fork import ForkWish, fork_point, make_forks
+from ctxproxy.reports import views
+from ctxproxy.reports.bloat import Bloat, describe
+from ctxproxy.state.app import App
+from ctxproxy.text import columns, wording
+
+_MOST_TURNS = 30
+_PROMPT_WIDTH = 36
+
+
+def log(app: App, session: Session) -> str:
+    lines = []
+    for turn in views.log_json(app, session)[:_MOST_TURNS]:
+        files = f", {wording.counted(len(turn['files']), 'file')}" if turn["files"] else ""
+        figures = f"{wording.counted(turn['steps'], 'step')}, {wording.tokens(turn['context_tokens'])} tokens{files}"
+        prompt = columns.cut(wording.one_line(turn["prompt"], _PROMPT_WIDTH), _PROMPT_WIDTH)
+        lines.append(f"{turn['ref']:>3}  {columns.padded(prompt, _PROMPT_WIDTH)}  {figures}")
+    return "\n".join(lines) or "There are no turns yet."
+
+
+def bloat(app: App, session: Session) -> str:
+    if app.settings.bloat_tokens == NO_LIMIT:
+        return "Bloat is not looked for, since `bloat_tokens` is 0."
+    found = Bloat(app, session)
+    lines = []
+    for finding in found.findings:
+        lines.append(
+            f"step {found.nodes[finding.first.step].ref}: {describe(finding)} {wording.tokens(finding.tokens)} tokens"
+        )
+        for remedy in found.remedies(finding):
+            command = remedy.command.replace("ctxproxy", "ctx")
+            lines.append(
+                f"  {command}: frees {wording.tokens(remedy.tokens_freed)}, loses"
+                f" {wording.counted(remedy.turns_lost, 'turn')}"
+            )
+    return "\n".join(lines) or f"No output in the context is over {wording.tokens(app.settings.bloat_tokens)} tokens."
+
+
+def fork_plan(app: App, session: Session, wish: ForkWish) -> str:
+    point = fork_point(app, session, wish)
+    return f"Make {wording.counted(wish.count, 'fork')} of the conversation and the files as they are {point.label}."
+
+
+def fork(app: App, session: Session, wish: ForkWish) -> str:
+    lines = []
+    for made in make_forks(app, session, wish):
+        lines += [
+            f"{made.session.name}{' (a git worktree)' if made.is_worktree else ''}",
+            f"  {made.command}",
+            *made.remarks,
+        ]
+    return "\n".join([*lines, "", "Start each in a terminal of its own. This conversation goes on as it was."])

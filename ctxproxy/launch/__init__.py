@@ -1,0 +1,1 @@
+"""Starting a proxy, for one agent or for many."""

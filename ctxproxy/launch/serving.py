@@ -1,0 +1,59 @@
+"""`serve`: a proxy for agents that are started elsewhere."""
+
+import signal
+from collections.abc import Callable
+
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.launch.tickets import Server, Tickets
+from ctxproxy.network import Network
+from ctxproxy.proxy.host import Host
+from ctxproxy.proxy.service import Service, log
+from ctxproxy.recording import Client
+from ctxproxy.state.app import App
+
+DEFAULT_PORT = 7878
+_STOP = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+
+
+def serve(app: App, network: Network, port: int | None, open_to: str | None, on_ready: Callable[[int], None]) -> None:
+    """Until a signal stops it. `open_to` is the workspace of connections with no token, if those are let in."""
+    tickets = Tickets(app.settings.home)
+    earlier = tickets.server()
+    if port is None and earlier and app.presence.is_held(earlier.proxy):
+        raise CtxproxyError(
+            f"`ctxproxy serve` is already running, on port {earlier.port}. `ctxproxy env` gives its variables."
+        )
+    lasting = port or (earlier.lasting_port if earlier else None)
+    signal.pthread_sigmask(signal.SIG_BLOCK, _STOP)
+    service = Service(app, network)
+
+    def admit(token: str) -> Client | None:
+        ticket = tickets.redeem(token)
+        workspace = ticket.workspace if ticket else open_to
+        network.hosts.update(ticket.hosts if ticket else ())
+        return service.welcome(Client(f"serve:{workspace}", workspace)) if workspace else None
+
+    try:
+        with _listening(service, admit, port, lasting) as host:
+            hosts = sorted({*network.hosts, *network.routes})
+            try:
+                tickets.publish(Server(service.id, host.port, lasting if port == 0 else host.port, hosts))
+            except OSError as error:
+                # As on a full disk. Agents that have their variables already must still get through.
+                log.warning("`ctxproxy env` will not find this proxy: %s", error)
+            on_ready(host.port)
+            signal.sigwait(_STOP)
+            if earlier and app.presence.is_held(earlier.proxy):
+                # `env` goes back to the one that was running first.
+                tickets.publish(earlier)
+    finally:
+        service.close(agents_ended=False)
+
+
+def _listening(service: Service, admit: Callable[[str], Client | None], port: int | None, lasting: int | None) -> Host:
+    if port is None and lasting is None:
+        try:
+            return Host(service, admit, DEFAULT_PORT).start()
+        except CtxproxyError:
+            port = 0
+    return Host(service, admit, 0 if port == 0 else lasting or 0).start()

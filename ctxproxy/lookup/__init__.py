@@ -1,0 +1,1 @@
+"""Finding sessions, points and sizes. Reports and operations both build on these."""

@@ -1,0 +1,1 @@
+"""Upkeep of the store: retention, checks and repair."""

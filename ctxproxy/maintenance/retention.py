@@ -1,0 +1,149 @@
+"""Keeping the store within its age and size: oldest snapshots first, and conversations last."""
+
+import time
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ctxproxy.history.model import Session
+from ctxproxy.history.refs import turns_of
+from ctxproxy.lookup.sessions import is_working, label
+from ctxproxy.operations.rm import delete_session, free_space
+from ctxproxy.state.app import App
+from ctxproxy.store import Span
+from ctxproxy.text import wording
+from ctxproxy.workspace.model import has_content
+
+_ROLE = "retention"
+_DAY = 86_400
+_SECONDS_BETWEEN_PASSES = 3600
+_REFILL_MARGIN = 0.85
+"""A pass goes this far below the cap, so that the next step does not start another."""
+_LARGEST_SHARE_PER_ROUND = 0.5
+
+
+@dataclass
+class Collection:
+    bytes_before: int
+    bytes_after: int = 0
+    sessions_deleted: int = 0
+    snapshots_deleted: int = 0
+
+
+def store_bytes(app: App) -> int:
+    return app.files.size() + app.store.database.size()
+
+
+def collect_if_due(app: App) -> None:
+    stamp = app.settings.home / "collected"
+    is_overdue = not stamp.exists() or time.time() - stamp.stat().st_mtime > _SECONDS_BETWEEN_PASSES
+    if (is_overdue or store_bytes(app) > _cap(app)) and app.presence.claim(_ROLE):
+        try:
+            stamp.touch(0o600)
+            collect(app, only_if_changed=True)
+        finally:
+            app.presence.release(_ROLE)
+
+
+def collect(app: App, *, only_if_changed: bool = False) -> Collection:
+    done, cap = Collection(store_bytes(app)), _cap(app)
+    cutoff = time.time() - app.settings.keep_days * _DAY
+    for session in app.store.sessions.recent(None):
+        if session.updated < cutoff and _is_disposable(app, session, cutoff):
+            delete_session(app, session)
+            done.sessions_deleted += 1
+    spare = _spare(app, app.store.pruning.spans(), cutoff)
+    done.snapshots_deleted += app.store.pruning.drop_through([span for span in spare if span.time < cutoff])
+    done.snapshots_deleted += app.store.pruning.drop_idle_before(cutoff)
+    if done.sessions_deleted or done.snapshots_deleted or not only_if_changed or done.bytes_before > cap:
+        free_space(app)
+    if store_bytes(app) > cap:
+        _shrink(app, done, cutoff, cap)
+    done.bytes_after = store_bytes(app)
+    if cap > app.settings.max_store_bytes < done.bytes_after:
+        _name_forks(app)
+    return done
+
+
+def _cap(app: App) -> int:
+    """Raised where forks hold over half of it. Otherwise every new snapshot would go in vain to make room."""
+    cap = app.settings.max_store_bytes
+    if store_bytes(app) <= cap:
+        return cap
+    trees = [tree for tree in app.store.pruning.held_trees() if app.files.has(tree)]
+    changes = (change for pair in pairwise(trees) for change in app.files.diff(*pair))
+    sizes = {entry.digest: entry.size for each in changes for entry in (each.before, each.after) if has_content(entry)}
+    return max(cap, sum(sizes.values()) + cap // 2)
+
+
+def _name_forks(app: App) -> None:
+    if forks := [each for each in app.store.sessions.recent(None) if each.fork == "folder"]:
+        message = (
+            f"The store is over its cap of {wording.size(app.settings.max_store_bytes)}, since it keeps what these"
+            f" forks need: {wording.listed([label(each) for each in forks])}. `ctxproxy rm NAME` frees it."
+        )
+        app.alert("retention", f"forks:{int(time.time() // _DAY)}", forks[0].workspace, message)
+
+
+def _shrink(app: App, done: Collection, cutoff: float, cap: int) -> None:
+    pruning, setting = app.store.pruning, wording.size(app.settings.max_store_bytes)
+    was_forced = False
+    while store_bytes(app) > cap * _REFILL_MARGIN and (spans := pruning.spans()):
+        spare = _spare(app, spans, cutoff)
+        if not spare and store_bytes(app) <= cap and not was_forced:
+            break
+        was_forced = not spare
+        excess = 1 - cap * _REFILL_MARGIN / store_bytes(app)
+        going = (spare or spans)[: max(round(len(spans) * min(excess, _LARGEST_SHARE_PER_ROUND)), 1)]
+        done.snapshots_deleted += pruning.drop_through(going)
+        free_space(app)
+        for workspace in () if spare else {span.workspace for span in going}:
+            message = (
+                f"The store reached its cap of {setting}, so snapshots of recent turns were deleted, oldest"
+                " first. Raise `max_store_bytes`, or `exclude` large files that change often."
+            )
+            app.alert("retention", f"{workspace}:{int(time.time() // _DAY)}", workspace, message)
+    # Conversations go only where they are themselves the weight.
+    for session in reversed(app.store.sessions.recent(None)[1:]):
+        if store_bytes(app) > cap and app.store.database.size() > cap / 2 and _is_disposable(app, session, cutoff):
+            delete_session(app, session)
+            free_space(app)
+            done.sessions_deleted += 1
+            message = (
+                f"The store reached its cap of {setting}, so session {session.id} was deleted. Raise `max_store_bytes`."
+            )
+            app.alert("retention", session.id, session.workspace, message)
+
+
+def _is_disposable(app: App, session: Session, cutoff: float) -> bool:
+    """The agent may resume a session at any time, and a rewind must still hold then. Its marks would go with it."""
+    marks = app.store.marks.of(session.workspace)
+    is_marked = any(each.session == session.id and each.time >= cutoff for each in marks)
+    has_forks = any(each.fork for each in app.store.sessions.forks_of(session.id))
+    return not (session.ruled or session.name or is_marked or has_forks or is_working(app, session))
+
+
+def _spare(app: App, spans: list[Span], cutoff: float) -> list[Span]:
+    """Judged afresh each time, since agents and rewinds go on during a pass."""
+    needed = _oldest_needed(app, cutoff)
+    return [span for span in spans if span.seq <= needed.get(span.workspace, span.seq)]
+
+
+def _oldest_needed(app: App, cutoff: float) -> dict[str, int]:
+    """By workspace, the span past which recent turns, marks and operations need every change."""
+    points = app.store.pruning.points_since(cutoff)
+    for session in app.store.sessions.recent(None):
+        if session.updated < cutoff:
+            break
+        turns = turns_of(app.store.nodes.path(session.head))[-app.settings.keep_turns :]
+        steps = {step.id: step.workspace for turn in turns for step in turn.steps}
+        points += [(steps[each.id], each.mark) for each in app.store.frames.many(list(steps)).values() if each.snapshot]
+        # A rewind into picked turns goes back through all that has happened here since the pick.
+        for pick in app.store.rules.operations(session.id):
+            if pick.kind == "pick" and any(
+                steps.get(node.id, session.workspace) != session.workspace for node in app.store.nodes.path(pick.target)
+            ):
+                points.append((session.workspace, pick.mark))
+    needed: dict[str, int] = {}
+    for workspace, mark in points:
+        needed[workspace] = min(mark, needed.get(workspace, mark))
+    return needed

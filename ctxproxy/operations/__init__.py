@@ -1,0 +1,1 @@
+"""What changes a session or its files, a file for each."""

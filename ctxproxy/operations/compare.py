@@ -1,0 +1,107 @@
+"""Forks side by side. Every figure counts from the fork point."""
+
+import subprocess
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from ctxproxy.authorship.attribution import changes_of
+from ctxproxy.authorship.observing import observe
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.model import Session
+from ctxproxy.history.refs import steps_of, turns_of
+from ctxproxy.jsonio import Json
+from ctxproxy.lookup.exchanges import parts_of
+from ctxproxy.lookup.forks import own_branch, start_of
+from ctxproxy.lookup.sessions import is_working, label
+from ctxproxy.lookup.sizes import total_cost
+from ctxproxy.operations.fork import environment_in, for_the_original
+from ctxproxy.state.app import App
+from ctxproxy.workspace import Change, squash, summarize, without_ignored
+
+_CHECK_OUTPUT_KEPT = 2000
+
+
+def forks_to_compare(app: App, session: Session) -> list[Session]:
+    """Its own, or from inside a fork that has none, that one and its siblings."""
+    for origin in (session.id, session.forked_from if session.fork else None):
+        if origin and (forks := [each for each in app.store.sessions.forks_of(origin) if each.fork]):
+            return forks
+    if session.fork:
+        # The original has been removed.
+        gone = start_of(app, session).details.get("origin")
+        orphans = [each for each in app.store.sessions.recent(None) if each.fork and not each.forked_from]
+        siblings = [each for each in orphans if gone and start_of(app, each).details.get("origin") == gone]
+        return sorted(siblings or [session], key=lambda each: each.created)
+    raise CtxproxyError(f"Session {label(session)} has no forks. Make some with `ctxproxy fork -n 2`.")
+
+
+def comparison(app: App, forks: Sequence[Session], check: str | None = None) -> list[Json]:
+    rows = [_row(app, fork) for fork in forks]
+    # One at a time: tests in two copies of a project may share a port or a database.
+    return [
+        row | {"check": _checked(app, check, fork) if check else None} for row, fork in zip(rows, forks, strict=True)
+    ]
+
+
+def changes_made(app: App, fork: Session) -> list[Change]:
+    if fork.fork == "folder" and Path(fork.workspace).is_dir():
+        return without_ignored(app.files.diff(start_of(app, fork).details["tree"], observe(app, fork.workspace).tree))
+    return without_ignored(squash(changes_of(app, [node.id for node in own_branch(app, fork)])))
+
+
+def difference(app: App, first: Session, second: Session) -> list[Change]:
+    """Files that differ only in naming each fork's own folder are the same."""
+    changes = without_ignored(app.files.diff(observe(app, first.workspace).tree, observe(app, second.workspace).tree))
+    for each in (first, second):
+        changes = for_the_original(app, each, changes) if each.fork else changes
+    return changes
+
+
+def _row(app: App, fork: Session) -> Json:
+    branch = own_branch(app, fork)
+    turns, steps = turns_of(branch), [step for step in steps_of(branch) if step.kind == "main"]
+    # A fork takes over the earlier calls of an original that is removed.
+    since = start_of(app, fork).after if fork.fork else 0
+    own = [node for node in app.store.nodes.of_session(fork.id) if node.seq > since]
+    frames = app.store.frames.many([node.id for node in own])
+    used = [frame for frame in frames.values() if frame.input_tokens is not None]
+    ends = app.store.frames.many([turn.steps[-1].id for turn in turns])
+    answers = [part.text for part in parts_of(app, steps[-1]) if part.kind == "answer"] if steps else []
+    return {
+        "session": fork.id,
+        "name": fork.name,
+        "dir": fork.workspace,
+        "state": "working" if is_working(app, fork) else "idle",
+        "turns": len(turns),
+        "prompt": turns[0].prompt if turns else None,
+        "answer": "".join(answers) or None,
+        "files": [asdict(summary) for summary in summarize(app.files, changes_made(app, fork))],
+        "input_tokens": sum(frame.input_tokens or 0 for frame in used) if used else None,
+        "output_tokens": sum(frame.output_tokens or 0 for frame in used) if used else None,
+        "cost_usd": total_cost(app, used),
+        "seconds": round(
+            sum(
+                (end.ended or turn.first.time) - turn.first.time
+                for turn in turns
+                if (end := ends.get(turn.steps[-1].id))
+            ),
+            1,
+        ),
+    }
+
+
+def _checked(app: App, command: str, fork: Session) -> Json:
+    if not Path(fork.workspace).is_dir():
+        return {"command": command, "status": None, "passed": False, "output": "The fork's folder is gone."}
+    done = subprocess.run(
+        command,
+        shell=True,
+        cwd=fork.workspace,
+        env=environment_in(app, fork.workspace),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    output = done.stdout.decode(errors="replace").strip()[-_CHECK_OUTPUT_KEPT:]
+    return {"command": command, "status": done.returncode, "passed": done.returncode == 0, "output": output}

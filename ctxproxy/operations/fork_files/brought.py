@@ -1,0 +1,26 @@
+"""The changes of steps that ran in another folder, as a fork or a pick has brought them to this one."""
+
+from collections.abc import Sequence
+
+from ctxproxy.authorship.attribution import changes_of
+from ctxproxy.operations.fork_files.moves import Moves
+from ctxproxy.state.app import App
+from ctxproxy.workspace import Change, Entry
+from ctxproxy.workspace.model import has_content
+
+
+def brought_changes(app: App, workspace: str, step_ids: Sequence[str], now: str) -> list[Change]:
+    """A file that arrived with this folder's path in place of the other's would else seem changed by someone."""
+    changes = changes_of(app, step_ids)
+    moves = Moves({app.store.nodes.get(each).workspace: workspace for each in step_ids if app.store.nodes.has(each)})
+
+    def names_another(entry: Entry | None) -> bool:
+        return has_content(entry) and moves.text(data := app.files.read(entry.digest)) != data
+
+    last = {change.path: change.after for change in changes}
+    adapted = {path for path in last if names_another(last[path]) and not names_another(app.files.entry(now, path))}
+    return [
+        each
+        for change in changes
+        for each in (moves.changes(app.files, [change]) if change.path in adapted else [change])
+    ]

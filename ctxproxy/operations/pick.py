@@ -1,0 +1,108 @@
+"""Pick: a fork's files and conversation come back to the session that it came from."""
+
+import os
+from pathlib import Path
+
+from ctxproxy.authorship.attribution import attribute, changes_of, paths_changed
+from ctxproxy.authorship.observing import observe
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.model import Session
+from ctxproxy.lookup.forks import start_of
+from ctxproxy.lookup.sessions import is_working, label
+from ctxproxy.operations.fork import for_the_original
+from ctxproxy.operations.fork_files import fork_folders
+from ctxproxy.operations.fork_files.brought import brought_changes
+from ctxproxy.operations.planning import moving
+from ctxproxy.operations.planning.file_wish import NO_WISH, FileWish
+from ctxproxy.operations.planning.plans import Caution, Plan
+from ctxproxy.state.app import App
+from ctxproxy.store import Operation
+from ctxproxy.text import wording
+from ctxproxy.workspace import Change, Sides, display, git_head, plan_take_back, summarize, without_ignored
+
+
+def origin_of(app: App, fork: Session) -> Session:
+    origin = app.store.sessions.find(fork.forked_from)
+    if origin is None or not fork.fork:
+        raise CtxproxyError(
+            f"Session {label(fork)} is not a fork of a session in the store. `ctxproxy compare` lists this"
+            " session's forks."
+        )
+    return origin
+
+
+def plan_pick(app: App, session: Session, fork_id: str, files: FileWish = NO_WISH) -> Plan:
+    fork = app.store.sessions.get(fork_id)
+    if is_working(app, fork):
+        raise CtxproxyError(
+            f"Fork {label(fork)} is still working. Let its turn end, or quit its agent, and pick it then."
+        )
+    plan = moving.plan_conversation(app, session, "pick", f"pick {label(fork)}", fork.head)
+    plan.details |= {"fork": fork.id, "files": True}
+    if fork.workspace != session.workspace:
+        _plan_files(app, plan, fork, files)
+
+    def also(operation: Operation) -> None:
+        rules = app.store.rules
+        # An evict on either side since the fork changes what the other's thinking was signed over.
+        if rules.evicted(session.id) != rules.evicted(fork.id) or session.unsigned_through != fork.unsigned_through:
+            app.store.sessions.update(session, unsigned_through=operation.after)
+        rules.inherit(session.id, fork.id)
+
+    plan.also = also
+    return plan
+
+
+def _plan_files(app: App, plan: Plan, fork: Session, wish: FileWish) -> None:
+    session, start = plan.session, start_of(app, fork)
+    if not Path(fork.workspace).is_dir():
+        raise CtxproxyError(f"The fork's folder, {fork.workspace}, is gone. Put it back to pick the fork.")
+    theirs = observe(app, fork.workspace, full=True).tree
+    now = observe(app, session.workspace, full=True).tree
+    # Taking back the reverse of the fork's changes applies them, with the same merge as a rewind.
+    reverse = for_the_original(app, fork, app.files.diff(theirs, start.details["tree"]))
+    replaced = _replaced(app, session, start, now)
+    changes = [*reverse, *replaced]
+    if wish.take:
+        changes = wish.with_taken(changes, for_the_original(app, fork, app.files.diff(theirs, now)))
+    choices = wish.choices(Sides("this folder", f"the fork, {label(fork)}"))
+    restoring = plan_take_back(app.folder(session.workspace), now, changes, choices)
+    moving.adopt(app, plan, restoring, wish, changes)
+    plan.details |= {"tree": theirs, "by_person": _by_person(app, fork, start)}
+    if left := [f"{display(each.path)} ({each.reason})" for each in restoring.left if each.reason != "ignored"]:
+        plan.warnings.append(Caution("not-captured", f"These stay in the fork's folder: {wording.listed(left, 10)}."))
+    if moves := [f"{display(edit.source)} to {display(edit.path)}" for edit in restoring.edits if edit.source]:
+        plan.remarks.append(f"Moved as in the fork, though in no snapshot: {wording.listed(moves, 10)}.")
+    if remark := fork_folders.commits_remark(
+        Path(fork.workspace), start.details.get("git_head"), git_head(Path(fork.workspace))
+    ):
+        plan.warnings.append(Caution("head-moved", remark))
+    undone = {change.path for change in replaced}
+    staying = [each for each in changes_of(app, [step.id for step in plan.dropped]) if each.path not in undone]
+    note = f"[The work above was done in a copy of the project, and is now in {session.workspace}. Work only there."
+    if paths := [each.path for each in summarize(app.files, without_ignored(staying))]:
+        plan.remarks.append(f"What the dropped turns changed since the fork is kept: {wording.listed(paths)}.")
+    if paths := list(dict.fromkeys([*paths, *plan.kept, *map(display, restoring.marked)])):
+        note += f" These files have other changes too: {wording.listed(paths, 20)}."
+    plan.notes.append(note + "]")
+
+
+def _by_person(app: App, fork: Session, start: Operation) -> list[str]:
+    """The files in the fork that someone other than its agent changed, or may have."""
+    found = attribute(app, app.store.spans.after(fork.workspace, start.mark), fork.id, (), ())
+    others = [found.by_person, found.by_others, *found.unsure.values()]
+    return sorted({os.fsdecode(path) for changes in others for path in paths_changed(changes)})
+
+
+def _replaced(app: App, session: Session, start: Operation, now: str) -> list[Change]:
+    """What the fork is an alternative to: the steps that it went back over, and any fork picked since."""
+    given, store = start.details["replaces"], app.store
+    picks = {each.id for each in store.rules.operations(session.id) if each.kind == "pick" and not each.undone}
+    spans = [
+        span
+        for span in store.spans.after(session.workspace, given["from"] or 0)
+        if span.seq <= given["to"] or span.operation in picks
+    ]
+    kept = {node.id for node in store.nodes.path(given["head"])}
+    brought = brought_changes(app, session.workspace, given["imported"], now)
+    return [*brought, *attribute(app, spans, session.id, kept, ()).taken]

@@ -1,0 +1,1 @@
+"""What the operations share: a plan, its warnings, its text, and carrying it out."""

@@ -1,0 +1,170 @@
+"""Planning a move of the conversation and the files to another point: the common part of rewind, undo and redo."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from ctxproxy.authorship.attribution import Attribution, attribute, paths_changed
+from ctxproxy.authorship.observing import observe
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.model import Session
+from ctxproxy.history.refs import steps_of
+from ctxproxy.lookup.points import Point
+from ctxproxy.lookup.sizes import last_measured, size_after
+from ctxproxy.operations.fork_files.brought import brought_changes
+from ctxproxy.operations.planning import out_of_reach, plan_warnings
+from ctxproxy.operations.planning.file_wish import FileWish
+from ctxproxy.operations.planning.plans import Caution, Plan
+from ctxproxy.state.app import App
+from ctxproxy.text import wording
+from ctxproxy.workspace import (
+    Change,
+    Conflict,
+    NotSnapshotted,
+    RestorePlan,
+    Sides,
+    display,
+    is_within,
+    plan_take_back,
+    summarize,
+)
+
+
+def plan_conversation(app: App, session: Session, kind: str, description: str, target: str | None) -> Plan:
+    now, then = (steps_of(app.store.nodes.path(head)) for head in (session.head, target))
+    now_ids, then_ids = ({step.id for step in steps} for steps in (now, then))
+    plan = Plan(kind, session, description, target)
+    plan.dropped = [step for step in now if step.id not in then_ids]
+    plan.restored = [step for step in then if step.id not in now_ids]
+    if target != session.head:
+        require_spliceable(app, session)
+        plan.tokens_freed = _tokens_freed(app, session, target)
+    plan.warnings += plan_warnings.agent_working(app, session)
+    return plan
+
+
+def is_spliceable(app: App, session: Session) -> bool:
+    frame = app.store.frames.find(session.tip)
+    return frame is None or not frame.sealed
+
+
+def require_spliceable(app: App, session: Session) -> None:
+    if (frame := app.store.frames.find(session.tip)) and frame.sealed:
+        raise CtxproxyError(
+            f"The conversation of this session cannot be changed: {frame.sealed}"
+            " `ctxproxy rewind REF --only files` still works."
+        )
+
+
+def changes_since(app: App, session: Session, point: Point, *, is_undo: bool = False) -> tuple[str, Attribution]:
+    """The folder now, and who changed what since the point. Raises NotSnapshotted where that is not known."""
+    if point.mark is None:
+        raise NotSnapshotted(point.no_files)
+    if point.mark < app.store.pruning.horizon(session.workspace):
+        raise NotSnapshotted("retention has deleted snapshots that were taken since")
+    if not Path(session.workspace).is_dir():
+        raise NotSnapshotted(f"the folder {session.workspace} is gone")
+    now = observe(app, session.workspace, full=True).tree
+    kept = {node.id for node in app.store.nodes.path(point.head)}
+    dropped = {node.id for node in app.store.nodes.path(session.head)} - kept
+    spans = app.store.spans.after(session.workspace, point.mark)
+    if not all(app.files.has(tree) for span in spans for tree in (span.before, span.after)):
+        raise CtxproxyError(
+            "Snapshots that this needs are missing from the store, so nothing was changed."
+            " `--only conversation` rewinds without the files."
+        )
+    found = attribute(app, spans, session.id, kept, dropped, undoes_picks=is_undo)
+    found.taken[:0] = brought_changes(app, session.workspace, point.imported, now)
+    return now, found
+
+
+def plan_files(app: App, plan: Plan, point: Point, wish: FileWish, only: Sequence[bytes] = ()) -> None:
+    session = plan.session
+    now, found = changes_since(app, session, point, is_undo=plan.kind != "rewind")
+    changes = found.taken
+    if wish.take:
+        later = app.store.spans.after(session.workspace, point.mark or 0)
+        # An operation has no snapshot of its own: the first span after it begins with the folder of that time.
+        then = point.snapshot if plan.kind == "rewind" else later[0].before if later else now
+        if then is None:
+            raise NotSnapshotted(f"there is no snapshot {point.label}")
+        changes = wish.with_taken(changes, app.files.diff(then, now))
+    choices = wish.choices(Sides("yours, as it is now", f"as it was {point.label}"), only)
+    restoring = plan_take_back(app.folder(session.workspace), now, changes, choices)
+    adopt(app, plan, restoring, wish, changes)
+    undone = steps_of(app.store.nodes.path(session.head))
+    kept = {node.id for node in app.store.nodes.path(point.head)}
+    plan.warnings += plan_warnings.other_hands(app, plan, point, found, wish, choices)
+    plan.warnings += out_of_reach.beyond_reach(
+        app, session, now, [step for step in undone if step.id not in kept], restoring
+    )
+    plan.warnings += plan_warnings.head_moved(session, point)
+
+
+def adopt(app: App, plan: Plan, restoring: RestorePlan, wish: FileWish, changes: Sequence[Change]) -> None:
+    """Puts the edits in the plan, or refuses for a conflict."""
+    if restoring.conflicts and not wish.markers:
+        raise CtxproxyError(_conflict_message(plan, restoring.conflicts))
+    plan.edits, plan.files = restoring.edits, summarize(app.files, restoring.edits)
+    plan.merged = [os.fsdecode(path) for path in restoring.merged]
+    plan.warnings += plan_warnings.conflicts(restoring)
+    if not wish.keep:
+        return
+    if kept := [display(path) for path in paths_changed(changes) if is_within(path, wish.keep)]:
+        plan.remarks.append(f"Kept as they are now, as you asked: {wording.listed(kept, 10)}.")
+        plan.kept += kept
+    # A slip of the finger must not cost the file that it was meant to save.
+    workspace = os.fsencode(plan.session.workspace)
+    for path in wish.keep:
+        if not os.path.lexists(workspace + b"/" + path) and not any(is_within(each.path, [path]) for each in changes):
+            raise CtxproxyError(f"Nothing was changed: there is no {display(path)} to keep. Check the path.")
+
+
+def _conflict_message(plan: Plan, conflicts: Sequence[Conflict]) -> str:
+    shown = [
+        f"  {wording.harmless(display(e.path))}: {e.reason}\n{_indented(e.detail)}".rstrip() for e in conflicts[:10]
+    ]
+    count = wording.counted(len(conflicts), "file")
+    path = wording.harmless(shlex.quote(display(conflicts[0].path))) if len(conflicts) == 1 else "PATH"
+    whose, other = (
+        ("both folders have changed", "the fork's")
+        if plan.kind == "pick"
+        else (
+            "someone else changed too",
+            "the version of that time",
+        )
+    )
+    return "\n".join(
+        [
+            f"Nothing was changed: there is a conflict in {count} that {whose}.",
+            *shown,
+            "Run it again with one of these:",
+            f"  --keep {path}  leaves the file as it is now",
+            f"  --take {path}  overwrites it with {other}{', as --exact does with all' * (plan.kind == 'rewind')}",
+            "  --markers  writes both sides into it, between conflict markers",
+        ]
+    )
+
+
+def without_files(plan: Plan, reason: NotSnapshotted) -> None:
+    plan.warnings.append(Caution("not-captured", f"The files are left as they are: {str(reason).rstrip('.')}."))
+
+
+def _tokens_freed(app: App, session: Session, target: str | None) -> int | None:
+    now, then = size_after(app, session, session.head), size_after(app, session, target)
+    if now is None or then is None:
+        return None
+    first, second = last_measured(app, session.head), last_measured(app, target)
+    steps = [app.store.nodes.get(each.id) for each in (first, second) if each]
+    # The steps of a fork that has been removed belong to its heir, but keep their folder.
+    if not (first and second) or len({(step.session, step.workspace) for step in steps}) == 1:
+        return now - then
+    from ctxproxy.reports.context import preamble_tokens
+
+    # A fork's agent may have had other tools, as one that runs headless does. They do not move with its turns.
+    return now - preamble_tokens(app, first) - (then - preamble_tokens(app, second))
+
+
+def _indented(detail: str | None) -> str:
+    return "\n".join(f"      {wording.harmless(line)}" for line in (detail or "").splitlines()[:20])

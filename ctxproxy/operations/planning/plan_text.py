@@ -1,0 +1,82 @@
+"""A plan in words, the same in the terminal, in the chat and in a message."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Literal
+
+from ctxproxy.history.model import Node
+from ctxproxy.operations.planning.plans import Plan
+from ctxproxy.text import columns, wording
+from ctxproxy.workspace import FileSummary
+
+Tone = Literal["title", "heading", "plain", "added", "modified", "deleted", "warning", "quiet"]
+Line = tuple[Tone, str]
+_MOST_TURNS = 12
+_VERBS = {"added": "restore", "modified": "change", "deleted": "delete"}
+
+
+def plan_lines(plan: Plan, most_files: int | None = None) -> list[Line]:
+    lines: list[Line] = [("title", plan.description[0].upper() + plan.description[1:])]
+    for heading, steps in (("Leaves the conversation", plan.dropped), ("Comes into the conversation", plan.restored)):
+        if steps:
+            lines += [("heading", heading), *_turn_lines(steps)]
+    if plan.files:
+        lines += [("heading", "Files"), *file_lines(plan.files[:most_files], plan.merged, plan.kind)]
+        if most_files and len(plan.files) > most_files:
+            lines.append(("quiet", f"  and {len(plan.files) - most_files} more"))
+    else:
+        lines.append(("heading", "No file changes"))
+    if plan.tokens_freed:
+        verb = "shrinks" if plan.tokens_freed > 0 else "grows"
+        lines.append(("heading", f"The context {verb} by {wording.tokens(abs(plan.tokens_freed))} tokens"))
+    for note in plan.notes:
+        lines += [("heading", "Note for the model"), ("quiet", f"  {note}")]
+    lines += [("plain", remark) for remark in plan.remarks]
+    lines += [("warning", f"{warning.kind}: {warning.message}") for warning in plan.warnings]
+    return [(tone, wording.harmless(text)) for tone, text in lines]
+
+
+def plan_text(plan: Plan, most_files: int = 30) -> str:
+    return "\n".join(text for _, text in plan_lines(plan, most_files))
+
+
+def outcome_lines(plan: Plan, command: str = "ctxproxy") -> list[str]:
+    """What to do next, once a plan is applied."""
+    lines = [f"Done. `{command} {'redo' if plan.kind == 'undo' else 'undo'}` takes it back."]
+    if plan.dropped:
+        lines += [
+            "Type your next prompt."
+            if command == "ctx"
+            else "Type your next prompt in the agent, or start it again with `ctxproxy resume`.",
+            "The agent's own screen still shows the dropped turns. The model no longer sees them,"
+            " for as long as the agent runs through ctxproxy.",
+        ]
+    return lines
+
+
+def file_lines(files: Sequence[FileSummary], merged: Sequence[str] = (), kind: str = "rewind") -> Iterator[Line]:
+    width = min(max((columns.width_of(each.path) for each in files), default=0), 50)
+    for each in files:
+        counts = "binary" if each.added is None else f"+{each.added} -{each.removed}"
+        verb = (
+            "merge"
+            if each.path in merged
+            else "add"
+            if kind == "pick" and each.status == "added"
+            else _VERBS[each.status]
+        )
+        yield each.status, f"  {verb:<8}{columns.padded(each.path.replace(chr(10), '␊'), width)}  {counts}"
+
+
+def _turn_lines(steps: Sequence[Node]) -> list[Line]:
+    lines: list[Line] = []
+    for turn, grouped in groupby(steps, key=lambda step: step.turn):
+        first, *rest = grouped
+        if first.starts_turn:
+            lines.append(("plain", f"  turn {turn}  {columns.cut(wording.one_line(first.text or '', 64), 64)}"))
+        else:
+            lines.append(("plain", f"  steps {first.ref} to {rest[-1].ref}" if rest else f"  step {first.ref}"))
+    if len(lines) > _MOST_TURNS:
+        half = _MOST_TURNS // 2
+        lines[half:-half] = [("quiet", f"  and {len(lines) - 2 * half} more")]
+    return lines

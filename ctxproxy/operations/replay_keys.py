@@ -1,0 +1,92 @@
+"""Finding a key for a replay: in the memory of a running proxy, or in the provider's usual variable."""
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import asdict
+from urllib.parse import parse_qsl, urlsplit
+
+from ctxproxy.dialects.hosts import is_model_host, key_headers, key_variables
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.jsonio import Json
+from ctxproxy.lookup.sessions import IMPORTED
+from ctxproxy.network import Network
+from ctxproxy.operations.replay import Replay, send
+from ctxproxy.state.app import App
+
+_KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
+_SIGN_IN_TOKENS = ("Bearer sk-ant-oat", "Bearer ya29.", "AWS4-")
+_POLL_SECONDS = 0.05
+
+
+def reusable_credentials(url: str, headers: Mapping[str, str]) -> dict[str, str] | None:
+    """The headers that carry a call's API key, if it needs one. None for a sign-in, which is not ours to reuse."""
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    takes_no_key = is_model_host(host) and not key_variables(host)
+    is_sign_in = headers.get("authorization", "").startswith(_SIGN_IN_TOKENS) or "oauth" in headers.get(
+        "anthropic-beta", ""
+    )
+    if (
+        takes_no_key
+        or is_sign_in
+        or (host.endswith(".googleapis.com") and "authorization" in headers and "/openai/" not in url)
+    ):
+        return None
+    credentials = {name: headers[name] for name in _KEY_HEADERS if name in headers}
+    if key := dict(parse_qsl(parts.query)).get("key"):
+        credentials["x-goog-api-key"] = key
+    return credentials
+
+
+def replay(app: App, wish: Replay, network: Network, *, rerouted: bool = False) -> list[Json]:
+    """`rerouted` says that the person named a route for this replay, which a proxy's key would not follow."""
+    frame = app.store.frames.get(wish.frame)
+    if frame.upstream_whole is None:
+        raise CtxproxyError(
+            f"Frame {wish.frame} was answered by ctxproxy itself, so there is no request to send again."
+        )
+    parts = urlsplit(frame.url)
+    host = parts.hostname or ""
+    variables = key_variables(host)
+    key = next((os.environ[name] for name in variables if os.environ.get(name)), None)
+    if key and key.startswith("sk-ant-oat"):
+        key = None
+    if not (key and rerouted):
+        for proxy in app.store.jobs.key_holders(wish.session, parts.netloc):
+            if app.presence.is_held(proxy):
+                return _by_proxy(app, proxy, wish)
+    if key:
+        return send(app, wish, key_headers(host, parts.path, key), network)
+    if variables:
+        raise CtxproxyError(
+            f"A replay needs an API key, and no running proxy holds one for this session. Set {variables[0]}."
+            " A subscription's sign-in is never reused."
+        )
+    if frame.proxy == IMPORTED:
+        raise CtxproxyError("This step came from an export, whose URL is not trusted. Fork it instead.")
+    if is_model_host(host):
+        raise CtxproxyError(
+            f"{host} takes only a sign-in, which ctxproxy does not reuse. Record the session with an API key to"
+            " replay it."
+        )
+    if not frame.had_key:
+        return send(app, wish, {}, network)
+    raise CtxproxyError(
+        f"No usual variable holds a key for {host}, and another provider's key is never sent there."
+        " Replay while the agent runs through ctxproxy, which then holds the key in memory."
+    )
+
+
+def _by_proxy(app: App, proxy: str, wish: Replay) -> list[Json]:
+    job = app.store.jobs.submit(proxy, asdict(wish))
+    try:
+        while (result := app.store.jobs.result(job)) is None:
+            if not app.presence.is_held(proxy):
+                raise CtxproxyError("The proxy that held the key ended during the replay. Run the command again.")
+            time.sleep(_POLL_SECONDS)
+    finally:
+        app.store.jobs.delete(job)
+    if "error" in result:
+        raise CtxproxyError(result["error"])
+    return list(result["answers"])

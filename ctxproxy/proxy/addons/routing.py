@@ -1,0 +1,59 @@
+"""Sends each request on its way: to its route if it has one, and through the user's own proxy if there is one."""
+
+from urllib.parse import SplitResult
+
+from mitmproxy import connection, http
+
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.network import port_of, routed_path
+from ctxproxy.proxy.addons.tunnels import outer_credentials, refusal, via
+from ctxproxy.proxy.flows import facts, model_call
+from ctxproxy.proxy.service import Service
+
+
+class Routing:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def requestheaders(self, flow: http.HTTPFlow) -> None:
+        known, request, network = facts.get(flow), flow.request, self._service.network
+        if known is None or flow.response:
+            return
+        if network.records(request.host, request.port):
+            known.call = model_call(self._service, known.client, flow)
+        else:
+            self._service.traffic.tunnelled[f"{request.host}:{request.port}"] += 1
+        if route := network.route(request.host, request.port):
+            request.scheme, request.path = route.scheme, routed_path(route, request.path)
+            request.host, request.port = route.hostname or "", port_of(route)
+        try:
+            outer = network.outer_proxy(request.host, request.port, tls=request.scheme == "https")
+        except CtxproxyError as error:
+            known.call, flow.response = None, refusal(error)
+            return
+        if outer:
+            _send_through(outer, flow)
+        if known.call is None and "transfer-encoding" in request.headers:
+            request.stream = True
+
+    def request(self, flow: http.HTTPFlow) -> None:
+        # HTTP/2 needs no length, and mitmproxy adds none for an upstream that speaks only HTTP/1.
+        if flow.request.is_http2 and flow.request.raw_content:
+            flow.request.headers.setdefault("content-length", str(len(flow.request.raw_content)))
+
+    def responseheaders(self, flow: http.HTTPFlow) -> None:
+        # mitmproxy would hold a response back until it is whole.
+        if flow.response and flow.response.raw_content is None and flow.response.status_code != 101:
+            flow.response.stream = True
+
+
+def _send_through(outer: SplitResult, flow: http.HTTPFlow) -> None:
+    request = flow.request
+    if request.scheme == outer.scheme == "http" and not request.is_http2:
+        # Most proxies allow CONNECT only to port 443, so plain HTTP goes to them as a whole URL.
+        request.authority = request.host_header or f"{request.host}:{request.port}"
+        request.data.host, request.data.port = via(outer)[1]
+        request.headers.update(outer_credentials(outer))
+    elif flow.server_conn.via != via(outer):
+        flow.server_conn = connection.Server(address=(request.host, request.port))
+        flow.server_conn.via = via(outer)

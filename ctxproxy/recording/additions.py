@@ -1,0 +1,172 @@
+"""What a call adds to its conversation, and the rules that apply to a block from its first appearance on."""
+
+from functools import cache, cached_property
+
+from ctxproxy.agents import GENERIC, Leftovers, ToolCall
+from ctxproxy.context import sizes
+from ctxproxy.context.sizes import Output
+from ctxproxy.dialects import Block
+from ctxproxy.history.matching import Arrival
+from ctxproxy.history.model import Placement, Session
+from ctxproxy.history.moves import was_dropped
+from ctxproxy.history.splice import Owned, Splicer, substitution_keys
+from ctxproxy.operations.planning import stubs
+from ctxproxy.state.app import App
+
+
+class Additions:
+    """Making one stores its substitutions, so do that in the call's transaction."""
+
+    def __init__(self, app: App, arrival: Arrival, placement: Placement, session: Session) -> None:
+        self.app, self.arrival, self.placement, self.session = app, arrival, placement, session
+        self.splicer = Splicer(app.store, arrival.request.dialect, session)
+        self.live = self.splicer.own(placement.node, arrival.reading, placement.owners)
+        self.fresh = self._fresh()
+        self.edited: dict[Block, str] = {}
+        self.growth = 0
+        """How many blocks the splice added."""
+        if arrival.identity.kind != "side":
+            self._scrub()
+            self._unmerge()
+            self._guard()
+
+    @cached_property
+    def keys(self) -> dict[Block, str]:
+        owners = {each.owner for each in self.fresh}
+        return substitution_keys([each for each in self.live if each.owner in owners])
+
+    @cached_property
+    def calls(self) -> dict[Block, Block]:
+        """The call of each new result."""
+        owners = {each.owner for each in self.fresh}
+        waiting = [each for each in self.live if each.block.kind == "call" and each.owner in owners]
+        calls = {}
+        for each in self.fresh:
+            result = each.block
+            if result.kind == "result":
+                own = [call for call in waiting if call.owner == each.owner]
+                by_id = (call for call in own if result.call_id and call.block.call_id == result.call_id)
+                if call := next(by_id, None) or next((call for call in own if call.block.name == result.name), None):
+                    calls[result] = call.block
+                    waiting.remove(call)
+        return calls
+
+    @cached_property
+    def inputs(self) -> dict[Block, str]:
+        """The call's own prompts and notices, with which they are."""
+        reading, own = self.arrival.reading, self.placement.node.id
+        owned = zip(reading.anchors, self.placement.owners, strict=True)
+        return {reading.blocks[anchor.index]: anchor.kind for anchor, owner in owned if owner == own}
+
+    @property
+    def has_prompt(self) -> bool:
+        return "prompt" in self.inputs.values()
+
+    @property
+    def has_results(self) -> bool:
+        return any(each.block.kind == "result" for each in self.fresh)
+
+    def must_stop(self) -> bool:
+        """Whether the call brings nothing but what belongs to dropped steps."""
+        placement = self.placement
+        if self.arrival.is_aside:
+            return False
+        if placement.overtaken and (placement.is_retry or placement.node.kind == "subagent"):
+            return True
+        if self.has_prompt:
+            return False
+        has_news = any(self.edited.get(block) != "" for block in self.inputs)
+        if placement.overtaken:
+            return self.has_results or not has_news
+        return bool(self.inputs) and not has_news and not self.has_results
+
+    def outputs(self) -> list[Output]:
+        wanted = self.arrival.reading.prompts
+        shown = [Owned(self._as_shown(each.block), each.owner) for each in self.fresh]
+        pairs = [(each.block, new.block) for each, new in zip(self.fresh, shown, strict=True)]
+        keys = {
+            new: self.keys[old] for old, new in pairs if old in self.keys and (old.kind == "result" or old in wanted)
+        }
+        calls = {new: self.calls[old] for old, new in pairs if old in self.calls}
+        return sizes.outputs_of(shown, keys, calls, self.arrival.workspace)
+
+    def estimated_input(self) -> int:
+        return sum(sizes.estimate(self._as_shown(each.block)) for each in self.fresh if each.block.role != "assistant")
+
+    def _as_shown(self, block: Block) -> Block:
+        return self.splicer.dialect.with_text(block, self.edited[block]) if self.edited.get(block) else block
+
+    def _fresh(self) -> list[Owned]:
+        """The blocks that no earlier call has held."""
+        node, previous = self.placement.node, self.placement.previous
+        answered = previous.id if previous and previous.kind in ("main", "subagent") else node.sent_parent
+        fresh, in_answer = [], False
+        for each in self.live:
+            in_answer = in_answer or (each.owner == answered and each.block.role == "assistant")
+            if each.owner in self.placement.fresh or (in_answer and each.owner == answered):
+                fresh.append(each)
+        return fresh
+
+    def _scrub(self) -> None:
+        if not self.session.ruled:
+            return
+        calls = cache(self._dropped_and_kept)
+        leftovers = Leftovers(lambda: calls()[0], lambda: calls()[1], self._has_dropped_steps)
+        blocks = [each.block for each in self.fresh]
+        for block, text in self.arrival.profile.scrub(blocks, list(self.calls.values()), leftovers):
+            self._substitute(block, text)
+
+    def _unmerge(self) -> None:
+        """A script may join a prompt that got no answer to the next one, as lines of one text."""
+        store, node, session = self.app.store, self.placement.node, self.session
+        if not (session.ruled and session.tip and node.text and self.arrival.profile is GENERIC):
+            return
+        failed = store.nodes.get(session.tip)
+        if failed.said or not failed.text or failed.sent_parent != node.sent_parent or not was_dropped(store, failed):
+            return
+        for block in self.inputs:
+            if block.text.lstrip().startswith(f"{failed.text}\n") and (
+                rest := block.text.lstrip()[len(failed.text) :].strip()
+            ):
+                self._substitute(block, rest)
+                node.text = node.text.removeprefix(failed.text).strip()
+
+    def _has_dropped_steps(self) -> bool:
+        nodes = self.app.store.nodes
+        kept = {node.id for node in nodes.path(self.placement.node.parent)}
+        return any(node.id not in kept for node in nodes.of_kind(self.session.id, "main") if node.outcome == "complete")
+
+    def _dropped_and_kept(self) -> tuple[list[ToolCall], list[ToolCall]]:
+        store = self.app.store
+        kept = {node.id for node in store.nodes.path(self.placement.node.parent)}
+        steps = {
+            node.id
+            for node in (
+                *store.nodes.of_kind(self.session.id, "main"),
+                *store.nodes.lineage(self.placement.node.sent_parent),
+            )
+        }
+        evicted = {owner for owner, _ in store.rules.evicted(self.session.id)}
+        frames = store.frames.many(list(steps | kept))
+        dropped = [call for step, frame in frames.items() if step not in kept for call in frame.tool_calls]
+        # An evicted call's work stands, so only its target is of interest.
+        dropped += [
+            ToolCall("", call.name, call.target) for step in evicted & frames.keys() for call in frames[step].tool_calls
+        ]
+        return dropped, [call for step in (kept - evicted) & frames.keys() for call in frames[step].tool_calls]
+
+    def _guard(self) -> None:
+        limit = self.app.settings.guard
+        if not limit or self.arrival.request.headers.get("authorization", "").startswith("AWS4-"):
+            return
+        for each in self.fresh:
+            text = self.edited.get(each.block, each.block.text)
+            is_new = each.owner == self.placement.node.sent_parent
+            if each.block.kind == "result" and is_new and sizes.estimate_text(text) > limit:
+                self._substitute(each.block, stubs.guarded(self.app, self.session, text, limit))
+
+    def _substitute(self, block: Block, text: str) -> None:
+        owner = next(each.owner for each in self.fresh if each.block is block)
+        self.app.store.rules.substitute(self.session.id, owner, self.keys[block], text)
+        self.app.store.sessions.update(self.session, ruled=True)
+        self.edited[block] = text

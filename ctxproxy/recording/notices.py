@@ -1,0 +1,76 @@
+"""Alerts that a call gives rise to, bloat apart."""
+
+from pathlib import Path
+
+from ctxproxy.history.model import Node
+from ctxproxy.lookup.costs import cost_of
+from ctxproxy.lookup.sizes import in_context, window_of
+from ctxproxy.recording.admission import Admission
+from ctxproxy.recording.rewriting import LEAK
+from ctxproxy.state.app import App
+from ctxproxy.text import wording
+
+_SHORTEST_QUOTE = 8
+
+
+def check_request(app: App, admission: Admission) -> None:
+    node, arrival = admission.node, admission.arrival
+    if node.kind != "main" or node.step != 1:
+        return
+    if folder := arrival.profile.folder(arrival.request):
+        reported, workspace = Path(folder).resolve(), Path(node.workspace)
+        if not reported.is_relative_to(workspace) and not workspace.is_relative_to(reported):
+            message = (
+                f"The agent works in {folder}, but the snapshots cover {workspace}, so a rewind will not restore its"
+                f" files. Start it from that folder, or with `ctxproxy run --workspace {folder}`."
+            )
+            app.alert("workspace", f"{node.session}:{folder}", node.workspace, message, node)
+    if arrival.profile.name == "generic" and app.store.markers.is_set(node.workspace):
+        _check_for_quoted_turns(app, admission)
+
+
+def check_response(app: App, admission: Admission) -> None:
+    node, frame = admission.node, admission.frame
+    if frame.spliced and frame.status in (400, 422) and node.session:
+        message = (
+            f"The API refused a call that ctxproxy had changed: {wording.one_line(frame.error or '', 300)}"
+            " `ctxproxy undo` takes the last change back, and `ctxproxy ops` lists them all."
+        )
+        app.alert("refused", node.chain or node.id, node.workspace, message, node)
+    if node.kind == "main":
+        # The first look-up of a model is slow, and neither an alert nor `status` should be the one to wait for it.
+        cost_of(app, frame)
+    if node.kind == "main" and frame.context_tokens and app.settings.window_alert_share:
+        window = window_of(app, frame)
+        if window and frame.context_tokens >= window * app.settings.window_alert_share:
+            # Once for each stretch between compactions.
+            start = in_context(app.store.nodes.path(node.id))[0]
+            message = (
+                f"step {node.ref}: the context is {frame.context_tokens / window:.0%} full"
+                f" ({wording.tokens(frame.context_tokens)} of {wording.tokens(window)} tokens)."
+                " See what fills it: ctxproxy context"
+            )
+            app.alert("window", f"{node.session}:{start.id}", node.workspace, message, node)
+
+
+def _check_for_quoted_turns(app: App, admission: Admission) -> None:
+    """A script's own summary request cannot be told from a prompt, except that it quotes whole exchanges."""
+    node, store = admission.node, app.store
+    text = node.text or ""
+    for session in store.sessions.recent(node.workspace, 5):
+        if not session.ruled or session.agent != "generic":
+            continue
+        kept = {each.id for each in store.nodes.path(session.head)}
+        for step in store.nodes.lineage(session.tip):
+            if step.kind == "main" and step.id not in kept and _is_quoted(app, step, text):
+                app.alert("summary", node.id, node.workspace, LEAK, session=session.id)
+                return
+
+
+def _is_quoted(app: App, step: Node, text: str) -> bool:
+    if not step.text or len(step.text) < _SHORTEST_QUOTE or step.text not in text:
+        return False
+    frame = app.store.frames.get(step.id)
+    answer = app.store.frames.answer_blocks(frame)
+    after = text.partition(step.text)[2]
+    return any(said and said in after for block in answer if (said := block.name or block.text.strip()[:80]))

@@ -1,0 +1,122 @@
+"""Parsing a request at the cost of what is new in it.
+
+An agent resends its history with every call. Where the bytes repeat those of a recent request, the items parsed then
+serve again.
+"""
+
+import threading
+from bisect import bisect_left
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ctxproxy import jsonio
+from ctxproxy.dialects import Block, Dialect
+from ctxproxy.jsonio import Json
+from ctxproxy.recording.call import Call
+from ctxproxy.recording.layout import Layout, layout_of, path_to
+
+SMALLEST_BODY = 48_000
+"""Below this, parsing all of it costs too little to matter."""
+_KEPT_REQUESTS, _KEPT_BYTES = 4, 6_000_000
+_DEEPEST_KEPT = 100
+"""A request takes on the depth of the one that it repeats, which must not put it past any limit."""
+
+
+@dataclass(eq=False)
+class Parsed:
+    dialect: Dialect
+    content: bytes
+    body: Json
+    items: list[Json]
+    depth: int
+    """The body is nested no deeper than this."""
+    digests: dict[int, bytes] = field(default_factory=dict)
+    """Those that the store has worked out, by the `id` of each item."""
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return self.dialect.blocks(self.items)
+
+    @cached_property
+    def layout(self) -> Layout | None:
+        """None where the items are no list in the body."""
+        path = path_to(self.body, self.items)
+        return layout_of(self.content, path) if path else None
+
+
+class Parser:
+    def __init__(self) -> None:
+        self._recent: list[Parsed] = []
+        """Newest first."""
+        self._lock = threading.Lock()
+
+    def parse(self, call: Call, content: bytes) -> Parsed | None:
+        """None for a body that is no request that we know. The items may be shared with other results."""
+        if call.endpoint.action == "fetch":
+            return Parsed(call.dialect, content, {}, [], 0)
+        if len(content) < SMALLEST_BODY:
+            return _whole(call.dialect, content)
+        for earlier in self._recent:
+            if parsed := _continuing(call.dialect, content, earlier):
+                self._keep(parsed, in_place_of=earlier)
+                return parsed
+        if parsed := _whole(call.dialect, content):
+            self._keep(parsed)
+        return parsed
+
+    def _keep(self, parsed: Parsed, in_place_of: Parsed | None = None) -> None:
+        if parsed.depth > _DEEPEST_KEPT:
+            return
+        with self._lock:
+            kept: list[Parsed] = []
+            for each in (parsed, *self._recent):
+                if each is not in_place_of and sum(len(one.content) for one in (*kept, each)) <= _KEPT_BYTES:
+                    kept.append(each)
+            self._recent = kept[:_KEPT_REQUESTS]
+
+
+def _whole(dialect: Dialect, content: bytes) -> Parsed | None:
+    try:
+        body = jsonio.loads(content)
+    except ValueError:
+        return None
+    items = dialect.items(body) if isinstance(body, dict) else None
+    return None if items is None else Parsed(dialect, content, body, items, sum(1 for _ in jsonio.levels(body)))
+
+
+def _continuing(dialect: Dialect, content: bytes, earlier: Parsed) -> Parsed | None:
+    """None unless the request repeats most of the earlier one's items, byte for byte."""
+    known = earlier.layout
+    if known is None or not known.starts or earlier.dialect is not dialect:
+        return None
+    old, first = memoryview(earlier.content), known.starts[0]
+    start = content.find(old[first : min(first + 200, known.starts[-1])])
+    if start < 0:
+        return None
+    repeated = bisect_left(known.starts, True, key=lambda end: not content.startswith(old[first:end], start)) - 1
+    skipped = known.starts[repeated] - first
+    if 2 * skipped <= known.end - first:
+        return None
+
+    rest = _whole(dialect, content[:start] + content[start + skipped :])
+    # The bytes must have been found at the start of the same list, and nowhere else.
+    if not (rest and (new := rest.layout) and new.path == known.path and new.starts[:1] == [start]):
+        return None
+    items = earlier.items[:repeated]
+    rest.items[:0] = items
+    digests = {id(item): digest for item in items if (digest := earlier.digests.get(id(item)))}
+    parsed = Parsed(dialect, content, rest.body, rest.items, max(rest.depth, earlier.depth), digests)
+    starts = [*(each - first + start for each in known.starts[:repeated]), *(each + skipped for each in new.starts)]
+    parsed.layout = Layout(new.path, new.key, starts, new.end + skipped)
+    parsed.blocks = _blocks_of(parsed.items, earlier, repeated)
+    return parsed
+
+
+def _blocks_of(items: list[Json], earlier: Parsed, repeated: int) -> list[Block]:
+    dialect, known = earlier.dialect, earlier.blocks
+    start = next((at for at in reversed(range(repeated)) if dialect.starts_afresh(items[at])), 0)
+    later = {id(item) for item in earlier.items[start:]}
+    return known[: bisect_left(known, True, key=lambda block: id(block.item) in later)] + dialect.blocks(items[start:])
+
+
+parse = Parser().parse

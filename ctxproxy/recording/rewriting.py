@@ -1,0 +1,58 @@
+"""The body that goes upstream under a session's rules."""
+
+from ctxproxy.history.transcript import transcript
+from ctxproxy.jsonio import Json
+from ctxproxy.recording.additions import Additions
+from ctxproxy.recording.shortcuts import Recipe
+from ctxproxy.state.app import App
+
+LEAK = (
+    "The agent asked for a summary with the history written into one text, which ctxproxy cannot cut."
+    " Dropped turns may be back in the summary. Rewind to before it, or start a new conversation."
+)
+
+
+def rewritten(app: App, additions: Additions, recipe: Recipe | None = None) -> Json:
+    """The request's own body, the same object, where the rules change nothing. A fitting `recipe` saves time."""
+    arrival, node, splicer = additions.arrival, additions.placement.node, additions.splicer
+    request, reading = arrival.request, arrival.reading
+    if not reading.anchors:
+        return request.body
+    if arrival.is_aside and additions.placement.previous is None:
+        return _with_true_transcript(app, additions) if node.kind == "compaction" else request.body
+    has_tools = request.endpoint.action == "count" or bool(request.dialect.tools(request.body))
+    in_part = node.kind == "side" and not (node.sent_parent and has_tools)
+    blocks = [each.block for each in splicer.upstream(node, additions.live, arrival.profile, in_part=in_part)]
+    if blocks == reading.blocks:
+        return request.body
+    additions.growth = len(blocks) - len(reading.blocks)
+    if recipe and recipe.fits(request.body, reading.blocks, blocks):
+        return recipe.applied(request.body)
+    return request.dialect.join(request.body, [*reading.preamble, *blocks], stored=splicer.stored)
+
+
+def _with_true_transcript(app: App, additions: Additions) -> Json:
+    """For a summary request that holds the history as one text. That text is written afresh from the branch."""
+    arrival, session = additions.arrival, additions.session
+    request, blocks = arrival.request, list(arrival.request.blocks)
+    if not _differs_from_agent(app, additions):
+        return request.body
+
+    def branch_as_text() -> str:
+        return transcript([each.block for each in additions.splicer.through(session.head)])
+
+    for at, block in enumerate(blocks):
+        if block.kind == "text" and (text := arrival.profile.with_transcript(block.text, branch_as_text)):
+            blocks[at] = request.dialect.with_text(block, text)
+            return request.dialect.join(request.body, blocks)
+    app.alert("summary", additions.placement.node.id, session.workspace, LEAK, session=session.id)
+    return request.body
+
+
+def _differs_from_agent(app: App, additions: Additions) -> bool:
+    store, session = app.store, additions.session
+    if session.tip is None or session.tip != session.head:
+        return True
+    return store.frames.get(session.tip).spliced or store.rules.changed_since(
+        session.id, store.nodes.get(session.tip).seq
+    )

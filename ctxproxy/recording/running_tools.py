@@ -1,0 +1,174 @@
+"""The time in which a frame's tool calls may be at work: from its response to the request with their results."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ctxproxy.agents.claims import claims_of, is_refusal
+from ctxproxy.authorship.attribution import calls_of
+from ctxproxy.authorship.evidence import changed_at
+from ctxproxy.authorship.observing import observe
+from ctxproxy.dialects import Block
+from ctxproxy.history.model import Node
+from ctxproxy.state.activity import Watch, file_clock
+from ctxproxy.state.app import App
+from ctxproxy.store.damage import STORE_ERRORS
+from ctxproxy.store.tables.spans import Running, State
+
+if TYPE_CHECKING:
+    from ctxproxy.state.processes import Address, Family
+
+_FIRST_PAUSE_SECONDS = 0.05
+"""Before a snapshot of our own. A quick tool's results arrive sooner, and bring theirs."""
+_LONGEST_PAUSE_SECONDS = 60.0
+_SCAN_SECONDS = 1.0
+_LAST_MOMENT_NS = 10**9
+
+
+class RunningTools:
+    def __init__(self, app: App, node: Node, proxy: str) -> None:
+        assert node.session
+        self._app, self._node = app, node
+        self._running = Running(node.id, node.origin or node.id, node.session, node.workspace, node.client, 0)
+        self._proxy = proxy
+        self._family: Family | None = None
+        self._began: int | None = None
+        self._has_started = False
+        self._busy = threading.Lock()
+        self._pause, self._next_look = _FIRST_PAUSE_SECONDS, 0.0
+
+    def find_agent(self, peer: "Address") -> None:
+        self._family = self._app.activity.family_of(peer)
+
+    def response_passes(self) -> None:
+        """It answers at once."""
+        self._began = file_clock()
+
+    def start(self) -> None:
+        with self._app.store.transaction():
+            if self._has_started:
+                return
+            self._has_started, self._running.since = True, time.time()
+            if self._family:
+                watch = Watch(self._family, self._began or file_clock(), self._on_quiet, self._on_job_end)
+                self._running.proxy = self._proxy
+                self._app.activity.start(self._node.id, watch)
+            self._app.store.spans.start(self._running)
+
+    def response_ends(self, calls: Sequence[Block]) -> None:
+        """Call it in the transaction that stores the response."""
+        app = self._app
+        if not calls:
+            self._has_started = True
+            app.activity.stop(self._node.id)
+            app.store.spans.stop(self._node.id)
+            return
+        self.start()
+        claims = claims_of(calls)
+        app.activity.expect(self._node.id, claims.commands)
+        for job in () if claims.only_looks else app.store.spans.running(self._node.workspace, with_jobs=True):
+            if job.is_job and job.session == self._node.session and (watch := app.activity.current(job.frame)):
+                watch.is_disturbed = True
+
+    def _on_quiet(self) -> None:
+        """What the person saves during a wait is captured before a tool can write over it."""
+        folder = self._app.folder(self._node.workspace)
+        if time.monotonic() < self._next_look:
+            return
+        if folder.has_news or not folder.watching:
+            self._in_background(self._look)
+        else:
+            self._pause = _FIRST_PAUSE_SECONDS
+
+    def _look(self) -> None:
+        is_watched = self._app.folder(self._node.workspace).watching
+        time.sleep(_FIRST_PAUSE_SECONDS if is_watched else _SCAN_SECONDS)
+        began = time.monotonic()
+        try:
+            if (watch := self._app.activity.current(self._node.id)) and watch.is_quiet:
+                observe(self._app, self._node.workspace)
+        finally:
+            self._next_look = time.monotonic() + max(self._pause, 10 * (time.monotonic() - began))
+            # A file that never stops changing must not fill the store.
+            self._pause = min(self._pause * (2 if is_watched else 1.2), _LONGEST_PAUSE_SECONDS)
+
+    def _on_job_end(self) -> None:
+        self._in_background(self._end_job)
+
+    def _end_job(self) -> None:
+        """A job that the agent did nothing but wait for is a slow command like any other."""
+        app, running = self._app, self._running
+        watch = app.activity.current(running.frame)
+        try:
+            observe(app, running.workspace)
+        finally:
+            app.activity.stop(running.frame)
+            app.store.spans.stop(running.frame)
+        if watch and not watch.is_disturbed:
+            # Once the turn is over the person is at work again, and only what the command names is surely its own.
+            _relabel(app, running, lambda _, state: state if state != "job" else "stray" if watch.outlived else "call")
+
+    def _in_background(self, work: Callable[[], None]) -> None:
+        def guarded() -> None:
+            try:
+                # Safe to ignore: the next frame's snapshot meets the same fault, and tells the user.
+                with suppress(*STORE_ERRORS):
+                    work()
+            finally:
+                self._busy.release()
+
+        if self._busy.acquire(blocking=False):
+            threading.Thread(target=guarded, name="ctxproxy-look", daemon=True).start()
+
+
+def end_turn(app: App, node: Node) -> None:
+    for job in app.store.spans.running(node.workspace, with_jobs=True):
+        if job.is_job and job.session == node.session and (watch := app.activity.current(job.frame)):
+            watch.outlived = True
+
+
+def stop(app: App, running: Running, results: Sequence[Block] | None) -> None:
+    """Call it after the snapshot that closes this time. `results` is None for calls that were interrupted."""
+    spans, watch = app.store.spans, app.activity.current(running.frame)
+    has_run = results is not None and not any(map(is_refusal, results))
+    with app.store.transaction():
+        if has_run:
+            spans.settle_doubt(running, "interrupted")
+        if has_run and watch and spans.owners_in(running):
+            _review(app, running, watch)
+        if has_run and watch and watch.ours:
+            watch.is_job = True
+            spans.start(replace(running, is_job=True))
+        else:
+            app.activity.stop(running.frame)
+            spans.stop(running.frame)
+
+
+def _review(app: App, running: Running, watch: Watch) -> None:
+    """The calls did run. Where no process of theirs was seen, it was not for want of one."""
+    claims, saw = claims_of(calls_of(app, running.frame)), watch.saw
+    if claims.runs_commands and saw == {"idle"}:
+        # They run on another machine, or in the agent's own process.
+        for owner in app.store.spans.owners_in(running):
+            app.store.spans.revise(replace(owner, evidence=None))
+    elif claims.runs_commands and saw.isdisjoint(("call", "brief")):
+        _relabel(app, running, lambda _, state: "call" if state == "stray" else state)
+    elif claims.unknown or (claims.runs_commands and not watch.family.notices_brief):
+        # A tool's result follows its work at once, while the person's edit and their permission take longer.
+        since = file_clock() - _LAST_MOMENT_NS
+        _relabel(
+            app,
+            running,
+            lambda path, state: "brief" if changed_at(running.workspace, os.fsencode(path)) > since else state,
+        )
+
+
+def _relabel(app: App, running: Running, label: Callable[[str, State], State]) -> None:
+    for owner in app.store.spans.owners_in(running):
+        if owner.evidence:
+            states = {path: label(path, state) for path, state in owner.evidence.items()}
+            app.store.spans.revise(replace(owner, evidence={p: s for p, s in states.items() if s != "call"}))

@@ -1,0 +1,58 @@
+"""A session in one line."""
+
+from ctxproxy.history.model import Session
+from ctxproxy.jsonio import Json
+from ctxproxy.lookup.sizes import size_after, total_cost
+from ctxproxy.reports import bloat_text, views
+from ctxproxy.reports.bloat import Bloat
+from ctxproxy.state.app import App
+from ctxproxy.text import wording
+
+_LONGEST_TARGET = 16
+
+
+def session_here(app: App, workspace: str, conversation: str | None) -> Session | None:
+    """`conversation` is Claude Code's own id, where that is who asks."""
+    if conversation and (node := app.store.nodes.latest_of(conversation)):
+        return app.store.sessions.find(node.session)
+    latest = next(iter(app.store.sessions.recent(workspace, 1)), None)
+    is_another = latest and conversation and latest.agent == "claude" and latest.conversation
+    return None if is_another else latest
+
+
+def status_json(app: App, session: Session) -> Json:
+    row, bloat = views.session_json(app, session), Bloat(app, session)
+    frames = app.store.frames.many([node.id for node in app.store.nodes.of_session(session.id)])
+    worst = None
+    if bloat.findings:
+        finding = bloat.findings[0]
+        worst = {
+            "target": bloat_text.short_target(finding.first, _LONGEST_TARGET),
+            "tokens": finding.tokens,
+            "command": f"ctxproxy {bloat.verbs(finding)[0]} {finding.first.step}",
+        }
+    # The figure that the provider reported holds until a rewind or an eviction changes what comes next.
+    has_changed = session.tip and app.store.rules.changed_since(session.id, app.store.nodes.get(session.tip).seq)
+    return {
+        "session": session.id,
+        "turns": row["turns"],
+        "state": row["state"],
+        "context_tokens": size_after(app, session, session.head) if has_changed else row["context_tokens"],
+        "window": bloat.window,
+        "cost_usd": total_cost(app, list(frames.values())),
+        "findings": len(bloat.findings),
+        "bloat": worst,
+    }
+
+
+def status_line(status: Json) -> str:
+    parts = [f"turn {status['turns']}"]
+    if tokens := status["context_tokens"]:
+        share = f" ({bloat_text.share(tokens / status['window'])})" if status["window"] else " tokens"
+        parts.append(f"{wording.tokens(tokens)}{share}")
+    if worst := status["bloat"]:
+        more = f" +{status['findings'] - 1}" if status["findings"] > 1 else ""
+        parts.append(f"bloat: {worst['target']} {wording.tokens(worst['tokens'])}{more}, {worst['command']}")
+    elif status["cost_usd"] is not None:
+        parts.append(f"{wording.dollars(status['cost_usd'])} at API prices")
+    return wording.harmless(" | ".join(parts))

@@ -1,0 +1,166 @@
+"""The JSON that commands print about sessions, turns, frames and operations."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+from ctxproxy.authorship.attribution import changes_of
+from ctxproxy.history.model import STEP_KINDS, Node, Session
+from ctxproxy.history.refs import Turn, steps_of, turns_of
+from ctxproxy.jsonio import Json
+from ctxproxy.lookup.sessions import is_working
+from ctxproxy.lookup.sizes import cost_of, last_measured, total_cost, window_of
+from ctxproxy.state.app import App
+from ctxproxy.store import Alert, Frame, Operation
+from ctxproxy.workspace import MissingData, summarize, without_ignored
+
+
+def iso(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds")
+
+
+def session_json(app: App, session: Session) -> Json:
+    frame = last_measured(app, session.head)
+    return {
+        "id": session.id,
+        "name": session.name,
+        "agent": session.agent,
+        "dialect": session.dialect,
+        "model": session.model,
+        "dir": session.workspace,
+        "turns": app.store.nodes.get(session.head).turn if session.head else 0,
+        "context_tokens": frame.context_tokens if frame else None,
+        "window": window_of(app, frame) if frame else None,
+        "state": "working" if is_working(app, session) else "idle",
+        "forked_from": session.forked_from,
+        "updated": iso(session.updated),
+    }
+
+
+def log_json(app: App, session: Session) -> list[Json]:
+    turns = turns_of(app.store.nodes.path(session.head))
+    return [turn_json(app, turn, before) for before, turn in zip([None, *turns], turns, strict=False)][::-1]
+
+
+def turn_json(app: App, turn: Turn, before: Turn | None) -> Json:
+    ids = [step.id for step in turn.steps]
+    frames = app.store.frames.many(ids)
+    own = [frames[step] for step in ids if step in frames]
+    subagents = [node.id for step in ids for node in app.store.nodes.subagents_of(step)]
+    sizes = [frame.context_tokens for frame in own if frame.context_tokens]
+    return {
+        "ref": str(turn.number),
+        "frame": turn.first.id,
+        "parent": before.first.id if before else None,
+        "session": turn.first.session,
+        "prompt": turn.prompt,
+        "time": iso(turn.first.time),
+        "steps": len(own),
+        "context_tokens": sizes[-1] if sizes else None,
+        "cost_usd": total_cost(app, [*own, *app.store.frames.many(subagents).values()]),
+        "files": files_json(app, ids),
+        "recorded": turn.first.kind != "unseen",
+    }
+
+
+def branch_frames_json(app: App, session: Session) -> list[Json]:
+    steps = [step for step in steps_of(app.store.nodes.path(session.head)) if step.kind == "main"]
+    return frames_json(app, steps, {step.id for step in steps})
+
+
+def workspace_frames_json(app: App, workspace: str) -> list[Json]:
+    current = {
+        node.id for session in app.store.sessions.recent(workspace) for node in app.store.nodes.path(session.head)
+    }
+    return frames_json(app, app.store.nodes.calls_in(workspace), current)
+
+
+def frames_json(app: App, nodes: Sequence[Node], on_branch: set[str]) -> list[Json]:
+    frames = app.store.frames.many([node.id for node in nodes])
+    return [frame_json(app, node, frames[node.id], node.id in on_branch) for node in nodes if node.id in frames]
+
+
+def on_their_branches(app: App, nodes: Sequence[Node]) -> set[str]:
+    """The ids of those that are on the current branch of their own session."""
+    sessions = filter(None, map(app.store.sessions.find, {node.session for node in nodes}))
+    current = {(session.id, node.id) for session in sessions for node in app.store.nodes.path(session.head)}
+    return {node.id for node in nodes if (node.session, node.id) in current}
+
+
+def frame_json(app: App, node: Node, frame: Frame, on_branch: bool) -> Json:
+    cost = cost_of(app, frame)
+    is_step = node.kind == "main"
+    return {
+        "id": node.id,
+        "session": node.session,
+        "ref": node.ref if on_branch and is_step else None,
+        "kind": node.kind,
+        "parent": node.parent,
+        "origin": node.origin if node.kind == "subagent" else None,
+        "subagent_frames": [each.id for each in app.store.nodes.subagents_of(node.id)] if is_step else [],
+        "time": iso(node.time),
+        "dialect": frame.dialect,
+        "model": frame.model,
+        "url": frame.url,
+        "status": frame.status,
+        "complete": node.outcome == "complete",
+        "error": frame.error,
+        "spliced": frame.spliced,
+        "snapshot": frame.snapshot is not None,
+        "no_snapshot": frame.no_snapshot,
+        "input_tokens": frame.input_tokens,
+        "cache_read_tokens": frame.cache_read_tokens,
+        "cache_write_tokens": frame.cache_write_tokens,
+        "output_tokens": frame.output_tokens,
+        "cost_usd": None if cost is None else round(cost, 6),
+        "tool_calls": calls_json(node, frame),
+        "files": files_json(app, [node.id]) if is_step and frame.tool_calls else [],
+    }
+
+
+def calls_json(node: Node, frame: Frame) -> list[Json]:
+    return [{"name": call.name, "target": call.target.removeprefix(f"{node.workspace}/")} for call in frame.tool_calls]
+
+
+def files_json(app: App, step_ids: Sequence[str]) -> list[Json]:
+    """What consecutive steps changed."""
+    saved = app.store.summaries.find(step_ids) if step_ids else []
+    return _summarised(app, step_ids) if saved is None else saved
+
+
+def save_summaries(app: App, last_step: Node) -> None:
+    """For a turn that has ended, and for each of its steps, so that listing them stays quick."""
+    steps = [step.id for step in turns_of(app.store.nodes.path(last_step.id))[-1].steps]
+    for step_ids in (steps, *([step] for step in steps)):
+        if app.store.summaries.find(step_ids) is None:
+            known = app.store.summaries.changes_known(step_ids)
+            app.store.summaries.save(step_ids, known, _summarised(app, step_ids))
+
+
+def _summarised(app: App, step_ids: Sequence[str]) -> list[Json]:
+    try:
+        return [asdict(summary) for summary in summarize(app.files, without_ignored(changes_of(app, step_ids)))]
+    except MissingData:
+        return []
+
+
+def operation_json(operation: Operation) -> Json:
+    return {
+        "id": operation.id,
+        "kind": operation.kind,
+        "time": iso(operation.time),
+        "description": operation.description,
+        "undone": operation.undone,
+    }
+
+
+def alert_json(app: App, alert: Alert) -> Json:
+    node = app.store.nodes.find(alert.node) if alert.node else None
+    return {
+        "time": iso(alert.time),
+        "kind": alert.kind,
+        "session": alert.session,
+        "ref": node.ref if node and node.kind in STEP_KINDS else None,
+        "frame": alert.node,
+        "message": alert.message,
+    }

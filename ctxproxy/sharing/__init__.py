@@ -1,0 +1,1 @@
+"""Moving a session to another machine: as a file that can be imported, or as Markdown."""

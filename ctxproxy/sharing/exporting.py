@@ -1,0 +1,186 @@
+"""A session as the lines of an export file."""
+
+import gzip
+import os
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any, BinaryIO
+
+from ctxproxy import jsonio
+from ctxproxy.dialects import DIALECTS
+from ctxproxy.history.anchors import key_of
+from ctxproxy.history.grafts import witness_of
+from ctxproxy.history.model import Node, Session
+from ctxproxy.sharing import records
+from ctxproxy.sharing.branch import Branch
+from ctxproxy.sharing.gathering import Exported, as_stored, needed_nodes, settle_files
+from ctxproxy.sharing.ignored import Ignored
+from ctxproxy.sharing.masking import Masker
+from ctxproxy.sharing.masking.env_files import EnvFiles
+from ctxproxy.sharing.packing import TreePacker, ValuePacker
+from ctxproxy.state.app import App
+from ctxproxy.store import Frame, Owner, Span
+from ctxproxy.store.tables.spans import State
+
+_TYPES = {kind: name for name, kind in records.KINDS.items()}
+
+
+def write_session(app: App, session: Session, masker: Masker, stream: BinaryIO, *, all_branches: bool = False) -> None:
+    settle_files(app, session)
+    with app.files.uncollected(), gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
+        for record in _Export(app, session, masker, all_branches).lines():
+            fields = {"json": record.json} if isinstance(record, records.Leaf) else asdict(record)
+            packed.write(jsonio.dumps({"type": _TYPES[type(record)], **fields}) + b"\n")
+
+
+class _Export:
+    def __init__(self, app: App, session: Session, masker: Masker, all_branches: bool) -> None:
+        self._app, self._session, self._masker, self._all_branches = app, session, masker, all_branches
+        branch = Branch(app, session)
+        nodes = needed_nodes(app, session) if all_branches else branch.nodes()
+        self._ignored, self._values = Ignored(app, session, nodes), ValuePacker(masker)
+        EnvFiles(app, masker).read(self._ignored.workspaces)
+        self._nodes: list[Node] = []
+        self._calls: dict[str, tuple[Frame, dict[Any, int]]] = {}
+        for each in as_stored(app, nodes) if all_branches else branch.exported():
+            self._add(each)
+        self._places = {node.id: at for at, node in enumerate(self._nodes)}
+        self._spans = [
+            span
+            for span in app.store.spans.of_steps(list(self._places))
+            if app.files.has(span.before) and app.files.has(span.after) and (all_branches or branch.has_span(span))
+        ]
+        snapshots = {frame.snapshot for frame, _ in self._calls.values() if frame.snapshot}
+        sides = {tree for span in self._spans for tree in (span.before, span.after)}
+        self._trees = TreePacker(app.files, masker, self._ignored, filter(app.files.has, snapshots | sides))
+
+    def _add(self, given: Exported) -> None:
+        self._nodes.append(given.node)
+        self._masker.learn([given.node.text, given.left_out])
+        if given.frame:
+            dialect, numbers = DIALECTS[given.frame.dialect], {}
+            bodies = {column: body for column, body in given.bodies.items() if body is not None}
+            for column, body in bodies.items():
+                if id(body) not in numbers:
+                    clean = self._ignored.response if column == "response" else self._ignored.request
+                    if (shown := clean(dialect, body)) is not body:
+                        self._masker.learn(body)
+                    numbers[id(body)] = self._values.add(shown)
+            self._calls[given.node.id] = given.frame, {column: numbers[id(body)] for column, body in bodies.items()}
+
+    def lines(self) -> Iterator[Any]:
+        # These come first, so that the masker has seen everything before it masks anything.
+        nodes = [self._node(node) for node in self._nodes]
+        changes = [self._change(span) for span in self._spans]
+        yield records.Header(records.FORMAT, records.VERSION)
+        yield from self._values.masked()
+        yield from self._trees.masked()
+        for node in nodes:
+            node.text = self._masker.json(node.text)
+            if node.call:
+                call = node.call
+                call.error, call.url, call.no_snapshot = self._masker.json([call.error, call.url, call.no_snapshot])
+            yield node
+        yield from changes
+        yield from self._substitutions()
+        yield from self._outputs()
+        session = self._session
+        folders = self._masker.json(list(dict.fromkeys(node.workspace for node in self._nodes)))
+        yield records.Session(session.agent, session.dialect, session.model, self._places[session.head or ""], folders)
+
+    def _node(self, node: Node) -> records.Node:
+        place = self._places
+        graft = node.graft if node.kind in ("main", "unseen") else None
+        return records.Node(
+            node.kind,
+            node.agent,
+            node.time,
+            node.outcome == "complete",
+            node.turn,
+            node.step,
+            node.text,
+            parent=place.get(node.parent or ""),
+            sent_parent=place.get(node.sent_parent or ""),
+            origin=place.get(node.origin or ""),
+            graft=records.Graft(place[graft.node], place[graft.witness]) if graft else None,
+            # Not the anchors' keys: they are digests of text with its secrets in.
+            owners=[place.get(owner, place[node.id]) for _, owner in node.tail],
+            call=self._call(*self._calls[node.id]) if node.id in self._calls else None,
+        )
+
+    def _call(self, frame: Frame, bodies: dict[Any, int]) -> records.Call:
+        snapshot = self._trees.add(frame.snapshot) if frame.snapshot and self._app.files.has(frame.snapshot) else None
+        return records.Call(
+            frame.dialect,
+            frame.model,
+            frame.url,
+            {name: value for name, value in frame.headers.items() if name.startswith("anthropic-")},
+            frame.spliced,
+            bodies,
+            frame.status,
+            frame.error,
+            frame.ended,
+            frame.input_tokens,
+            frame.cache_read_tokens,
+            frame.cache_write_tokens,
+            frame.output_tokens,
+            frame.context_tokens,
+            snapshot,
+            frame.no_snapshot,
+            changes_before=bisect_right(self._spans, frame.mark, key=lambda span: span.seq),
+            commit=(frame.git_head or "").partition(" ")[2] or None,
+        )
+
+    def _change(self, span: Span) -> records.Change:
+        place = self._places
+        owners = [each for each in self._app.store.spans.owners(span) if each.frame in place and each.step in place]
+        workers = [records.Worker(place[each.frame], place[each.step], each.doubt, self._seen(each)) for each in owners]
+        return records.Change(self._trees.add(span.before), self._trees.add(span.after), workers)
+
+    def _seen(self, owner: Owner) -> dict[str, State] | None:
+        """It tells the person's changes from the agent's, so that `diff` shows the same after an import."""
+        if owner.evidence is None:
+            return None
+        ignored = self._ignored.paths(map(os.fsencode, owner.evidence))
+        shared = {path: state for path, state in owner.evidence.items() if os.fsencode(path) not in ignored}
+        return {self._masker.text(path): state for path, state in shared.items()}
+
+    def _substitutions(self) -> Iterator[records.Substitution]:
+        rules = self._app.store.rules
+        evicted = rules.evicted(self._session.id)
+        for (owner, key), text in rules.substitutions(self._session.id).items():
+            if owner in self._places and (masked_key := self._masked_key(owner, key)):
+                shown = self._masker.text(self._ignored.repeated(text))
+                yield records.Substitution(self._places[owner], masked_key, shown, (owner, key) in evicted)
+
+    def _masked_key(self, owner: str, key: str) -> str | None:
+        """A text block's key is a digest of its text, which masking may change."""
+        if not key.startswith("u"):
+            return key
+        if not self._all_branches:
+            return None  # The requests hold the new text already.
+        store = self._app.store
+        witness = witness_of(store.nodes, store.nodes.get(owner))
+        dialect = DIALECTS[store.frames.get(witness.id).dialect]
+        digest, _, repeat = key.partition("#")
+        for block in dialect.blocks(dialect.items(store.frames.whole_request(witness.id)) or []):
+            if block.kind == "text" and key_of(block) == digest:
+                return f"{key_of(dialect.with_text(block, self._masker.text(block.text)))}#{repeat}"
+        return None
+
+    def _outputs(self) -> Iterator[records.Output]:
+        texts: dict[str, int] = {}
+        for each in self._app.store.outputs.of_steps(list(self._places)):
+            if each.kind == "result" or each.kind == "image":
+                yield records.Output(
+                    self._places[each.step],
+                    each.key,
+                    each.kind,
+                    each.tool,
+                    self._masker.cut_text(self._ignored.repeated(each.target)),
+                    self._masker.text(each.subject),
+                    texts.setdefault(each.digest, len(texts)) if each.digest else None,
+                    each.tokens,
+                    each.measured,
+                )

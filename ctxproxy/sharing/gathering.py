@@ -1,0 +1,68 @@
+"""The nodes that an export of a session needs, whichever session made them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ctxproxy.authorship.observing import observe
+from ctxproxy.history.grafts import witness_of
+from ctxproxy.history.model import Node, Session
+from ctxproxy.jsonio import Json
+from ctxproxy.state.app import App
+from ctxproxy.store import Frame
+from ctxproxy.store.tables.frames import BODY_COLUMNS
+from ctxproxy.workspace import NotSnapshotted
+
+
+@dataclass
+class Exported:
+    node: Node
+    frame: Frame | None = None
+    bodies: dict[str, Any] = field(default_factory=dict)
+    """By their columns."""
+    left_out: Json | None = None
+    """The request as the agent sent it. It is not exported, but may name a secret that stands alone elsewhere."""
+
+
+def settle_files(app: App, session: Session) -> None:
+    """Takes in what tools have changed since the last call."""
+    if any(each.session == session.id for each in app.store.spans.running(session.workspace)):
+        try:
+            observe(app, session.workspace)
+        except NotSnapshotted:
+            return
+
+
+def as_stored(app: App, nodes: Iterable[Node]) -> Iterator[Exported]:
+    for node in nodes:
+        frame = app.store.frames.find(node.id)
+        rows = {column: row for column in BODY_COLUMNS if frame and (row := getattr(frame, column))}
+        values = {row: app.store.frames.body(row) for row in set(rows.values())}
+        yield Exported(node, frame, {column: values[row] for column, row in rows.items()})
+
+
+def needed_nodes(app: App, session: Session) -> list[Node]:
+    """Those of every branch, oldest first. Side calls are left out: nothing is built on them."""
+    tree = app.store.nodes
+    own = [node for node in tree.of_session(session.id) if node.kind != "side"]
+    found = _with_ancestry(app, [*own, *tree.path(session.head)], {})
+    # A step's results are in the call after it, which for a fork's last inherited step is another session's.
+    for node in list(found.values()):
+        if node.kind == "main":
+            _with_ancestry(app, [witness_of(tree, node), *tree.subagents_of(node.id)], found)
+    return sorted(found.values(), key=lambda node: node.seq)
+
+
+def _with_ancestry(app: App, nodes: Iterable[Node], found: dict[str, Node]) -> dict[str, Node]:
+    tree, waiting = app.store.nodes, list(nodes)
+    while waiting:
+        node = waiting.pop()
+        if node.id in found:
+            continue
+        found[node.id] = node
+        links = {node.parent, node.sent_parent, node.origin, node.graft and node.graft.witness}
+        links.update(owner for _, owner in node.tail)
+        waiting += filter(None, (tree.find(link) for link in links if link))
+        if node.kind in ("unseen", "summary", "stale"):
+            waiting.append(witness_of(tree, node))
+    return found

@@ -1,0 +1,212 @@
+"""A checked file becomes a new session of the importer's workspace."""
+
+import re
+import tempfile
+import time
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from itertools import chain, count
+from pathlib import Path
+from typing import IO
+
+from ctxproxy.agents import ToolCall
+from ctxproxy.config import private_folder
+from ctxproxy.context.sizes import Output
+from ctxproxy.dialects import DIALECTS
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.model import Graft, Node, Session
+from ctxproxy.history.sessions import new_session_id
+from ctxproxy.lookup.sessions import IMPORTED, is_name
+from ctxproxy.sharing import consistency, records, validation
+from ctxproxy.sharing.masking import MASK
+from ctxproxy.sharing.reading import Bundle, NewerFormat, NotAnExport, read_bundle
+from ctxproxy.sharing.shapes import Invalid
+from ctxproxy.state.app import App
+from ctxproxy.store import Frame, Owner, Span
+from ctxproxy.store.tables.frames import billing_in
+
+
+@dataclass(frozen=True)
+class Imported:
+    session: Session
+    frames: int
+    links_left_out: int
+
+
+def import_session(app: App, given: Path | IO[bytes], workspace: str, name: str | None = None) -> Imported:
+    file = given if isinstance(given, Path) else None
+    name, source = _free_name(app, file, name), file or "The input"
+    with _opened(given) as stream, tempfile.TemporaryFile(dir=private_folder(app.settings.home)) as spool:
+        try:
+            bundle = read_bundle(stream, app.settings, spool)
+            consistency.check(bundle)
+        except NotAnExport:
+            raise CtxproxyError(
+                f"{source} is not a ctxproxy session. `ctxproxy export FILE` writes one. Markdown is only to read."
+            ) from None
+        except NewerFormat:
+            raise CtxproxyError(f"{source} was written by a newer ctxproxy. Upgrade ctxproxy to import it.") from None
+        except Invalid as error:
+            raise CtxproxyError(
+                f"{source} cannot be imported: {error}. Nothing was changed. Ask for a new export."
+            ) from None
+        with app.files.uncollected():
+            session = _Import(app, bundle, workspace, name).store()
+    return Imported(session, sum(bool(node.call) for node in bundle.nodes), len(bundle.trees.links_left_out))
+
+
+def _opened(given: Path | IO[bytes]) -> AbstractContextManager[IO[bytes]]:
+    if not isinstance(given, Path):
+        return nullcontext(given)
+    try:
+        return given.open("rb")
+    except OSError as error:
+        raise CtxproxyError(
+            f"Cannot read {given}: {error.strerror}. Name a file that `ctxproxy export` wrote."
+        ) from None
+
+
+def _free_name(app: App, file: Path | None, wanted: str | None) -> str:
+    taken = {name for each in app.store.sessions.recent(None) for name in (each.name, each.id)}
+    if wanted is None:
+        stem = re.sub(r"\W+", "-", file.name.partition(".")[0][:80] if file else "").strip("-") or "imported"
+        return next(name for name in chain([stem], (f"{stem}-{n}" for n in count(2))) if name not in taken)
+    if wanted in taken or not is_name(wanted):
+        raise CtxproxyError(f"{wanted!r} cannot name the session. Choose a free name of letters, digits and dashes.")
+    return wanted
+
+
+class _Import:
+    """Every id is new, and no fingerprint is kept, so no live conversation is ever matched to what came from a file."""
+
+    def __init__(self, app: App, bundle: Bundle, workspace: str, name: str) -> None:
+        self._app, self._bundle, given, now = app, bundle, bundle.session, time.time()
+        self._session = Session(
+            new_session_id(), workspace, validation.agent(given.agent), given.dialect, now, now, name
+        )
+        self._session.model = validation.model(given.model)
+        self._folders = validation.folders(given.folders)
+        # No real folder has this name, so no rewind takes these steps' changes for changes made here.
+        self._elsewhere = f"on the machine that {name} came from (import {self._session.id})"
+        ids: dict[str, None] = {}
+        while len(ids) < len(bundle.nodes):
+            # Longer than the ids that a proxy is handing out meanwhile.
+            ids[app.store.nodes.new_id() + new_session_id()[-2:]] = None
+        self._ids = list(ids)
+        self._bodies: dict[int, tuple[int, object]] = {}
+        """The row and the digest of each that is stored, by its number in the file."""
+        snapshots = {node.call.snapshot for node in bundle.nodes if node.call and node.call.snapshot is not None}
+        sides = {tree for change in bundle.changes for tree in (change.before, change.after)}
+        self._trees = bundle.trees.store(app.files, snapshots | sides)
+
+    def store(self) -> Session:
+        """One transaction makes the whole session appear, so an import that is killed leaves none.
+
+        The bodies go in ahead, in short ones, since a proxy that waits long for the store leaves a call unrecorded.
+        Nothing refers to them until the end, and `gc` takes them if the end never comes.
+        """
+        store, session, nodes = self._app.store, self._session, self._bundle.nodes
+        for number in dict.fromkeys(each for node in nodes if node.call for each in node.call.bodies.values()):
+            self._put_body(number)
+        with store.transaction():
+            store.sessions.add(session)
+            root, first_mark = self._add_preface(), store.spans.newest_seq()
+            self._add_changes()
+            for node_id, node in zip(self._ids, nodes, strict=True):
+                self._add_node(node_id, node, root, first_mark)
+            self._add_edits()
+            # Masking has changed what the thinking was signed over.
+            head, newest = self._ids[self._bundle.session.head], store.nodes.newest_seq()
+            store.sessions.update(session, head=head, unsigned_through=newest)
+        return session
+
+    def _put_body(self, number: int) -> int:
+        """Its row. It is stored again if a `gc` has taken it meanwhile."""
+        store, body = self._app.store, self._bodies.get(number)
+        if body is None or self._digest_of(body[0]) != body[1]:
+            value = self._bundle.values.whole(number)
+            with store.transaction():
+                row = store.contents.put(value)
+                body = self._bodies[number] = row, self._digest_of(row)
+        return body[0]
+
+    def _digest_of(self, row: int) -> object:
+        return self._app.store.database.value("SELECT digest FROM contents WHERE id = ?", row)
+
+    def _add_preface(self) -> str | None:
+        """A note in each original folder. It is how a fork knows to turn that folder's paths into its own."""
+        nodes, last = self._app.store.nodes, None
+        for folder in self._folders:
+            text = f"[What follows was recorded on another machine, in {folder}. {MASK} stands for a hidden value.]"
+            last = nodes.add(Node(nodes.new_id(), "note", self._session.id, folder, time.time(), 0, last, text=text)).id
+        return last
+
+    def _add_changes(self) -> None:
+        ids, session = self._ids, self._session
+        for change in self._bundle.changes:
+            span = Span(0, self._elsewhere, self._trees[change.before], self._trees[change.after], session.created)
+            owners = [
+                Owner(0, ids[each.frame], ids[each.step], session.id, each.doubt, each.evidence)
+                for each in change.workers
+            ]
+            self._app.store.spans.add(span, owners)
+
+    def _add_node(self, node_id: str, given: records.Node, root: str | None, first_mark: int) -> None:
+        store, ids = self._app.store, self._ids
+        node = Node(node_id, given.kind, self._session.id, self._elsewhere, given.time, text=given.text)
+        node.parent, node.sent_parent, node.origin = (
+            None if each is None else ids[each] for each in (given.parent, given.sent_parent, given.origin)
+        )
+        node.parent, node.turn, node.step = node.parent or root, given.turn, given.step
+        if given.graft:
+            node.graft = Graft(ids[given.graft.node], ids[given.graft.witness], keeps_thinking=False)
+        node.agent, node.outcome = validation.agent(given.agent), "complete" if given.complete else "failed"
+        node.tail = [["?", ids[owner]] for owner in given.owners]
+        node.count = len(node.tail) + (store.nodes.get(node.sent_parent).count if node.sent_parent else 0)
+        store.nodes.add(node)
+        if call := given.call:
+            response = self._bundle.values.whole(call.bodies["response"]) if "response" in call.bodies else None
+            frame = self._frame(node, call, response, first_mark)
+            for column, number in call.bodies.items():
+                setattr(frame, column, self._put_body(number))
+            store.frames.add(frame)
+
+    def _frame(self, node: Node, call: records.Call, response: object, first_mark: int) -> Frame:
+        dialect = DIALECTS[call.dialect]
+        said = dialect.blocks(dialect.answer_items(response))
+        lacks_snapshot = call.snapshot is None and node.kind == "main"
+        return Frame(
+            node.id,
+            call.dialect,
+            validation.model(call.model),
+            "POST",
+            validation.url(call.url),
+            validation.headers(call.headers),
+            proxy=IMPORTED,
+            had_key=True,
+            spliced=call.spliced,
+            status=call.status,
+            error=call.error,
+            ended=call.ended or node.time,
+            input_tokens=call.input_tokens,
+            cache_read_tokens=call.cache_read_tokens,
+            cache_write_tokens=call.cache_write_tokens,
+            output_tokens=call.output_tokens,
+            context_tokens=call.context_tokens,
+            billing=billing_in(call.dialect, response),
+            tool_calls=[ToolCall.of(block) for block in said if block.kind == "call"],
+            snapshot=None if call.snapshot is None else self._trees[call.snapshot],
+            no_snapshot=call.no_snapshot or "it was not in the export" if lacks_snapshot else None,
+            mark=first_mark + call.changes_before,
+            git_head=validation.git_head(call.commit),
+        )
+
+    def _add_edits(self) -> None:
+        store, ids, session = self._app.store, self._ids, self._session
+        for each in self._bundle.substitutions:
+            key = each.key.encode(errors="replace").decode()
+            store.rules.substitute(session.id, ids[each.node], key, each.text, "inherited" if each.evicted else None)
+        for out in self._bundle.outputs:
+            digest = "" if out.same_as is None else f"{session.id}:{out.same_as}"
+            named = out.key, out.kind, out.tool, out.target, out.subject
+            store.outputs.add(Output(ids[out.node], *named, digest, out.tokens, out.tokens, out.measured))

@@ -1,0 +1,148 @@
+"""A session as Markdown, for a pull request or a bug report."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from ctxproxy.authorship.attribution import changes_of
+from ctxproxy.history.model import STEP_KINDS, Node, Session
+from ctxproxy.history.refs import Turn, turns_of
+from ctxproxy.history.splice import Owned, substitution_keys
+from ctxproxy.lookup.exchanges import Part, parts_of, results_of
+from ctxproxy.lookup.sessions import label
+from ctxproxy.reports import views
+from ctxproxy.sharing import markup
+from ctxproxy.sharing.branch import Branch
+from ctxproxy.sharing.gathering import settle_files
+from ctxproxy.sharing.ignored import LEFT_OUT, Ignored, was_ignored
+from ctxproxy.sharing.masking import Masker
+from ctxproxy.sharing.masking.env_files import EnvFiles
+from ctxproxy.sharing.packing import is_an_export
+from ctxproxy.state.app import App
+from ctxproxy.store import Frame
+from ctxproxy.text import wording
+from ctxproxy.workspace import Change, MissingData, squash, unified_diff
+
+_LINES_SHOWN = {"call": 40, "result": 40, "diff": 400}
+_LONGEST_LINE = 1000
+
+
+def as_markdown(app: App, session: Session, masker: Masker, *, all_branches: bool = False) -> str:
+    settle_files(app, session)
+    turns = turns_of(app.store.nodes.path(session.head))
+    titled = [(f"Turn {turn.number}", turn) for turn in turns]
+    if all_branches:
+        titled += [(f"Turn {turn.number}, on another branch", turn) for turn in _other_turns(app, session)]
+    story = _Story(app, session, masker, [step for _, turn in titled for step in turn.steps])
+    contents = [(story.parts(turn), story.patch(turn)) for _, turn in titled]
+    facts = [session.agent, session.model, wording.counted(len(turns), "turn")]
+    blocks = [f"# Session {label(session)}", " · ".join(filter(None, facts))]
+    for (title, turn), (parts, patch) in zip(titled, contents, strict=True):
+        blocks += [f"## {title}", f"*{_figures(app, turn)}*"]
+        # Masked before anything is shortened, so that no secret is cut past recognition.
+        blocks += _rendered([Part(part.kind, masker.cut_text(part.title), masker.text(part.text)) for part in parts])
+        if patch:
+            blocks.append(markup.folded("Changes to the files", _fenced(masker.text(patch), "diff")))
+    return wording.harmless("\n\n".join(blocks).replace("\r\n", "\n")) + "\n"
+
+
+def _other_turns(app: App, session: Session) -> list[Turn]:
+    """Oldest first. Each is whole, also where only its last steps were dropped."""
+    tree = app.store.nodes
+    told = {node.id for node in tree.path(session.head)}
+    found: list[Turn] = []
+    for node in reversed(tree.of_session(session.id)):
+        if node.kind in STEP_KINDS and node.id not in told:
+            found.append(turns_of(tree.path(node.id))[-1])
+            told.update(step.id for step in found[-1].steps)
+    return found[::-1]
+
+
+class _Story:
+    """What turns said and changed, without evicted outputs and ignored files. The masker learns from all of it."""
+
+    def __init__(self, app: App, session: Session, masker: Masker, steps: list[Node]) -> None:
+        self._app, self._masker, self._branch = app, masker, Branch(app, session)
+        self._substitutions = app.store.rules.substitutions(session.id)
+        self._ignored = Ignored(app, session, steps)
+        self._ignored.paths(self._changed_paths(steps))
+        EnvFiles(app, masker).read(self._ignored.workspaces)
+
+    def parts(self, turn: Turn) -> list[Part]:
+        self._masker.learn(turn.prompt)
+        parts = [Part("prompt", "Prompt", self._branch.prompt_of(turn.first) or "")] * (turn.first.kind == "unseen")
+        for step in turn.steps:
+            if frame := self._app.store.frames.find(step.id):
+                parts += self._step_parts(step, frame)
+                parts += [Part("answer", "Failed", frame.error)] if frame.error else []
+        return parts
+
+    def patch(self, turn: Turn) -> str:
+        try:
+            changes = squash(changes_of(self._app, [step.id for step in turn.steps]))
+            ignored = self._ignored.paths(each.path for each in changes)
+            shared = [each for each in changes if each.path not in ignored and self._may_show(each)]
+            return unified_diff(self._app.files, shared)
+        except MissingData:
+            return ""
+
+    def _changed_paths(self, steps: list[Node]) -> Iterator[bytes]:
+        """Asking git's rules about all at once is much quicker than for each turn."""
+        with suppress(MissingData):
+            yield from (change.path for change in changes_of(self._app, [step.id for step in steps]))
+
+    def _may_show(self, change: Change) -> bool:
+        if was_ignored(change.before) or was_ignored(change.after):
+            return False
+        sides = [self._app.files.read(side.digest) for side in (change.before, change.after) if side and side.digest]
+        # From whole files, since a hunk may start in the middle of a key.
+        self._masker.learn(sides)
+        return not any(map(is_an_export, sides))
+
+    def _step_parts(self, step: Node, frame: Frame) -> Iterator[Part]:
+        app = self._app
+        calls = (block for block in app.store.frames.answer_blocks(frame) if block.kind == "call")
+        titles = (f"{call['name']} {call['target']}" for call in views.calls_json(step, frame))
+        keys = substitution_keys([Owned(block, step.id) for block in results_of(app, step)] if frame.tool_calls else [])
+        stubs = {block.text: self._substitutions.get((step.id, key)) for block, key in keys.items()}
+        is_edited = any(owner == step.id and key[0] == "u" for owner, key in self._substitutions)
+        for part in parts_of(app, step):
+            self._masker.learn(part.text)
+            if part.kind == "call":
+                call, title = next(calls), next(titles, part.title)
+                is_shown = self._ignored.arguments(call) == call.arguments
+                yield replace(part, title=title) if is_shown else replace(part, text=LEFT_OUT)
+            elif part.kind == "result":
+                yield replace(part, text=self._ignored.result(call, stubs.get(part.text) or part.text))
+            elif part.kind == "prompt" and is_edited:
+                yield replace(part, text=self._branch.prompt_of(step) or "")
+            else:
+                yield part
+
+
+def _figures(app: App, turn: Turn) -> str:
+    known = views.turn_json(app, turn, None)
+    if not known["recorded"]:
+        return "Before ctxproxy saw this conversation"
+    cost = "" if known["cost_usd"] is None else f", {wording.dollars(known['cost_usd'])} at API prices"
+    return (
+        f"{wording.counted(known['steps'], 'step')}, {wording.tokens(known['context_tokens'])} tokens of context{cost}"
+    )
+
+
+def _rendered(parts: list[Part]) -> Iterator[str]:
+    for part, following in zip(parts, [*parts[1:], None], strict=False):
+        if part.kind == "call":
+            result = [_fenced(following.text, "result")] if following and following.kind == "result" else []
+            title = wording.one_line(part.title, 90)
+            yield markup.folded(title, "\n\n".join([_fenced(part.text, "call"), *result]))
+        elif part.kind in ("prompt", "answer"):
+            yield f"**{part.title}**\n\n{markup.quoted(part.text)}"
+
+
+def _fenced(text: str, kind: str) -> str:
+    lines = text.rstrip("\n").split("\n")
+    shown = [line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…" for line in lines[: _LINES_SHOWN[kind]]]
+    if len(shown) < len(lines):
+        shown.append(f"… {len(lines) - len(shown)} more lines")
+    return markup.fenced(shown, "diff" if kind == "diff" else "text")

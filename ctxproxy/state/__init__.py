@@ -1,0 +1,1 @@
+"""The open state of one process: its stores, and which proxies and tools are running."""

@@ -1,0 +1,1 @@
+"""A record and its queries for each table."""

@@ -1,0 +1,1 @@
+"""Stand-ins for what lies outside, for the tests, the demo and `doctor`."""

@@ -1,0 +1,1 @@
+"""Numbers, lists and columns as people read them."""

@@ -1,0 +1,1 @@
+"""Planning a restore, and carrying it out."""

@@ -1,0 +1,96 @@
+"""Dropping what no snapshot needs any more, while other processes go on taking snapshots."""
+
+import time
+from collections.abc import Callable, Iterable
+
+from ctxproxy.workspace.model import MissingData
+from ctxproxy.workspace.storage import manifest, objects
+from ctxproxy.workspace.storage.database import Database
+from ctxproxy.workspace.storage.locks import file_lock
+
+# A pin covers the time between handing out a digest and the caller recording it.
+PIN_SECONDS = 600
+PINS_PER_HOLDER = 8
+
+_BYTES_PER_ROUND = 64_000_000
+
+
+def pin(db: Database, holder: str, digest: str, *, is_tree: bool) -> None:
+    with db.transaction() as sql:
+        sql.execute(
+            "INSERT OR REPLACE INTO pins VALUES (?, ?, ?, ?)",
+            (holder, objects.key(digest), is_tree, time.time() + PIN_SECONDS),
+        )
+        sql.execute(
+            "DELETE FROM pins WHERE rowid IN "
+            "(SELECT rowid FROM pins WHERE holder = ? AND is_tree ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+            (holder, PINS_PER_HOLDER),
+        )
+
+
+def unpin(db: Database, holder: str) -> None:
+    with db.transaction() as sql:
+        sql.execute("DELETE FROM pins WHERE holder = ?", (holder,))
+
+
+def collect(db: Database, keep: Callable[[], Iterable[str]]) -> None:
+    live = _Live(db)
+    # The long walk happens before the lock. Under it, only what is new since then is left to mark.
+    live.mark(keep())
+    finished = False
+    while not finished:
+        with file_lock(db.locks / "collect"):
+            db.follow()
+            # Pins first: a holder records its tree and only then lets go of the pin.
+            live.mark_pinned()
+            live.mark(keep())
+            finished = _sweep(db, live)
+        db.shrink()
+
+
+class _Live:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self.manifests: set[str] = set()
+        self.blobs: set[str] = set()
+        self._missing: set[str] = set()
+
+    def mark_pinned(self) -> None:
+        pins = self._db.query("SELECT digest, is_tree FROM pins WHERE expires > ?", time.time())
+        self.blobs.update(digest.hex() for digest, is_tree in pins if not is_tree)
+        self.mark(digest.hex() for digest, is_tree in pins if is_tree)
+
+    def mark(self, trees: Iterable[str]) -> None:
+        # A snapshot may have stored a damaged folder again since, below one that is marked already.
+        waiting, self._missing = [*trees, *self._missing], set()
+        while waiting:
+            tree = waiting.pop()
+            if tree in self.manifests:
+                continue
+            try:
+                rows = manifest.decode(objects.load(self._db, "manifests", tree))
+            except MissingData:
+                self._missing.add(tree)
+                continue
+            self.manifests.add(tree)
+            for row in rows.values():
+                if content := manifest.content_of(row):
+                    self.blobs.add(content)
+                elif subtree := manifest.subtree_of(row):
+                    waiting.append(subtree)
+
+
+def _sweep(db: Database, live: _Live) -> bool:
+    """Drops every dead manifest and one round's worth of dead content. True if that was all."""
+    with db.transaction() as sql:
+        dead = [row for row in sql.execute("SELECT digest FROM manifests") if row[0].hex() not in live.manifests]
+        sql.executemany("DELETE FROM manifests WHERE digest = ?", dead)
+        sql.execute("DELETE FROM stat_cache WHERE manifest NOT IN (SELECT digest FROM manifests)")
+        sql.execute("DELETE FROM pins WHERE expires <= ?", (time.time(),))
+        dead = [row for row in sql.execute("SELECT digest FROM blobs") if row[0].hex() not in live.blobs]
+        dropped = 0
+        while dead and dropped < _BYTES_PER_ROUND:
+            blob = dead.pop()
+            dropped += sql.execute("SELECT length(data) FROM blobs WHERE digest = ?", blob).fetchone()[0]
+            sql.execute("DELETE FROM blobs WHERE digest = ?", blob)
+    return not dead
