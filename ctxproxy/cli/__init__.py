@@ -4,6 +4,7 @@ import os
 import sqlite3
 import sys
 from importlib import import_module
+from keyword import iskeyword
 
 import typer
 
@@ -12,31 +13,14 @@ from ctxproxy.cli.terminal_stream import guarded
 from ctxproxy.errors import CtxproxyError
 
 # Only the module of the command in hand is imported, which keeps start-up short.
-_COMMANDS: dict[str, dict[str, tuple[str, ...]]] = {
-    "Getting in between": {
-        "launching": ("run", "resume", "shell-init"),
-        "serving": ("serve", "env"),
-        "checking": ("doctor",),
-        "demonstrating": ("demo",),
-    },
-    "Looking": {
-        "listing": ("sessions", "log", "frames", "ops"),
-        "showing": ("show", "diff"),
-        "playing": ("play",),
-        "searching": ("search",),
-        "weighing": ("bloat", "context"),
-        "alerting": ("alerts",),
-        "status_bar": ("status",),
-        "browsing": ("ui",),
-    },
-    "Going back": {
-        "going_back": ("rewind", "undo", "redo", "evict"),
-        "marking": ("mark",),
-        "replaying": ("replay",),
-        "forking": ("fork",),
-        "comparing": ("compare", "pick"),
-    },
-    "Keeping": {"moving_sessions": ("export", "import"), "keeping": ("rm", "gc")},
+_COMMANDS = {
+    "Getting in between": ("run", "resume", "shell-init", "serve", "env", "doctor", "demo"),
+    "Looking": (
+        *("sessions", "log", "frames", "ops", "show", "diff", "play", "search"),
+        *("bloat", "context", "alerts", "status", "ui"),
+    ),
+    "Going back": ("rewind", "undo", "redo", "evict", "mark", "replay", "fork", "compare", "pick"),
+    "Keeping": ("export", "import", "rm", "gc"),
 }
 _PASSES_ON_THE_REST = {"allow_interspersed_args": False}
 
@@ -59,13 +43,8 @@ def main() -> None:
 
 
 def build(wanted: str | None = None) -> typer.Typer:
-    commands = [
-        (panel, module, name)
-        for panel, modules in _COMMANDS.items()
-        for module, names in modules.items()
-        for name in names
-    ]
-    chosen = [each for each in commands if each[2] == wanted]
+    commands = [(panel, name) for panel, names in _COMMANDS.items() for name in names]
+    chosen = [each for each in commands if each[1] == wanted]
     if not chosen:
         from ctxproxy.cli.completing import mend_zsh_script
 
@@ -77,8 +56,9 @@ def build(wanted: str | None = None) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback(invoke_without_command=True)(_root)
-    for panel, module, name in chosen or commands:
-        function = getattr(import_module(f"ctxproxy.cli.{module}"), f"{name.replace('-', '_')}_command")
+    for panel, name in chosen or commands:
+        word = name.replace("-", "_")
+        function = getattr(import_module(f"ctxproxy.cli.commands.{word}{'_' * iskeyword(word)}"), f"{word}_command")
         settings = _PASSES_ON_THE_REST if name == "run" else None
         # In zsh, typer would cut the summary short and lose its apostrophes.
         summary = (function.__doc__ or "").partition("\n")[0].replace("'", "’")

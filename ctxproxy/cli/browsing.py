@@ -7,22 +7,13 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import output
-from ctxproxy.cli.common import Routes, opened, workspace_here
 from ctxproxy.state.app import App
 
 Port = Annotated[
     int | None, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one. Default: 8484, if it is free.")
 ]
+
 NoOpen = Annotated[bool, typer.Option("--no-open", help="Only print the URL, and start no browser.")]
-
-
-def ui_command(port: Port = None, no_open: NoOpen = False, route: Routes = None) -> None:
-    """Serve the web page on loopback until stopped, and print its URL.
-
-    It opens on the latest session in this folder.
-    """
-    with opened() as app:
-        serve_page(app, workspace_here(app), port, route or [], no_open=no_open)
 
 
 def serve_page(app: App, workspace: str, port: int | None, routes: list[str], *, no_open: bool) -> None:

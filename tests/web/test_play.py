@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from ctxproxy.cli.playing import _key_within
+from ctxproxy.cli.commands.play import _key_within
 from ctxproxy.testing.model import Say, write
 from tests.support.project import CTXPROXY, eventually
 

@@ -1,7 +1,5 @@
-"""serve and env."""
+"""`ctxproxy serve`."""
 
-import os
-import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,10 +7,8 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import output
-from ctxproxy.cli.common import AsJson, Routes, opened
-from ctxproxy.cli.proxy_options import Guard, Hosts, NoAuth, Workspace, network_of
-from ctxproxy.errors import CtxproxyError
-from ctxproxy.network import Network, named_hosts
+from ctxproxy.cli.common import Routes, opened
+from ctxproxy.cli.proxy_options import Guard, Hosts, NoAuth, network_of
 from ctxproxy.workspace import find_root
 
 
@@ -48,26 +44,3 @@ def serve_command(
         if warning := network.unusable_proxy():
             output.say(warning, "warning", stream=sys.stderr, hang=2)
         serve(app, network, port, str(find_root(Path.cwd().resolve())) if no_auth else None, announce)
-
-
-def env_command(workspace: Workspace = None, as_json: AsJson = False) -> None:
-    """Print the variables that send an agent here through `serve`."""
-    from ctxproxy.launch.tickets import Tickets
-    from ctxproxy.proxy.environment import agent_variables, base_url
-
-    with opened() as app:
-        tickets = Tickets(app.settings.home)
-        server = tickets.server()
-        if server is None or not app.presence.is_held(server.proxy):
-            raise CtxproxyError(
-                "No `ctxproxy serve` is running. Start one in another terminal, or use `ctxproxy run -- CMD`."
-            )
-        ticket = tickets.issue(str(workspace or find_root(Path.cwd().resolve())), named_hosts(os.environ))
-        variables = agent_variables(
-            app.settings.home, Network(hosts=server.hosts), server.port, ticket.token, os.environ
-        )
-    variables["CTXPROXY_BASE_URL"] = base_url(server.port, ticket.token)
-    if as_json:
-        output.print_json(variables)
-    else:
-        print("\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items()))

@@ -1,4 +1,4 @@
-"""play."""
+"""`ctxproxy play`."""
 
 import math
 import select
@@ -30,11 +30,17 @@ from ctxproxy.state.app import App
 from ctxproxy.workspace import MissingData, unified_diff
 
 _FORWARD = (" ", "\n", "\r", "j", "n", "\x1b[C", "\x1b[B", "\x1bOC", "\x1bOB")
+
 _BACK = ("k", "b", "\x7f", "\x1b[D", "\x1b[A", "\x1bOD", "\x1bOA")
+
 _QUIT = ("", "q", "\x1b", "\x04")
+
 _KEYS = "space next  k back  ] [ turn  p {}  f full  q quit"
+
 _DIFF_TONES = {"+": "added", "-": "deleted", "@": "ref"}
+
 _DIFF_LINES_SHOWN = 60
+
 _GLANCE_SECONDS = 0.2
 
 

@@ -1,4 +1,4 @@
-"""demo."""
+"""`ctxproxy demo`."""
 
 from contextlib import ExitStack
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""export and import."""
+"""`ctxproxy export`."""
 
 import os
 import sys
@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import output
-from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_read, workspace_here
+from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_read
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.lookup.sessions import label
 from ctxproxy.reports import views
@@ -99,37 +99,3 @@ def _may_replace(file: Path) -> bool:
         )
     output.confirm(wording.harmless(f"{file} exists. Replace it?"))
     return True
-
-
-def import_command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="What `ctxproxy export` wrote. - is stdin.")],
-    name: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A name for the session. Default: the file's.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Add an exported session here, to read and to fork.
-
-    No file in this folder is touched, and a damaged export changes nothing.
-    """
-    from ctxproxy.sharing.importing import import_session
-
-    from_stdin = str(file) == "-"
-    if from_stdin and (sys.stdin is None or sys.stdin.isatty()):
-        raise typer.BadParameter("name a file, or pipe one in", param_hint="FILE")
-    with opened() as app:
-        done = import_session(app, sys.stdin.buffer if from_stdin else file, workspace_here(app), name)
-        known = views.session_json(app, done.session)
-    if as_json:
-        extras = {"session": done.session.id, "frames": done.frames, "links_left_out": done.links_left_out}
-        output.print_json(known | extras)
-        return
-    turns = wording.counted(known["turns"], "turn")
-    output.say(f"Imported {turns} of {known['agent']}, as the session named {known['name']}", "title")
-    if done.links_left_out:
-        output.say(f"! Left out {wording.counted(done.links_left_out, 'link')} leading outside the folder.", "warning")
-    output.say(
-        f"  ctxproxy log --session {known['name']}\n"
-        f"  ctxproxy fork --session {known['name']} last+\n"
-        "A fork has the sender's files and conversation. Trust them as you would a branch of theirs."
-    )

@@ -1,4 +1,4 @@
-"""doctor."""
+"""`ctxproxy doctor`."""
 
 from collections.abc import Iterator
 from dataclasses import asdict

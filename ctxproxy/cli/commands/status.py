@@ -1,4 +1,4 @@
-"""status."""
+"""`ctxproxy status`."""
 
 import os
 import select

@@ -1,4 +1,4 @@
-"""fork."""
+"""`ctxproxy fork`."""
 
 import shlex
 import sys

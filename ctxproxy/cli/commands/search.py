@@ -1,4 +1,4 @@
-"""search."""
+"""`ctxproxy search`."""
 
 from typing import Annotated
 
@@ -11,6 +11,7 @@ from ctxproxy.reports.search import search
 from ctxproxy.text import wording
 
 _LEAD_IN = 24
+
 _PLACES = {"subagent": "subagent", "replay": "replay"}
 
 

@@ -1,4 +1,4 @@
-"""replay."""
+"""`ctxproxy replay`."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""mark."""
+"""`ctxproxy mark`."""
 
 from typing import Annotated
 

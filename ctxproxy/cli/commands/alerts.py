@@ -1,4 +1,4 @@
-"""alerts."""
+"""`ctxproxy alerts`."""
 
 import time
 from typing import Annotated

@@ -1,7 +1,6 @@
-"""rm and gc."""
+"""`ctxproxy rm`."""
 
 import sys
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -9,9 +8,7 @@ import typer
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import AsJson, DryRun, Yes, opened, workspace_here
 from ctxproxy.cli.confirming import DRY_RUN
-from ctxproxy.cli.proxy_options import name_unknown_variables
 from ctxproxy.lookup.sessions import label, named_session
-from ctxproxy.maintenance import retention
 from ctxproxy.operations.rm import plan_removal, remove
 from ctxproxy.text import wording
 
@@ -54,18 +51,3 @@ def rm_command(
         output.say(DRY_RUN, "quiet")
     else:
         output.say("\nDeleted.", "title")
-
-
-def gc_command(as_json: AsJson = False) -> None:
-    """Apply the retention settings now, and give the space back."""
-    with opened() as app:
-        name_unknown_variables()
-        done = retention.collect(app)
-    if as_json:
-        output.print_json(asdict(done))
-    else:
-        output.say(
-            f"Deleted {wording.counted(done.snapshots_deleted, 'snapshot')} and"
-            f" {wording.counted(done.sessions_deleted, 'session')}."
-            f" The store went from {wording.size(done.bytes_before)} to {wording.size(done.bytes_after)}."
-        )

@@ -1,0 +1,35 @@
+"""`ctxproxy env`."""
+
+import os
+import shlex
+from pathlib import Path
+
+from ctxproxy.cli import output
+from ctxproxy.cli.common import AsJson, opened
+from ctxproxy.cli.proxy_options import Workspace
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.network import Network, named_hosts
+from ctxproxy.workspace import find_root
+
+
+def env_command(workspace: Workspace = None, as_json: AsJson = False) -> None:
+    """Print the variables that send an agent here through `serve`."""
+    from ctxproxy.launch.tickets import Tickets
+    from ctxproxy.proxy.environment import agent_variables, base_url
+
+    with opened() as app:
+        tickets = Tickets(app.settings.home)
+        server = tickets.server()
+        if server is None or not app.presence.is_held(server.proxy):
+            raise CtxproxyError(
+                "No `ctxproxy serve` is running. Start one in another terminal, or use `ctxproxy run -- CMD`."
+            )
+        ticket = tickets.issue(str(workspace or find_root(Path.cwd().resolve())), named_hosts(os.environ))
+        variables = agent_variables(
+            app.settings.home, Network(hosts=server.hosts), server.port, ticket.token, os.environ
+        )
+    variables["CTXPROXY_BASE_URL"] = base_url(server.port, ticket.token)
+    if as_json:
+        output.print_json(variables)
+    else:
+        print("\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items()))

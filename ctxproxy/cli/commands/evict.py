@@ -1,0 +1,27 @@
+"""`ctxproxy evict`."""
+
+from functools import partial
+
+from ctxproxy.cli.common import (
+    AsJson,
+    DryRun,
+    Ref,
+    SessionName,
+    Yes,
+    opened,
+    session_to_change,
+)
+from ctxproxy.cli.confirming import propose
+from ctxproxy.operations.evict import plan_evict
+
+
+def evict_command(
+    ref: Ref, session: SessionName = None, yes: Yes = False, dry_run: DryRun = False, as_json: AsJson = False
+) -> None:
+    """Swap a step's output for a short stub, and keep all later turns.
+
+    The full text is saved to a file that the stub names, and `ctxproxy undo` brings it back.
+    """
+    with opened() as app:
+        chosen = session_to_change(app, session, ref)
+        propose(app, chosen, partial(plan_evict, app, ref=ref), yes=yes, dry_run=dry_run, as_json=as_json)

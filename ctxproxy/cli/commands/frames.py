@@ -1,0 +1,59 @@
+"""`ctxproxy frames`."""
+
+from typing import Annotated
+
+import typer
+
+from ctxproxy.cli import output
+from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_read, workspace_here
+from ctxproxy.cli.listing import _files_cell
+from ctxproxy.jsonio import Json
+from ctxproxy.reports import views
+from ctxproxy.text import wording
+
+
+def frames_command(
+    everything: Annotated[
+        bool, typer.Option("--all", help="Every call in this workspace: side calls and other branches too.")
+    ] = False,
+    session: SessionName = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the model calls of the current branch, oldest first."""
+    with opened() as app:
+        if everything:
+            rows = views.workspace_frames_json(
+                app, session_to_read(app, session).workspace if session else workspace_here(app)
+            )
+        else:
+            rows = views.branch_frames_json(app, session_to_read(app, session))
+        if as_json:
+            output.print_json(rows)
+            return
+        shown = []
+        for row in rows:
+            subagents = [] if everything else [app.store.nodes.get(each) for each in row["subagent_frames"]]
+            shown += [row, *views.frames_json(app, subagents, set())]
+    if not shown:
+        output.say("There are no frames. Record some with `ctxproxy run -- claude`.")
+        return
+    output.table(
+        ["STEP", "FRAME", "INPUT", "CACHED", "OUTPUT", "FILES", "CALLS"],
+        map(_frame_row, shown),
+        right=(2, 3, 4),
+        flexible=6,
+    )
+
+
+def _frame_row(row: Json) -> list[str]:
+    calls = "; ".join(f"{call['name']} {wording.one_line(call['target'], 200)}" for call in row["tool_calls"])
+    if row["complete"] and row["input_tokens"] is None and row["kind"] == "side":
+        calls = row["url"].partition("?")[0].rpartition("/")[2]
+    if not row["complete"]:
+        calls = f"[{row['status'] or 'no answer'}] {wording.one_line(row['error'] or 'in progress', 200)}"
+    place = row["ref"] or {"main": "(dropped)", "subagent": " subagent"}.get(row["kind"]) or str(row["kind"])
+    counts = [
+        wording.tokens(row[key]) if row[key] is not None else ""
+        for key in ("input_tokens", "cache_read_tokens", "output_tokens")
+    ]
+    return [place, row["id"], *counts, _files_cell(row["files"]), calls]

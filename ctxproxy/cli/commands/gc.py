@@ -1,0 +1,24 @@
+"""`ctxproxy gc`."""
+
+from dataclasses import asdict
+
+from ctxproxy.cli import output
+from ctxproxy.cli.common import AsJson, opened
+from ctxproxy.cli.proxy_options import name_unknown_variables
+from ctxproxy.maintenance import retention
+from ctxproxy.text import wording
+
+
+def gc_command(as_json: AsJson = False) -> None:
+    """Apply the retention settings now, and give the space back."""
+    with opened() as app:
+        name_unknown_variables()
+        done = retention.collect(app)
+    if as_json:
+        output.print_json(asdict(done))
+    else:
+        output.say(
+            f"Deleted {wording.counted(done.snapshots_deleted, 'snapshot')} and"
+            f" {wording.counted(done.sessions_deleted, 'session')}."
+            f" The store went from {wording.size(done.bytes_before)} to {wording.size(done.bytes_after)}."
+        )

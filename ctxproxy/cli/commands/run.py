@@ -1,0 +1,58 @@
+"""`ctxproxy run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ctxproxy.cli import completing
+from ctxproxy.cli.common import Routes, opened, workspace_here
+from ctxproxy.cli.launching import _enter, _only_in_a_fork
+from ctxproxy.cli.proxy_options import Guard, Hosts, NoAuth, Workspace, network_of
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.lookup.sessions import is_imported, label, named_session
+from ctxproxy.workspace import find_root
+
+
+def run_command(
+    command: Annotated[list[str], typer.Argument(metavar="-- CMD...", help="The agent and its arguments.")],
+    name: Annotated[str | None, typer.Option(metavar="NAME", help="A name for the session.")] = None,
+    session: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID", help="The fork that the conversation continues.", autocompletion=completing.sessions
+        ),
+    ] = None,
+    workspace: Workspace = None,
+    route: Routes = None,
+    host: Hosts = None,
+    guard: Guard = None,
+    no_auth: NoAuth = False,
+) -> None:
+    """Run an agent through the proxy.
+
+    Each call to the model is recorded, with a snapshot of the folder. The exit status is the agent's.
+    """
+    from ctxproxy.cli.agent_run import AgentRun
+
+    with opened(guard=guard) as app:
+        run = AgentRun(app, network_of(app, route, host), auth=not no_auth)
+        fork = named_session(app, workspace_here(app), session) if session else None
+        if fork and is_imported(fork):
+            raise _only_in_a_fork(fork)
+        if fork and not fork.fork:
+            raise CtxproxyError(
+                f"Session {label(fork)} is not a fork. Go on with it by `ctxproxy resume {label(fork)}`, or"
+                " reuse its context by `ctxproxy fork --here`."
+            )
+        is_elsewhere = fork and not Path.cwd().resolve().is_relative_to(fork.workspace)
+        folder = str(workspace or (fork.workspace if fork else find_root(Path.cwd().resolve())))
+        _enter(app, folder)
+        status = run.start(
+            command,
+            folder,
+            cwd=fork.workspace if fork and is_elsewhere else None,
+            name=name,
+            fork=fork.id if fork else None,
+        )
+    raise typer.Exit(status)

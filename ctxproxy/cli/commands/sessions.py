@@ -1,0 +1,49 @@
+"""`ctxproxy sessions`."""
+
+from typing import Annotated
+
+import typer
+
+from ctxproxy.cli import output
+from ctxproxy.cli.common import AsJson, opened, workspace_here
+from ctxproxy.lookup.sessions import label
+from ctxproxy.reports import views
+from ctxproxy.text import columns, wording
+
+
+def sessions_command(
+    everywhere: Annotated[bool, typer.Option("--all", help="Of every workspace, forks included.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the sessions of this workspace, newest first."""
+    with opened() as app:
+        found = app.store.sessions.recent(None if everywhere else workspace_here(app))
+        rows = [views.session_json(app, session) for session in found]
+        forks = [] if everywhere else [each for session in found for each in app.store.sessions.forks_of(session.id)]
+    if as_json:
+        output.print_json(rows)
+    elif not rows:
+        output.say(
+            f"No sessions{'' if everywhere else ' in this folder'} yet. Start one with `ctxproxy run -- claude`."
+        )
+    else:
+        output.table(
+            ["ID", "AGENT", "TURNS", "CONTEXT", "STATE", "ACTIVE", "FOLDER" if everywhere else "MODEL"],
+            [
+                [
+                    f"{row['id']} {row['name'] or ''}".strip(),
+                    row["agent"],
+                    str(row["turns"]),
+                    wording.tokens(row["context_tokens"]),
+                    row["state"],
+                    output.ago(row["updated"]),
+                    output.from_home(row["dir"]) if everywhere else row["model"] or "",
+                ]
+                for row in rows
+            ],
+            right=(2, 3),
+            flexible=6,
+            cut=columns.cut_in_front if everywhere else columns.cut,
+        )
+        if elsewhere := [label(each) for each in forks if each.fork == "folder"]:
+            output.say(f"Forks in folders of their own: {wording.listed(elsewhere)}. --all lists them.", "quiet")

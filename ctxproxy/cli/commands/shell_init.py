@@ -1,0 +1,27 @@
+"""`ctxproxy shell-init`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ctxproxy.agents import AGENTS
+
+
+def shell_init_command(
+    shell: Annotated[
+        str | None, typer.Argument(metavar="SHELL", help="sh, bash, zsh or fish. Default: $SHELL.")
+    ] = None,
+) -> None:
+    """Print shell lines that record every agent you start.
+
+    They put `ctxproxy run --` before the agents' own commands. `command claude` then runs one unrecorded.
+    """
+    is_fish = Path(shell or os.environ.get("SHELL", "")).name == "fish"
+    for name in sorted(AGENTS):
+        print(
+            f"function {name}; ctxproxy run -- {name} $argv; end"
+            if is_fish
+            else f'{name}() {{ ctxproxy run -- {name} "$@"; }}'
+        )

@@ -1,0 +1,13 @@
+"""`ctxproxy ui`."""
+
+from ctxproxy.cli.browsing import NoOpen, Port, serve_page
+from ctxproxy.cli.common import Routes, opened, workspace_here
+
+
+def ui_command(port: Port = None, no_open: NoOpen = False, route: Routes = None) -> None:
+    """Serve the web page on loopback until stopped, and print its URL.
+
+    It opens on the latest session in this folder.
+    """
+    with opened() as app:
+        serve_page(app, workspace_here(app), port, route or [], no_open=no_open)
