@@ -1,0 +1,7 @@
+"""The reports that only the web page draws."""
+
+from ctxproxy.project.base import Part
+
+
+class Page(Part):
+    pass

@@ -1,0 +1,7 @@
+"""Questions about what is recorded."""
+
+from ctxproxy.project.base import Part
+
+
+class Reading(Part):
+    pass
