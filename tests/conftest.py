@@ -1,9 +1,12 @@
 import os
 import shutil
 import signal
+from functools import cache
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
+from mitmproxy import certs
 
 from ctxproxy.config import private_folder
 from ctxproxy.network import CA_BUNDLE_VARIABLES
@@ -52,6 +55,13 @@ def model():
 @pytest.fixture
 def project(tmp_path, model):
     return Project(tmp_path.resolve(), model)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _key_checked_once():
+    """OpenSSL tests an RSA key's primes at each load, which is most of what starting a proxy costs."""
+    with mock.patch.object(certs, "load_pem_private_key", cache(certs.load_pem_private_key)):
+        yield
 
 
 @pytest.fixture(scope="session")
