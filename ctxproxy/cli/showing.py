@@ -46,7 +46,7 @@ def print_frame(app: App, node: Node, *, on_branch: bool = True, full: bool = Fa
         ),
         "quiet",
     )
-    for part in parts_of(app, node):
+    for part in parts_of(app.store, node):
         _print_part(part, full)
     if frame["error"]:
         output.say(f"\nFailed ({frame['status'] or 'no answer'}): {frame['error']}", "warning")

@@ -14,7 +14,6 @@ from ctxproxy.history.splice import Owned
 IMAGE_TOKENS = 1500
 BYTES_PER_TOKEN = 3
 _PERSON = "prompt"
-_IMAGE_TYPES = ("image", "image_url", "input_image", "computer_screenshot", "document", "input_file")
 _PLAUSIBLE = (0.4, 4.0)
 """Outside this ratio to the estimate, a growth in usage has some other cause, such as a change of tools."""
 
@@ -55,12 +54,9 @@ def digest_of(text: str) -> str:
 
 
 def estimate(block: Block) -> int:
-    if block.kind == "media":
-        return IMAGE_TOKENS
     if block.kind == "call":
         return estimate_text(block.name) + estimate_json(block.arguments)
-    images = _images_in(block.part.value) if block.kind == "result" else 0
-    return estimate_text(block.text) + images * IMAGE_TOKENS
+    return estimate_text(block.text) + len(block.images) * IMAGE_TOKENS
 
 
 def is_visual(block: Block) -> bool:
@@ -101,11 +97,3 @@ def measured(outputs: Sequence[Output], growth: int, estimated_growth: int) -> l
     if not estimated_growth or not _PLAUSIBLE[0] <= growth / estimated_growth <= _PLAUSIBLE[1]:
         return []
     return [replace(each, tokens=round(each.estimate * growth / estimated_growth), measured=True) for each in outputs]
-
-
-def _images_in(value: Any) -> int:
-    if isinstance(value, list):
-        return sum(map(_images_in, value))
-    if not isinstance(value, dict):
-        return 0
-    return 1 if value.get("type") in _IMAGE_TYPES or "inlineData" in value else sum(map(_images_in, value.values()))

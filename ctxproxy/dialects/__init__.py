@@ -4,8 +4,9 @@ Every command imports this package and few of them join, fold or reply, so each 
 """
 
 from ctxproxy.dialects.anthropic import Anthropic
-from ctxproxy.dialects.base import Answer, Block, BlockKind, CallRewriter, Dialect, Endpoint, Reply, Role, Usage
+from ctxproxy.dialects.base import Answer, CallRewriter, Dialect, Endpoint, Reply, Usage
 from ctxproxy.dialects.gemini import Gemini
+from ctxproxy.dialects.messages import Block, BlockKind, Image, Role
 from ctxproxy.dialects.openai_chat import OpenAIChat
 from ctxproxy.dialects.openai_responses import OpenAIResponses
 
@@ -17,6 +18,7 @@ __all__ = [
     "CallRewriter",
     "Dialect",
     "Endpoint",
+    "Image",
     "Reply",
     "Role",
     "Usage",

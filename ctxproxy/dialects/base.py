@@ -1,4 +1,4 @@
-"""One message model for every wire API."""
+"""What every wire API provides."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -6,38 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 from ctxproxy.dialects.billing import Billing
+from ctxproxy.dialects.messages import Block
 from ctxproxy.jsonio import Json
-
-Role = Literal["user", "assistant", "system"]
-BlockKind = Literal["preamble", "text", "thinking", "call", "result", "media", "summary", "other"]
-
-
-@dataclass(slots=True, eq=False)
-class Block:
-    """The smallest piece of a conversation that can be kept or cut.
-
-    `role` is who supplied it: tool results are the user's, and server-side tool use is the assistant's `other`.
-    `preamble` is the system prompt and tool definitions where an API puts them at the head of the item list.
-    `summary` is an API's own compaction item. Every item yields at least one block, even an empty one.
-    """
-
-    role: Role
-    kind: BlockKind
-    item: Json
-    """The entry of the message list that holds it. Blocks of one item share the object, which is never mutated."""
-    part: Any = None
-    """The dialect's own handle on this piece of `item`."""
-    text: str = ""
-    """The text of a text, thinking, preamble or result block."""
-    call_id: str = ""
-    """Pairs a call with its result. Empty where the API gave none; they then pair by name and order."""
-    name: str = ""
-    """A call's tool, and a result's where the wire says."""
-    arguments: Any = None
-    """A call's input: parsed JSON, or the raw string where the tool takes free text."""
-    item_id: str = ""
-    key: str = field(default="", init=False)
-    """Its fingerprint, once that has been worked out. A changed copy starts without."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -199,6 +169,13 @@ class Dialect(ABC):
     @abstractmethod
     def standalone(self, url: str, body: Json, model: str | None) -> tuple[str, Json]:
         """A whole request as an HTTP call that joins no server-side history, optionally to another model."""
+
+    def read_request(self, body: Any) -> list[Block]:
+        return self.blocks(self.items(body) or [])
+
+    def read_answer(self, answer: Any) -> list[Block]:
+        """Of an answer's body, as `fold` gave it. Empty for an error."""
+        return self.blocks(self.answer_items(answer))
 
     def starts_afresh(self, item: Json) -> bool:
         """Whether `blocks` makes the same of this item and those after it, whatever comes before."""

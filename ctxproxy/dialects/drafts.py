@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
-from ctxproxy.dialects.base import Block, Role
+from ctxproxy.dialects.messages import Block, Role
 from ctxproxy.jsonio import Json
 
 INTERRUPTED = "This tool call was interrupted and has no result."

@@ -1,11 +1,19 @@
 """What OpenAI's two APIs have in common."""
 
 import re
+from typing import Any
 from urllib.parse import quote, unquote
 
+from ctxproxy.dialects.messages import Image
+from ctxproxy.dialects.shapes import as_dict, as_text, dicts
 from ctxproxy.jsonio import Json
 
 SYSTEM_ROLES = ("system", "developer")
+_MEDIA = (
+    *("image_url", "input_audio", "file", "video_url", "audio_url", "document_url"),
+    *("input_image", "input_file", "input_video", "computer_screenshot"),
+)
+_PLACES = ("url", "image_url", "file_url", "file_data", "video_url", "audio_url", "document_url")
 
 _AZURE_DEPLOYMENT = r"(?<=/openai/deployments/)[^/?]+"
 
@@ -24,3 +32,22 @@ def with_model(url: str, body: Json, model: str | None) -> tuple[str, Json]:
 
 def invalid_request(message: str, param: str | None = None, code: str | None = None) -> Json:
     return {"error": {"message": message, "type": "invalid_request_error", "param": param, "code": code}}
+
+
+def images_in(content: Any) -> tuple[Image, ...]:
+    """The attachments in one content part, or in a list of them."""
+    if isinstance(content, str):
+        return ()
+    parts = dicts(content) if isinstance(content, list) else [as_dict(content)]
+    return tuple(_image(part) for part in parts if part.get("type") in _MEDIA)
+
+
+def _image(part: Json) -> Image:
+    # Chat Completions nests the fields under the part's type, and Responses has them in the part itself.
+    fields = as_dict(part.get(part["type"])) or part
+    if data := as_text(fields.get("data")):
+        return Image(f"audio/{as_text(fields.get('format'))}", data)
+    place = next(filter(None, (as_text(fields.get(key)) for key in _PLACES)), "")
+    if place == fields.get("file_data") and not place.startswith("data:"):
+        return Image(data=place)
+    return Image.at(place, as_text(fields.get("file_id")))

@@ -4,8 +4,8 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ctxproxy.dialects.base import Block
 from ctxproxy.dialects.drafts import Draft, Live, keeping
+from ctxproxy.dialects.messages import Block, results_by_call
 from ctxproxy.jsonio import encode
 
 
@@ -37,7 +37,7 @@ def paired_rounds(
         if not calls and not results:
             yield round_
             continue
-        found = _match(calls, results)
+        found = results_by_call(calls, results)
         said: list[Draft] = []
         answers: dict[Block, Block] = {}
         awaited = False
@@ -91,25 +91,6 @@ def _rounds(drafts: Sequence[Draft]) -> list[Round]:
 
 def _of_kind(drafts: Sequence[Draft], kind: str) -> list[Block]:
     return [block for draft in drafts for block in draft.blocks if block.kind == kind]
-
-
-def _match(calls: list[Block], results: list[Block]) -> dict[Block, Block]:
-    by_id: dict[str, list[Block]] = {}
-    for result in reversed(results):
-        by_id.setdefault(result.call_id, []).append(result)
-    found = {call: waiting.pop() for call in calls if call.call_id and (waiting := by_id.get(call.call_id))}
-    if len(found) < min(len(calls), len(results)):
-        taken = set(found.values())
-        rest = [result for result in results if result not in taken]
-        for call in calls:
-            if call not in found and (named := next((each for each in rest if _same_name(call, each)), None)):
-                found[call] = named
-                rest.remove(named)
-    return found
-
-
-def _same_name(call: Block, result: Block) -> bool:
-    return not (call.call_id and result.call_id) and result.name in ("", call.name)
 
 
 def _results_first(answers: dict[Block, Block], heard: list[Draft]) -> list[Draft]:

@@ -6,68 +6,91 @@ from typing import Literal
 from ctxproxy import jsonio
 from ctxproxy.agents import profile_named, tools
 from ctxproxy.dialects import DIALECTS, Block
+from ctxproxy.dialects.messages import results_by_call
 from ctxproxy.history.anchors import Reading
 from ctxproxy.history.grafts import witness_of
 from ctxproxy.history.model import Node
-from ctxproxy.state.app import App
+from ctxproxy.store import Frame, Store
 
 _SPARE_ITEMS = 1
 
 
 @dataclass(frozen=True)
 class Part:
-    kind: Literal["prompt", "thinking", "answer", "call", "result"]
+    """A block as a person reads it."""
+
+    kind: Literal["prompt", "thinking", "answer", "call", "result", "image"]
     title: str
     text: str
 
-
-def parts_of(app: App, node: Node) -> list[Part]:
-    frame = app.store.frames.get(node.id)
-    parts = [Part("prompt", "Prompt", text) for text in _asked(app, node)]
-    answer = app.store.frames.answer_blocks(frame)
-    results = results_of(app, node) if frame.tool_calls else []
-    for block in answer:
-        if block.kind == "call":
-            parts.append(Part("call", f"Call {block.name}", _arguments(block)))
-            result = next((each for each in results if each.call_id == block.call_id or not block.call_id), None)
-            if result:
-                results.remove(result)
-                parts.append(Part("result", "Result", result.text))
-        elif block.kind == "thinking" and block.text.strip():
-            parts.append(Part("thinking", "Thinking", block.text))
-        elif block.text.strip():
-            parts.append(Part("answer", "Answer", block.text))
-    return parts
+    @classmethod
+    def of(cls, block: Block) -> "Part":
+        match block.kind:
+            case "call":
+                return cls("call", f"Call {block.name}", _arguments(block))
+            case "result":
+                return cls("result", "Result", block.text)
+            case "thinking":
+                return cls("thinking", "Thinking", block.text)
+            case "media":
+                return cls("image", "Image", "")
+        return cls("prompt", "Prompt", block.text) if block.role == "user" else cls("answer", "Answer", block.text)
 
 
-def results_of(app: App, node: Node) -> list[Block]:
+def blocks_of(store: Store, node: Node) -> list[Block]:
+    """The prompt and its images, then the answer, with each result straight after its call. No text is blank."""
+    answer = answer_of(store, store.frames.get(node.id))
+    calls = [block for block in answer if block.kind == "call"]
+    results = results_by_call(calls, results_of(store, node)) if calls else {}
+    return [*_prompt_of(store, node), *(each for block in answer for each in (block, results.get(block)) if each)]
+
+
+def parts_of(store: Store, node: Node) -> list[Part]:
+    """`blocks_of` without the images, for where only text can be shown."""
+    return [Part.of(block) for block in blocks_of(store, node) if block.kind != "media"]
+
+
+def answer_of(store: Store, frame: Frame) -> list[Block]:
+    """The blocks of the model's answer that have something to show."""
+    return [each for each in store.frames.answer_blocks(frame) if each.kind in ("call", "media") or each.text.strip()]
+
+
+def results_of(store: Store, node: Node) -> list[Block]:
     """As they first came back, since agents blank old results. Empty until then."""
-    calls = [witness_of(app.store.nodes, node)] if node.kind == "main" else app.store.nodes.followers(node.id)
-    found = (_owned(app, call, node.id) for call in calls if call.id != node.id)
+    calls = [witness_of(store.nodes, node)] if node.kind == "main" else store.nodes.followers(node.id)
+    found = (_owned(store, call, node.id) for call in calls if call.id != node.id)
     return next(filter(None, ([block for block in blocks if block.kind == "result"] for blocks in found)), [])
 
 
-def _asked(app: App, node: Node) -> list[str]:
+def _prompt_of(store: Store, node: Node) -> list[Block]:
+    own = [block for block in _owned(store, node, node.id) if block.role == "user"]
+    images = [block for block in own if block.kind == "media"]
     if node.kind in ("main", "replay") and node.text:
-        return [node.text]
-    return [block.text for block in _owned(app, node, node.id) if block.role == "user" and block.kind == "text"][-1:]
+        return [Block("user", "text", text=node.text), *images]
+    return [block for block in own if block.kind == "text"][-1:] + images
 
 
-def _owned(app: App, call: Node, owner: str) -> list[Block]:
-    """A node's share of what is new in a call's request. Only as much of the end is read as holds all that is new."""
-    frame = app.store.frames.get(call.id) if any(each == owner for _, each in call.tail) else None
+def _owned(store: Store, call: Node, owner: str) -> list[Block]:
+    """The anchors that `owner` added to a call's request, and the images in their messages.
+
+    Only the end of the request is read, so that a late step costs no more than an early one.
+    """
+    frame = store.frames.get(call.id) if any(each == owner for _, each in call.tail) else None
     if frame is None or frame.sent_whole is None:
         return []
     keys = [key for key, _ in call.tail]
     dialect, most = DIALECTS[frame.dialect], len(keys) + _SPARE_ITEMS
     while True:
-        items = dialect.items(app.store.contents.get(frame.sent_whole, most)) or []
+        items = dialect.items(store.contents.get(frame.sent_whole, most)) or []
         reading = Reading(dialect.blocks(items), profile_named(call.agent))
         anchors = reading.anchors[-len(keys) :]
         if len(items) != most or [anchor.key for anchor in anchors] == keys:
-            pairs = zip(anchors, call.tail, strict=False)
-            return [reading.blocks[anchor.index] for anchor, (_, each) in pairs if each == owner]
+            break
         most *= 8
+    pairs = zip(anchors, call.tail, strict=False)
+    owned = {reading.blocks[anchor.index] for anchor, (_, each) in pairs if each == owner}
+    messages = {id(block.item) for block in owned}
+    return [each for each in reading.blocks if each in owned or (each.kind == "media" and id(each.item) in messages)]
 
 
 def _arguments(call: Block) -> str:

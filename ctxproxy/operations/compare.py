@@ -67,7 +67,7 @@ def _row(app: App, fork: Session) -> Json:
     frames = app.store.frames.many([node.id for node in own])
     used = [frame for frame in frames.values() if frame.input_tokens is not None]
     ends = app.store.frames.many([turn.steps[-1].id for turn in turns])
-    answers = [part.text for part in parts_of(app, steps[-1]) if part.kind == "answer"] if steps else []
+    answers = [part.text for part in parts_of(app.store, steps[-1]) if part.kind == "answer"] if steps else []
     return {
         "session": fork.id,
         "name": fork.name,

@@ -24,4 +24,6 @@ def returned_to(app: App, node: Node, frame: Frame | None) -> list[Passage] | No
     if frame is None or not frame.tool_calls or node.kind == "replay":
         return []
     names = {call.id: call.name for call in frame.tool_calls if call.id}
-    return [Passage("result", each.text, names.get(each.call_id, each.name)) for each in results_of(app, node)] or None
+    return [
+        Passage("result", each.text, names.get(each.call_id, each.name)) for each in results_of(app.store, node)
+    ] or None

@@ -103,10 +103,12 @@ class _Story:
         app = self._app
         calls = (block for block in app.store.frames.answer_blocks(frame) if block.kind == "call")
         titles = (f"{call['name']} {call['target']}" for call in views.calls_json(step, frame))
-        keys = substitution_keys([Owned(block, step.id) for block in results_of(app, step)] if frame.tool_calls else [])
+        keys = substitution_keys(
+            [Owned(block, step.id) for block in results_of(app.store, step)] if frame.tool_calls else []
+        )
         stubs = {block.text: self._substitutions.get((step.id, key)) for block, key in keys.items()}
         is_edited = any(owner == step.id and key[0] == "u" for owner, key in self._substitutions)
-        for part in parts_of(app, step):
+        for part in parts_of(app.store, step):
             self._masker.learn(part.text)
             if part.kind == "call":
                 call, title = next(calls), next(titles, part.title)

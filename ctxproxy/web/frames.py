@@ -18,14 +18,14 @@ def frame(asked: Asked) -> Json:
     """With `clip`, each part is a first page of that many characters."""
     app, node = asked.app, asked.node
     described = views.frame_json(app, node, app.store.frames.get(node.id), bool(views.on_their_branches(app, [node])))
-    parts = [asdict(each) for each in parts_of(app, node)]
+    parts = [asdict(each) for each in parts_of(app.store, node)]
     if "clip" in asked.values:
         parts = [each | _clipped(asked, each["text"]) for each in parts]
     return described | {"parts": parts}
 
 
 def part(asked: Asked) -> Json:
-    return asked.text_page(_numbered(asked, parts_of(asked.app, asked.node)).text)
+    return asked.text_page(_numbered(asked, parts_of(asked.app.store, asked.node)).text)
 
 
 def body(asked: Asked) -> Any:

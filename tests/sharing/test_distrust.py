@@ -140,7 +140,7 @@ def _use(app, session):
     log_json(app, session)
     for node in app.store.nodes.of_session(session.id):
         if node.kind == "main":
-            parts_of(app, node)
+            parts_of(app.store, node)
             changes_named(app, session, node.id)
             Splicer(app.store, DIALECTS[session.dialect], session).through(node.id)
 

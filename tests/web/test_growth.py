@@ -53,8 +53,8 @@ def test_a_late_step_is_read_as_cheaply_as_an_early_one(every_api):
     turns = every_api.json("log")
     with every_api.app() as app:
         late, early = (app.store.nodes.get(turns[at]["frame"]) for at in (0, -3))
-        assert [parts_of(app, step)[-1].text.strip() for step in (early, late)] == ["said 2", "said 11"]
-        assert calls_made(parts_of, app, late) < 1.2 * calls_made(parts_of, app, early)
+        assert [parts_of(app.store, step)[-1].text.strip() for step in (early, late)] == ["said 2", "said 11"]
+        assert calls_made(parts_of, app.store, late) < 1.2 * calls_made(parts_of, app.store, early)
 
 
 def test_each_further_turn_adds_the_same_work_to_a_command(live):

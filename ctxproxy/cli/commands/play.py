@@ -166,4 +166,4 @@ def _patch(app: App, step: Node) -> str:
 
 def _step_json(app: App, step: Node, current: set[str]) -> Json:
     described = views.frame_json(app, step, app.store.frames.get(step.id), step.id in current)
-    return described | {"parts": [asdict(part) for part in parts_of(app, step)], "patch": _patch(app, step)}
+    return described | {"parts": [asdict(part) for part in parts_of(app.store, step)], "patch": _patch(app, step)}

@@ -37,7 +37,9 @@ def show_command(
         if request or sent or response:
             _print_body(app, nodes[0], "upstream" if request else "sent" if sent else "response")
         elif as_json:
-            output.print_json(_described(app, nodes[0]) | {"parts": [asdict(part) for part in parts_of(app, nodes[0])]})
+            output.print_json(
+                _described(app, nodes[0]) | {"parts": [asdict(part) for part in parts_of(app.store, nodes[0])]}
+            )
         else:
             current = views.on_their_branches(app, nodes)
             for node in nodes:

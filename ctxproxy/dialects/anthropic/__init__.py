@@ -6,8 +6,9 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from ctxproxy.dialects.anthropic import content
-from ctxproxy.dialects.base import Answer, Block, CallRewriter, Dialect, Endpoint, Reply, Usage
+from ctxproxy.dialects.base import Answer, CallRewriter, Dialect, Endpoint, Reply, Usage
 from ctxproxy.dialects.failures import error_in
+from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, item_list, route_of, text_of, without
 from ctxproxy.jsonio import Json
 

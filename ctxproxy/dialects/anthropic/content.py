@@ -1,12 +1,15 @@
 """Messages to blocks, and back."""
 
+from base64 import b64encode
 from collections.abc import Sequence
 from typing import Any
 
-from ctxproxy.dialects.base import Block, Role
 from ctxproxy.dialects.drafts import INTERRUPTED, Draft, Piece, edited
+from ctxproxy.dialects.messages import Block, Image, Role
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, text_of, with_content_text
-from ctxproxy.jsonio import Json
+from ctxproxy.jsonio import Json, encode
+
+_MEDIA = ("image", "document")
 
 
 def blocks(items: Sequence[Json]) -> list[Block]:
@@ -33,12 +36,28 @@ def _block(role: Role, item: Json, piece: Piece) -> Block:
         call_id, name = as_text(part.get("id")), as_text(part.get("name"))
         return Block(role, "call", item, piece, "", call_id, name, part.get("input"))
     if kind == "tool_result":
-        return Block(role, "result", item, piece, text_of(part.get("content")), as_text(part.get("tool_use_id")))
+        content, is_error = part.get("content"), part.get("is_error") is True
+        text, call_id = text_of(content), as_text(part.get("tool_use_id"))
+        return Block(role, "result", item, piece, text, call_id, images=_images(content), is_error=is_error)
     if kind in ("thinking", "redacted_thinking"):
         return Block(role, "thinking", item, piece, as_text(part.get("thinking")))
     if kind == "compaction":
         return Block(role, "summary", item, piece, as_text(part.get("content")))
-    return Block(role, "media" if kind in ("image", "document") else "other", item, piece)
+    images = _images([part])
+    return Block(role, "media" if images else "other", item, piece, images=images)
+
+
+def _images(content: Any) -> tuple[Image, ...]:
+    if not isinstance(content, list):
+        return ()
+    return tuple(_image(as_dict(part.get("source"))) for part in dicts(content) if part.get("type") in _MEDIA)
+
+
+def _image(source: Json) -> Image:
+    data = as_text(source.get("data"))
+    if source.get("type") == "text":
+        data = b64encode(encode(data)).decode()
+    return Image(as_text(source.get("media_type")), data, as_text(source.get("url")), as_text(source.get("file_id")))
 
 
 def wire(block: Block) -> Json:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from ctxproxy.dialects.anthropic import content, markers, tool_use
 from ctxproxy.dialects.anthropic.content import wire
-from ctxproxy.dialects.base import Block
 from ctxproxy.dialects.drafts import Draft, Live, keeping, regroup, with_user_at_both_ends
+from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.pairing import make_ids_unique, paired_rounds
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, without
 from ctxproxy.jsonio import Json

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ctxproxy.dialects.anthropic.content import wire
-from ctxproxy.dialects.base import Block
 from ctxproxy.dialects.drafts import Draft, Live, edited
+from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.shapes import as_dict, as_list, dicts, without
 from ctxproxy.jsonio import Json
 

@@ -2,8 +2,8 @@
 
 from ctxproxy.dialects.anthropic import content
 from ctxproxy.dialects.anthropic.content import is_reference, wire
-from ctxproxy.dialects.base import Block
 from ctxproxy.dialects.drafts import Draft, Live, edited, keeping
+from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, without
 from ctxproxy.jsonio import Json
 

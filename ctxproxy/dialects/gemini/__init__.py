@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal
 from urllib.parse import quote, unquote
 
-from ctxproxy.dialects.base import Answer, Block, CallRewriter, Dialect, Endpoint, Reply, Usage
+from ctxproxy.dialects.base import Answer, CallRewriter, Dialect, Endpoint, Reply, Usage
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.gemini import content, envelope
 from ctxproxy.dialects.gemini.content import field
+from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, query_of, route_of, text_of
 from ctxproxy.jsonio import Json
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ctxproxy.dialects.base import Block, Role
 from ctxproxy.dialects.drafts import INTERRUPTED, Draft, Piece, edited
+from ctxproxy.dialects.messages import Block, Image, Role
 from ctxproxy.dialects.shapes import as_dict, as_list, as_text
 from ctxproxy.jsonio import Json, decode, dumps
 
@@ -45,10 +45,26 @@ def _block(role: Role, item: Json, piece: Piece) -> Block:
     if not text and (call := call_of(part)):
         return Block(role, "call", item, piece, "", *_id_and_name(call), call.get("args") or {})
     if not text and (result := result_of(part)):
-        return Block(role, "result", item, piece, _result_text(result.get("response")), *_id_and_name(result))
+        response = result.get("response")
+        block = Block(role, "result", item, piece, _result_text(response), *_id_and_name(result))
+        block.images, block.is_error = _images(parts(result)), bool(as_dict(response).get("error"))
+        return block
     if part.get("thought"):
         return Block(role, "thinking", item, piece, text)
-    return Block(role, "text" if text else "other" if _MEDIA.isdisjoint(part) else "media", item, piece, text)
+    if text or _MEDIA.isdisjoint(part):
+        return Block(role, "text" if text else "other", item, piece, text)
+    return Block(role, "media", item, piece, images=(_image(part),))
+
+
+def _images(given: list[Any]) -> tuple[Image, ...]:
+    return tuple(_image(part) for part in given if not _MEDIA.isdisjoint(as_dict(part))) if given else ()
+
+
+def _image(part: Json) -> Image:
+    source = as_dict(field(part, "inlineData", "inline_data") or field(part, "fileData", "file_data"))
+    # Google's Python SDK writes the URL-safe alphabet.
+    data = as_text(source.get("data")).replace("-", "+").replace("_", "/")
+    return Image(as_text(field(source, "mimeType", "mime_type")), data, as_text(field(source, "fileUri", "file_uri")))
 
 
 def _id_and_name(function: Json) -> tuple[str, str]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ctxproxy.dialects.base import Block
 from ctxproxy.dialects.drafts import Draft, Live, edited, keeping, regroup, with_user_at_both_ends
 from ctxproxy.dialects.gemini import content, envelope, signatures
+from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.pairing import Round, paired_rounds
 from ctxproxy.jsonio import Json
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Any
 
-from ctxproxy.dialects.base import Answer, Block, CallRewriter, Dialect, Endpoint, Reply, Usage
+from ctxproxy.dialects.base import Answer, CallRewriter, Dialect, Endpoint, Reply, Usage
 from ctxproxy.dialects.failures import error_in
+from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.openai_chat import content
 from ctxproxy.dialects.openai_common import SYSTEM_ROLES, deployment, invalid_request, with_model
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, item_list, route_of, text_of

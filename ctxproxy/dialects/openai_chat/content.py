@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ctxproxy.dialects.base import Block, Role
 from ctxproxy.dialects.drafts import INTERRUPTED, Draft, Piece, edited, made_by_us
-from ctxproxy.dialects.openai_common import SYSTEM_ROLES
+from ctxproxy.dialects.messages import Block, Role
+from ctxproxy.dialects.openai_common import SYSTEM_ROLES, images_in
 from ctxproxy.dialects.shapes import (
     as_dict,
     as_text,
@@ -26,7 +26,6 @@ _REASONING = (
     "reasoning_opaque",
     "thinking_blocks",
 )
-_MEDIA = ("image_url", "input_audio", "file", "video_url", "audio_url", "document_url")
 _ECHOED = ("content", "refusal", "tool_calls", "extra_content", *_REASONING)
 
 
@@ -54,7 +53,8 @@ def blocks(items: Sequence[Json]) -> list[Block]:
 
 def _result(item: Json) -> Block:
     call_id, name = as_text(item.get("tool_call_id")), as_text(item.get("name"))
-    return Block("user", "result", item, Piece(item), text_of(item.get("content")), call_id, name)
+    content = item.get("content")
+    return Block("user", "result", item, Piece(item), text_of(content), call_id, name, images=images_in(content))
 
 
 def _content_blocks(role: Role, item: Json) -> list[Block]:
@@ -69,7 +69,8 @@ def _part_block(role: Role, item: Json, part: Any) -> Block:
         return Block(role, "thinking", item, Piece(part), text_of(fields.get("thinking")))
     if text := as_text(fields.get("text") or fields.get("refusal") or part):
         return Block(role, "text", item, Piece(part), text)
-    return Block(role, "media" if fields.get("type") in _MEDIA else "other", item, Piece(part))
+    images = images_in(fields)
+    return Block(role, "media" if images else "other", item, Piece(part), images=images)
 
 
 def _reasoning_blocks(item: Json) -> list[Block]:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from ctxproxy.dialects.base import Block
 from ctxproxy.dialects.drafts import Draft, Live, keeping, regroup, with_user_at_both_ends
+from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.openai_chat import content
 from ctxproxy.dialects.pairing import Round, make_ids_unique, paired_rounds
 from ctxproxy.dialects.shapes import as_text, dicts, without

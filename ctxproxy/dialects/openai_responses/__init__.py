@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Any
 
-from ctxproxy.dialects.base import Answer, Block, CallRewriter, Dialect, Endpoint, Reply, Usage
+from ctxproxy.dialects.base import Answer, CallRewriter, Dialect, Endpoint, Reply, Usage
 from ctxproxy.dialects.failures import error_in
+from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.openai_common import deployment, with_model
 from ctxproxy.dialects.openai_responses import content
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, query_of, route_of, text_of, without

@@ -58,6 +58,13 @@ def output_text(item: Json) -> str:
     return text_of(output)
 
 
+def has_failed(output: Json) -> bool:
+    if output.get("type") == "shell_call_output":
+        outcomes = [as_dict(run.get("outcome")) for run in dicts(output.get("output"))]
+        return any(outcome.get("type") == "timeout" or outcome.get("exit_code") for outcome in outcomes)
+    return output.get("status") == "failed"
+
+
 def with_output_text(item: Json, text: str) -> Json:
     match item.get("type"):
         case "computer_call_output" | "tool_search_output":

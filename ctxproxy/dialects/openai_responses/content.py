@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ctxproxy.dialects.base import Block, BlockKind, Role
 from ctxproxy.dialects.drafts import Draft, Piece, edited, made_by_us
-from ctxproxy.dialects.openai_common import SYSTEM_ROLES
+from ctxproxy.dialects.messages import Block, BlockKind, Role
+from ctxproxy.dialects.openai_common import SYSTEM_ROLES, images_in
 from ctxproxy.dialects.openai_responses import calls
 from ctxproxy.dialects.shapes import as_dict, as_text, item_list, text_of
 from ctxproxy.jsonio import Json
 
-_MEDIA = ("input_image", "input_file", "input_audio", "input_video")
 # `input` is optional, and a request that is refused for lacking it is still a call to record.
 _MARKS_OF_A_REQUEST = ("model", "instructions", "previous_response_id", "conversation", "prompt", "type")
 _SUMMARIES = ("compaction", "compaction_summary", "context_compaction")
@@ -90,7 +89,8 @@ def _part_block(role: Role, item: Json, entry: Entry) -> Block:
     fields = as_dict(entry.value)
     if text := as_text(fields.get("text") or fields.get("refusal") or entry.value):
         return Block(role, "text", item, entry, text)
-    return Block(role, "media" if fields.get("type") in _MEDIA else "other", item, entry)
+    images = images_in(fields)
+    return Block(role, "media" if images else "other", item, entry, images=images)
 
 
 def _item_block(item: Json, hosted: set[str]) -> Block:
@@ -104,7 +104,9 @@ def _item_block(item: Json, hosted: set[str]) -> Block:
             return Block("assistant", "call", item, entry, "", call_id, calls.name(item), calls.arguments(item))
         hosted.add(call_id)
     elif kind in calls.OUTPUTS and call_id not in hosted and not calls.is_hosted(item):
-        return Block("user", "result", item, entry, calls.output_text(item), call_id, as_text(item.get("name")))
+        block = Block("user", "result", item, entry, calls.output_text(item), call_id, as_text(item.get("name")))
+        block.images, block.is_error = images_in(item.get("output")), calls.has_failed(item)
+        return block
     block_kind: BlockKind = "summary" if kind in _SUMMARIES else "other"
     return Block("system" if is_preamble(item) else _CLIENT_ROLES.get(kind, "assistant"), block_kind, item, entry)
 

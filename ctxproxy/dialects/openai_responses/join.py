@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ctxproxy.dialects.base import Block
 from ctxproxy.dialects.drafts import CONTINUE, Draft, Live, regroup
+from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.openai_responses import content, outputs, reasoning
 from ctxproxy.dialects.pairing import make_ids_unique
 from ctxproxy.dialects.shapes import as_text

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ctxproxy.dialects.base import Block
 from ctxproxy.dialects.drafts import Draft, Live, edited
+from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.openai_responses import calls, content
 from ctxproxy.dialects.shapes import as_dict, as_text, without
 from ctxproxy.jsonio import Json
