@@ -146,7 +146,7 @@ class Workspace:
         if n < 1 or (here and dir):
             raise ValueError("n must be 1 or more, and here does not go with dir")
         wish = ForkWish(None if ref is None else str(ref), n, name, Path(dir).resolve() if dir else None, here)
-        return [fork.to_json() for fork in make_forks(self._app, self._to_change(session, wish.ref), wish)]
+        return [dict(fork.to_json()) for fork in make_forks(self._app, self._to_change(session, wish.ref), wish)]
 
     def pick(
         self, fork: str, *, keep: Paths = (), take: Paths = (), markers: bool = False, dry_run: bool = False
@@ -157,7 +157,7 @@ class Workspace:
         return self._apply(origin, planner, dry_run)
 
     def _apply(self, session: Session, planner: Planner, dry_run: bool) -> Json:
-        return (planner(session) if dry_run else carry_out(self._app, session, planner)).to_json()
+        return dict((planner(session) if dry_run else carry_out(self._app, session, planner)).to_json())
 
     def _frame(self, ref: Ref, session: str | None) -> Frame:
         node = self._app.store.nodes.find(str(ref).removesuffix("+"))

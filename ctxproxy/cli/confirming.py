@@ -6,7 +6,7 @@ from typing import TextIO
 from ctxproxy.cli import output
 from ctxproxy.history.model import Session
 from ctxproxy.operations.planning.plan_text import outcome_lines, plan_lines
-from ctxproxy.operations.planning.plans import Plan, Planner, carry_out
+from ctxproxy.operations.planning.plans import Planner, ViewPlan, carry_out
 from ctxproxy.state.app import App
 
 DRY_RUN = "\nThis is a dry run: nothing was changed."
@@ -37,7 +37,7 @@ def propose(app: App, session: Session, planner: Planner, *, yes: bool, dry_run:
             print(output.styled("plain", plan.dropped_prompt[:2000]))
 
 
-def _show(plan: Plan, stream: TextIO) -> None:
+def _show(plan: ViewPlan, stream: TextIO) -> None:
     previous = "title"
     for tone, text in plan_lines(plan):
         if tone == "heading" or (tone == "warning" and previous != "warning"):

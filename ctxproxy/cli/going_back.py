@@ -15,7 +15,7 @@ from ctxproxy.cli.confirming import propose
 from ctxproxy.cli.file_options import Keep, Take
 from ctxproxy.history.model import Session
 from ctxproxy.operations.planning.file_wish import FileWish
-from ctxproxy.operations.planning.plans import Plan
+from ctxproxy.operations.planning.plans import ViewPlan
 from ctxproxy.operations.undo import session_of_operation
 from ctxproxy.state.app import App
 
@@ -28,7 +28,7 @@ Operation = Annotated[
 
 
 def _propose_for(
-    plan: Callable[[App, Session, str | None, FileWish], Plan],
+    plan: Callable[[App, Session, str | None, FileWish], ViewPlan],
     op: str | None,
     name: str | None,
     keep: Keep,

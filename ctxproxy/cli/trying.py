@@ -16,7 +16,7 @@ from ctxproxy.history.model import Session
 from ctxproxy.history.refs import steps_of
 from ctxproxy.lookup.forks import own_branch
 from ctxproxy.lookup.sessions import label
-from ctxproxy.operations.fork import Fork, program_of
+from ctxproxy.operations.fork import NewFork, program_of
 from ctxproxy.state.app import App
 from ctxproxy.text import columns, wording
 
@@ -40,7 +40,7 @@ def headless_command(session: Session, prompt: str, extra: Sequence[str]) -> lis
     return command
 
 
-def run_all(app: App, forks: Sequence[Fork], commands: Sequence[list[str]], routes: Sequence[str]) -> list[int]:
+def run_all(app: App, forks: Sequence[NewFork], commands: Sequence[list[str]], routes: Sequence[str]) -> list[int]:
     """The agents' exit statuses."""
     logs = [private_folder(app.settings.home / "outputs" / fork.session.id) / "try.log" for fork in forks]
     processes = [

@@ -1,5 +1,7 @@
 """Evict: a large output becomes a stub, and the turns after it stay."""
 
+from dataclasses import dataclass
+
 from ctxproxy.context.sizes import Output, estimate_text
 from ctxproxy.dialects import DIALECTS
 from ctxproxy.errors import CtxproxyError
@@ -7,15 +9,26 @@ from ctxproxy.history.model import Session
 from ctxproxy.history.splice import Splicer, substitution_keys
 from ctxproxy.lookup.points import named_nodes
 from ctxproxy.operations.planning import moving, plan_warnings, stubs
-from ctxproxy.operations.planning.plans import Plan
+from ctxproxy.operations.planning.plans import ViewPlan
 from ctxproxy.operations.planning.signatures import void_signatures
+from ctxproxy.operations.request import Request
 from ctxproxy.reports.bloat import STUB_TOKENS, Bloat
 from ctxproxy.state.app import App
 from ctxproxy.store import Operation
 from ctxproxy.text import wording
 
 
-def plan_evict(app: App, session: Session, ref: str) -> Plan:
+@dataclass(frozen=True)
+class Evict(Request[ViewPlan]):
+    ref: str
+
+    locks_folder = True
+
+    def plan(self, app: App, session: Session) -> ViewPlan:
+        return plan_evict(app, session, self.ref)
+
+
+def plan_evict(app: App, session: Session, ref: str) -> ViewPlan:
     moving.require_spliceable(app, session)
     bloat = Bloat(app, session)
     outputs = _chosen(bloat, {node.id for node in named_nodes(app, session, ref)}, ref)
@@ -25,7 +38,7 @@ def plan_evict(app: App, session: Session, ref: str) -> Plan:
     first = outputs[0]
     what = wording.one_line(f"{first.tool} {first.target}" if first.kind == "result" else first.target)
     more = f" and {wording.counted(len(outputs) - 1, 'more output')}" if len(outputs) > 1 else ""
-    plan = Plan("evict", session, f"evict {what}{more} at step {bloat.nodes[first.step].ref}", session.head)
+    plan = ViewPlan(session, "evict", f"evict {what}{more} at step {bloat.nodes[first.step].ref}", session.head)
     plan.tokens_freed, plan.details["saved"] = sum(tokens for _, _, tokens in saved), saved  # type: ignore[misc]
     plan.warnings += plan_warnings.agent_working(app, session)
     plan.remarks += _price(bloat, outputs)

@@ -4,11 +4,12 @@ import os
 import shlex
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count, islice
 from pathlib import Path
+from typing import TypedDict
 
 from ctxproxy.agents import AGENTS
 from ctxproxy.authorship.observing import observe
@@ -26,27 +27,30 @@ from ctxproxy.operations.fork_files.filling import Original, fill
 from ctxproxy.operations.fork_files.moves import Moves
 from ctxproxy.operations.fork_files.unsaved import take_inventory
 from ctxproxy.operations.planning import moving
+from ctxproxy.operations.planning.plan_text import file_lines
+from ctxproxy.operations.request import Line, Plan, Request, carry_out, require
 from ctxproxy.state.app import App
 from ctxproxy.store import Operation
 from ctxproxy.text import wording
-from ctxproxy.workspace import Change, NotSnapshotted, checkout, display
+from ctxproxy.workspace import Change, FileSummary, NotSnapshotted, checkout, display, summarize
 
+MOST_FORKS = 50
 _NOW = "now"
 _LONGEST_STEM = 250
 """A folder's name holds 255 bytes, and a piece of the session's id follows."""
 
 
-@dataclass(frozen=True)
-class ForkWish:
-    ref: str | None = None
-    count: int = 1
-    name: str | None = None
-    folder: Path | None = None
-    here: bool = False
+class ForkJson(TypedDict):
+    session: str
+    name: str | None
+    dir: str
+    command: str
+    worktree: bool
+    remarks: list[str]
 
 
 @dataclass
-class Fork:
+class NewFork:
     session: Session
     is_worktree: bool = False
     remarks: list[str] = field(default_factory=list)
@@ -59,10 +63,84 @@ class Fork:
             return f"ctxproxy run --session {session.id} -- {agent}"
         return f"cd {shlex.quote(session.workspace)} && ctxproxy run -- {agent}"
 
-    def to_json(self) -> Json:
+    def to_json(self) -> ForkJson:
         session = self.session
-        known = {"session": session.id, "name": session.name, "dir": session.workspace, "command": self.command}
-        return known | {"worktree": self.is_worktree, "remarks": self.remarks}
+        return ForkJson(
+            session=session.id,
+            name=session.name,
+            dir=session.workspace,
+            command=self.command,
+            worktree=self.is_worktree,
+            remarks=self.remarks,
+        )
+
+
+@dataclass
+class ForkPlan(Plan):
+    request: "Fork"
+    point: Point
+    names: list[str]
+    differences: Callable[[], list[FileSummary]]
+    """How a fork's files differ from the folder's. Worked out only for a plan that is shown."""
+    setup: str
+    forks: list[NewFork] = field(default_factory=list)
+
+    def outcome(self, command: str = "ctxproxy") -> list[str]:
+        lines = []
+        for made in self.forks:
+            kind = " (a git worktree)" if made.is_worktree else ""
+            lines += [f"{made.session.name}{kind}", f"  {made.command}", *made.remarks]
+        return [*lines, "", "Start each in a terminal of its own. This conversation goes on as it was."]
+
+    def to_json(self) -> list[ForkJson]:
+        return [each.to_json() for each in self.forks]
+
+    def _essence(self) -> object:
+        # Whatever the folder holds by then is what a fork of the present was meant to get.
+        return self.request, self.point.head, self.point.label != _NOW and self.point.snapshot
+
+    def _lines(self, most_files: int | None) -> list[Line]:
+        forks = wording.counted(len(self.names), "fork")
+        lines: list[Line] = [("title", f"Make {forks} of the session as it is {self.point.label}")]
+        if self.request.here:
+            return [*lines, ("plain", "Only the conversation is reused. No folder is made and no file is touched.")]
+        files = self.differences()
+        lines += [
+            ("plain", "Each gets a folder of its own, a worktree if this is a git repository."),
+            ("heading", "How its files differ from yours, which stay" if files else "Its files are the same as yours"),
+            *file_lines(files[:most_files]),
+        ]
+        if self.setup:
+            lines.append(("warning", f"fork_setup: `{self.setup}` runs in each new folder."))
+        return lines
+
+    def _apply(self, app: App) -> None:
+        self.forks = [_make(app, self.session, self.request, self.point, name) for name in self.names]
+
+
+@dataclass(frozen=True)
+class Fork(Request[ForkPlan]):
+    ref: str | None = None
+    count: int = 1
+    name: str | None = None
+    folder: Path | None = None
+    here: bool = False
+
+    def __post_init__(self) -> None:
+        require(1 <= self.count <= MOST_FORKS, f"-n must be from 1 to {MOST_FORKS}.")
+        require(not (self.here and self.folder), "--here makes no folder, so it does not go with --dir.")
+
+    def plan(self, app: App, session: Session) -> ForkPlan:
+        point = fork_point(app, session, self)
+
+        def differences() -> list[FileSummary]:
+            now = app.store.spans.last_seen(session.workspace)
+            return summarize(app.files, app.files.diff(now, point.snapshot)) if now and point.snapshot else []
+
+        return ForkPlan(session, self, point, _names(app, session, self), differences, app.settings.fork_setup)
+
+
+ForkWish = Fork
 
 
 def program_of(session: Session) -> str | None:
@@ -72,7 +150,7 @@ def program_of(session: Session) -> str | None:
     return session.command[0] if session.command and Path(session.command[0]).name == session.agent else session.agent
 
 
-def fork_point(app: App, session: Session, wish: ForkWish) -> Point:
+def fork_point(app: App, session: Session, wish: Fork) -> Point:
     moving.require_spliceable(app, session)
     # An imported session's own files are those of its last step, not the ones in this folder.
     ref = wish.ref or ("last+" if is_imported(session) and session.head else None)
@@ -93,28 +171,26 @@ def fork_point(app: App, session: Session, wish: ForkWish) -> Point:
     return point
 
 
-def make_forks(app: App, session: Session, wish: ForkWish) -> list[Fork]:
-    point = fork_point(app, session, wish)
-    forks = []
-    for name in _names(app, session, wish):
-        now = time.time()
-        child = Session(
-            new_session_id(), session.workspace, session.agent, session.dialect, now, now, name, session.model
-        )
-        child.forked_from, child.command, child.ruled = session.id, session.command, True
-        child.unsigned_through = session.unsigned_through
-        fork = Fork(child)
-        if wish.here:
-            # It must not take the place of the session that commands here act on.
-            child.fork, child.cwd, child.updated = "here", session.cwd, session.updated - 0.001
-            _register(app, session, child, point, {"origin": session.id})
-        else:
-            _give_folder(app, session, fork, point, wish)
-        forks.append(fork)
-    return forks
+def make_forks(app: App, session: Session, wish: Fork) -> list[NewFork]:
+    return carry_out(app, wish, session).forks
 
 
-def _give_folder(app: App, session: Session, fork: Fork, point: Point, wish: ForkWish) -> None:
+def _make(app: App, session: Session, wish: Fork, point: Point, name: str) -> NewFork:
+    now = time.time()
+    child = Session(new_session_id(), session.workspace, session.agent, session.dialect, now, now, name, session.model)
+    child.forked_from, child.command, child.ruled = session.id, session.command, True
+    child.unsigned_through = session.unsigned_through
+    fork = NewFork(child)
+    if wish.here:
+        # It must not take the place of the session that commands here act on.
+        child.fork, child.cwd, child.updated = "here", session.cwd, session.updated - 0.001
+        _register(app, session, child, point, {"origin": session.id})
+    else:
+        _give_folder(app, session, fork, point, wish)
+    return fork
+
+
+def _give_folder(app: App, session: Session, fork: NewFork, point: Point, wish: Fork) -> None:
     assert point.snapshot
     child, source = fork.session, Path(session.workspace)
     if wish.folder is None:
@@ -147,7 +223,7 @@ def _give_folder(app: App, session: Session, fork: Fork, point: Point, wish: For
         raise
 
 
-def _check_out_import(app: App, fork: Fork, tree: str) -> None:
+def _check_out_import(app: App, fork: NewFork, tree: str) -> None:
     """Someone else's code gets none of this machine's secrets, and nothing is run in it."""
     checkout(app.files, tree, Path(fork.session.workspace))
     if missing := [
@@ -243,7 +319,7 @@ def _set_up(command: str, folder: Path, details: Json) -> list[str]:
     return [f"The set-up command failed with status {done.returncode}, so run it there yourself. {said}".rstrip()]
 
 
-def _names(app: App, session: Session, wish: ForkWish) -> list[str]:
+def _names(app: App, session: Session, wish: Fork) -> list[str]:
     taken = {each.name for each in app.store.sessions.recent(None)}
     if wish.name is not None and not is_name(wish.name):
         raise CtxproxyError(f"{wish.name!r} cannot name a fork. Use letters, digits, dots and dashes.")

@@ -2,42 +2,90 @@
 
 import re
 import time
+from dataclasses import dataclass
+from typing import Self, TypedDict
 
+from ctxproxy import store
 from ctxproxy.authorship.observing import observe
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import is_numbered
 from ctxproxy.history.sessions import new_session_id
+from ctxproxy.operations.request import NO_AGENT, Line, Plan, Request, session_to_change
+from ctxproxy.reports.views import iso
 from ctxproxy.state.app import App
-from ctxproxy.store import Mark
 from ctxproxy.workspace import NotSnapshotted
 
-NO_AGENT = "none"
+
+class MarkJson(TypedDict):
+    name: str
+    session: str | None
+    frame: str | None
+    time: str
+    snapshot: bool
+
+
+@dataclass
+class MarkPlan(Plan):
+    mark: store.Mark
+    is_moved: bool
+
+    def outcome(self, command: str = "ctxproxy") -> list[str]:
+        name = self.mark.name
+        done = f"Moved the mark {name} here" if self.is_moved else f"Marked {name}"
+        files = "" if self.mark.snapshot else ", without the files"
+        return [f"{done}{files}. Come back with `{command} rewind {name}`."]
+
+    def to_json(self) -> MarkJson:
+        mark = self.mark
+        return MarkJson(
+            name=mark.name, session=mark.session, frame=mark.node, time=iso(mark.time), snapshot=bool(mark.snapshot)
+        )
+
+    def _essence(self) -> object:
+        return self.mark.name, self.mark.node
+
+    def _lines(self, most_files: int | None) -> list[Line]:
+        return [("title", f"{'Move the mark' if self.is_moved else 'Set the mark'} {self.mark.name} here")]
+
+    def _apply(self, app: App) -> None:
+        mark = self.mark
+        try:
+            seen = observe(app, mark.workspace, full=True)
+            mark.snapshot, mark.mark, mark.git_head = seen.tree, seen.mark, seen.git_head
+        except NotSnapshotted:
+            if mark.session is None:
+                raise
+        app.store.marks.set(mark)
+
+
+@dataclass(frozen=True)
+class Mark(Request[MarkPlan]):
+    name: str
+
+    def locate(self, app: App, workspace: str, name: str | None) -> tuple[Self, Session]:
+        has_session = name or app.store.sessions.recent(workspace, 1)
+        return self, session_to_change(app, workspace, name) if has_session else _blank_session(workspace)
+
+    def plan(self, app: App, session: Session) -> MarkPlan:
+        name = self.name
+        if not re.fullmatch(r"[^\W\d][\w.-]*", name) or is_numbered(name) or app.store.nodes.has(name):
+            raise CtxproxyError(
+                f"{name!r} cannot name a mark. Start with a letter, go on with letters, digits, dots and dashes,"
+                " and avoid `last` and frame ids."
+            )
+        mark = store.Mark(session.workspace, name, time.time(), None, 0, None, None, None)
+        if app.store.sessions.find(session.id):
+            mark.session, mark.node = session.id, session.head
+        return MarkPlan(session, mark, is_moved=app.store.marks.find(session.workspace, name) is not None)
 
 
 def session_for_mark(app: App, workspace: str, ref: str | None) -> Session | None:
     """Where no agent has worked yet, a mark still needs a session to log its rewinds in. That one has no turns."""
     if app.store.sessions.recent(workspace, 1) or not app.store.marks.find(workspace, (ref or "").removesuffix("+")):
         return None
-    session = Session(new_session_id(), workspace, NO_AGENT, "", time.time(), time.time())
-    app.store.sessions.add(session)
-    return session
+    return _blank_session(workspace)
 
 
-def set_mark(app: App, workspace: str, session: Session | None, name: str) -> Mark:
-    if not re.fullmatch(r"[^\W\d][\w.-]*", name) or is_numbered(name) or app.store.nodes.has(name):
-        raise CtxproxyError(
-            f"{name!r} cannot name a mark. Start with a letter, go on with letters, digits, dots and dashes,"
-            " and avoid `last` and frame ids."
-        )
-    mark = Mark(workspace, name, time.time(), None, 0, None, None, None)
-    if session:
-        mark.session, mark.node = session.id, session.head
-    try:
-        seen = observe(app, workspace, full=True)
-        mark.snapshot, mark.mark, mark.git_head = seen.tree, seen.mark, seen.git_head
-    except NotSnapshotted:
-        if session is None:
-            raise
-    app.store.marks.set(mark)
-    return mark
+def _blank_session(workspace: str) -> Session:
+    return Session(new_session_id(), workspace, NO_AGENT, "", time.time(), time.time())

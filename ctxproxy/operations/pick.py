@@ -1,24 +1,43 @@
 """Pick: a fork's files and conversation come back to the session that it came from."""
 
 import os
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from ctxproxy.authorship.attribution import attribute, changes_of, paths_changed
 from ctxproxy.authorship.observing import observe
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.lookup.forks import start_of
-from ctxproxy.lookup.sessions import is_working, label
+from ctxproxy.lookup.sessions import is_working, label, named_session
 from ctxproxy.operations.fork import for_the_original
 from ctxproxy.operations.fork_files import fork_folders
 from ctxproxy.operations.fork_files.brought import brought_changes
 from ctxproxy.operations.planning import moving
-from ctxproxy.operations.planning.file_wish import NO_WISH, FileWish
-from ctxproxy.operations.planning.plans import Caution, Plan
+from ctxproxy.operations.planning.file_wish import NO_WISH, FileRequest, FileWish
+from ctxproxy.operations.planning.plans import Caution, ViewPlan
 from ctxproxy.state.app import App
 from ctxproxy.store import Operation
 from ctxproxy.text import wording
 from ctxproxy.workspace import Change, Sides, display, git_head, plan_take_back, summarize, without_ignored
+
+
+@dataclass(frozen=True)
+class Pick(FileRequest):
+    """It acts on the session that the fork came from, whichever session is given."""
+
+    fork: str
+
+    def locate(self, app: App, workspace: str, name: str | None) -> tuple[Self, Session]:
+        fork = named_session(app, workspace, self.fork)
+        return replace(self, fork=fork.id), origin_of(app, fork)
+
+    def plan(self, app: App, session: Session) -> ViewPlan:
+        fork = app.store.sessions.get(self.fork)
+        # A path means the same file in either folder.
+        wish = self.wish(fork if self.cwd and self.cwd.is_relative_to(fork.workspace) else session)
+        return plan_pick(app, session, fork.id, wish)
 
 
 def origin_of(app: App, fork: Session) -> Session:
@@ -31,7 +50,7 @@ def origin_of(app: App, fork: Session) -> Session:
     return origin
 
 
-def plan_pick(app: App, session: Session, fork_id: str, files: FileWish = NO_WISH) -> Plan:
+def plan_pick(app: App, session: Session, fork_id: str, files: FileWish = NO_WISH) -> ViewPlan:
     fork = app.store.sessions.get(fork_id)
     if is_working(app, fork):
         raise CtxproxyError(
@@ -53,7 +72,7 @@ def plan_pick(app: App, session: Session, fork_id: str, files: FileWish = NO_WIS
     return plan
 
 
-def _plan_files(app: App, plan: Plan, fork: Session, wish: FileWish) -> None:
+def _plan_files(app: App, plan: ViewPlan, fork: Session, wish: FileWish) -> None:
     session, start = plan.session, start_of(app, fork)
     if not Path(fork.workspace).is_dir():
         raise CtxproxyError(f"The fork's folder, {fork.workspace}, is gone. Put it back to pick the fork.")

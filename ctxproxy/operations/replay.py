@@ -1,122 +1,97 @@
 """Replay: a step's request goes upstream again, as a side branch."""
 
-import time
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from urllib.parse import urlsplit
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
 
-import httpx
-
-from ctxproxy import jsonio
-from ctxproxy.agents import profile_named
-from ctxproxy.dialects import DIALECTS, Answer, Dialect, recognise
-from ctxproxy.errors import CtxproxyError
-from ctxproxy.history.anchors import Reading
-from ctxproxy.history.model import Node
+from ctxproxy.context.prices import Terms
+from ctxproxy.history.model import Node, Session
 from ctxproxy.jsonio import Json
-from ctxproxy.network import Network, redaction
-from ctxproxy.reports import views
+from ctxproxy.lookup.points import named_nodes
+from ctxproxy.lookup.sessions import choose_session
+from ctxproxy.operations.request import Line, Plan, Request, require
 from ctxproxy.state.app import App
-from ctxproxy.store.answers import answer_columns, said_in
-from ctxproxy.store.tables.frames import Frame
 from ctxproxy.text import wording
 
-_AT_ONCE = 8
-_OTHER_MODEL = "\nThe request is as the agent made it, and may use what that model lacks. Try another --model."
-_TIMEOUT = httpx.Timeout(30, read=900)
+MOST_ANSWERS = 100
+
+
+@dataclass
+class ReplayPlan(Plan):
+    request: "Replay"
+    step: Node
+    model: str | None
+    input_tokens: int | None
+    cost_usd: float | None
+    """Of all the calls, with no cache hit."""
+    answers: list[Json] = field(default_factory=list)
+
+    def outcome(self, command: str = "ctxproxy") -> list[str]:
+        return [text for _, text in self.answer_lines()]
+
+    def answer_lines(self) -> list[Line]:
+        lines: list[Line] = []
+        for number, answer in enumerate(self.answers, 1):
+            used = f"{wording.tokens(answer['input_tokens'])} tokens in, {wording.tokens(answer['output_tokens'])} out"
+            lines.append(("title", f"Answer {number} of {len(self.answers)}  {answer['frame']}  {used}"))
+            if answer["error"]:
+                lines.append(("warning", f"Failed ({answer['status']}): {answer['error']}"))
+            if answer["text"]:
+                lines.append(("plain", answer["text"].strip()))
+            for call in answer["tool_calls"]:
+                lines.append(("quiet", f"would call {call['name']} {wording.one_line(call['target'])}"))
+            lines.append(("plain", ""))
+        return lines
+
+    def to_json(self) -> list[Json]:
+        return self.answers
+
+    def _essence(self) -> object:
+        return self.request, self.step.id
+
+    def _lines(self, most_files: int | None) -> list[Line]:
+        calls = f"{wording.counted(self.request.count, 'call')} of {wording.tokens(self.input_tokens)} tokens"
+        price = self.cost_usd
+        cost = "" if price is None else f" With no cache hit that is about {wording.dollars(price)} at API prices."
+        return [
+            ("title", f"Send step {self.step.ref} to {self.model or 'the model'} again"),
+            ("plain", "The answers become a side branch, which the agent never sees. No tool runs."),
+            ("heading", "No file changes"),
+            ("warning", f"billed: {calls} will use your API key.{cost}"),
+        ]
+
+    def _apply(self, app: App) -> None:
+        # These import httpx, which is slow to load.
+        from ctxproxy.network import Network
+        from ctxproxy.operations.replay_keys import replay
+        from ctxproxy.operations.resending import Resend
+
+        asked = self.request
+        resend = Resend(self.step.id, self.session.id, asked.prompt, asked.model, asked.count)
+        self.answers = replay(app, resend, Network([*app.settings.route, *asked.routes]), rerouted=bool(asked.routes))
 
 
 @dataclass(frozen=True)
-class Replay:
-    frame: str
-    session: str
+class Replay(Request[ReplayPlan]):
+    ref: str
     prompt: str | None = None
     model: str | None = None
     count: int = 1
+    routes: Sequence[str] = ()
+    """Each as HOST=URL, beside those of the settings."""
 
+    def __post_init__(self) -> None:
+        require(self.prompt is None or self.prompt.strip(), "--prompt must not be empty.")
+        require(1 <= self.count <= MOST_ANSWERS, f"-n must be from 1 to {MOST_ANSWERS}.")
 
-def send(app: App, wish: Replay, credentials: Mapping[str, str], network: Network) -> list[Json]:
-    """`credentials` are headers, for the host of the original call."""
-    node, frame = app.store.nodes.get(wish.frame), app.store.frames.get(wish.frame)
-    dialect = DIALECTS[frame.dialect]
-    body = app.store.frames.body(frame.upstream_whole)
-    if wish.prompt is not None:
-        body = _with_prompt(dialect, node, body, wish.prompt)
-    url, body = dialect.standalone(frame.url, body, wish.model)
-    # The sign-in's beta is refused beside an API key.
-    betas = [beta for beta in frame.headers.get("anthropic-beta", "").split(",") if beta and "oauth" not in beta]
-    headers = {
-        name: value
-        for name, value in frame.headers.items()
-        if name not in ("anthropic-beta", "openai-beta", "user-agent")
-    }
-    headers |= {"content-type": "application/json"} | ({"anthropic-beta": ",".join(betas)} if betas else {})
-    template = Frame("", frame.dialect, wish.model or frame.model, "POST", url, headers, proxy="")
-    target = network.routed(url)
-    with network.http_client(target, _TIMEOUT) as client, ThreadPoolExecutor(_AT_ONCE) as pool:
+    def locate(self, app: App, workspace: str, name: str | None) -> tuple[Self, Session]:
+        """A replay leaves its session as it is, so the latest will do even where several work side by side."""
+        return self, choose_session(app, workspace, name, self.ref)
 
-        def once(_: int) -> Json:
-            try:
-                response = client.post(target, content=jsonio.dumps(body), headers={**headers, **credentials})
-            except httpx.HTTPError as error:
-                raise CtxproxyError(
-                    f"Could not reach {urlsplit(target).netloc}: {error or type(error).__name__}."
-                    " Check the network, or name a gateway with --route HOST=URL."
-                ) from None
-            content = redaction.without_credentials(response.content, url, credentials)
-            return _record(app, wish, node, template, body, response, content)
-
-        # The first call writes the cache that the others read.
-        results = [once(0)]
-        if results[0]["error"]:
-            why = wording.one_line(results[0]["error"], 400)
-            advice = _OTHER_MODEL if wish.model and results[0]["status"] == 400 else ""
-            raise CtxproxyError(f"The API refused the replay ({results[0]['status']}): {why}{advice}")
-        return [*results, *pool.map(once, range(1, wish.count))]
-
-
-def _with_prompt(dialect: Dialect, node: Node, body: Json, prompt: str) -> Json:
-    """A turn's first step gets it in place of its own prompt. A later step gets it after the tool results."""
-    blocks = dialect.blocks(dialect.items(body) or [])
-    reading = Reading(blocks, profile_named(node.agent))
-    last = reading.anchors[-1] if reading.anchors else None
-    prompts = [reading.blocks[anchor.index] for anchor in reading.anchors if anchor.kind == "prompt"]
-    if node.step == 1 and last and prompts and prompts[-1].kind == "text":
-        blocks[blocks.index(prompts[-1])] = dialect.with_text(prompts[-1], prompt)
-    else:
-        blocks.append(dialect.user_text(prompt))
-    return dialect.join(body, blocks)
-
-
-def _record(
-    app: App, wish: Replay, original: Node, template: Frame, body: Json, response: httpx.Response, content: bytes
-) -> Json:
-    store, parts = app.store, urlsplit(template.url)
-    known = recognise("POST", f"{parts.path}?{parts.query}")
-    answer = (
-        known[0].fold(known[1], response.status_code, response.headers.get("content-type", ""), content)
-        if known
-        else Answer(None, False)
-    )
-    said, usage = said_in(DIALECTS[template.dialect], answer), answer.usage
-    with store.transaction():
-        node = Node(
-            store.nodes.new_id(), "replay", wish.session, store.sessions.get(wish.session).workspace, time.time()
-        )
-        node.parent, node.origin, node.turn, node.step = original.parent, original.id, original.turn, original.step
-        node.text, node.agent = wish.prompt or original.text, original.agent
-        node.outcome = "complete" if answer.complete else "failed"
-        frame = replace(template, id=node.id, **answer_columns(response.status_code, answer, said))
-        store.nodes.add(node)
-        store.frames.add(frame, sent=body, sent_whole=body, upstream=body, upstream_whole=body, response=answer.body)
-    return {
-        "frame": node.id,
-        "text": "".join(block.text for block in said if block.kind == "text"),
-        "tool_calls": views.calls_json(node, frame),
-        "input_tokens": usage.input,
-        "cache_read_tokens": usage.cache_read,
-        "output_tokens": usage.output,
-        "status": frame.status,
-        "error": frame.error,
-    }
+    def plan(self, app: App, session: Session) -> ReplayPlan:
+        step = named_nodes(app, session, self.ref)[0]
+        frame = app.store.frames.get(step.id)
+        model, tokens = self.model or frame.model, frame.input_tokens
+        rates = app.prices.rates(model, tokens, Terms(frame.url)) if tokens else None
+        cost = self.count * rates.cost(tokens or 0, output=frame.output_tokens or 0) if rates else None
+        return ReplayPlan(session, self, step, model, tokens, cost)

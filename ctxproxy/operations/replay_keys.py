@@ -11,7 +11,7 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.jsonio import Json
 from ctxproxy.lookup.sessions import IMPORTED
 from ctxproxy.network import Network
-from ctxproxy.operations.replay import Replay, send
+from ctxproxy.operations.resending import Resend, send
 from ctxproxy.state.app import App
 
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
@@ -39,7 +39,7 @@ def reusable_credentials(url: str, headers: Mapping[str, str]) -> dict[str, str]
     return credentials
 
 
-def replay(app: App, wish: Replay, network: Network, *, rerouted: bool = False) -> list[Json]:
+def replay(app: App, wish: Resend, network: Network, *, rerouted: bool = False) -> list[Json]:
     """`rerouted` says that the person named a route for this replay, which a proxy's key would not follow."""
     frame = app.store.frames.get(wish.frame)
     if frame.upstream_whole is None:
@@ -78,7 +78,7 @@ def replay(app: App, wish: Replay, network: Network, *, rerouted: bool = False) 
     )
 
 
-def _by_proxy(app: App, proxy: str, wish: Replay) -> list[Json]:
+def _by_proxy(app: App, proxy: str, wish: Resend) -> list[Json]:
     job = app.store.jobs.submit(proxy, asdict(wish))
     try:
         while (result := app.store.jobs.result(job)) is None:

@@ -3,15 +3,26 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Self
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import is_numbered
 from ctxproxy.lookup.points import Point, point_of
+from ctxproxy.operations.mark import session_for_mark
 from ctxproxy.operations.planning import moving
-from ctxproxy.operations.planning.file_wish import EVERYTHING, NO_WISH, FileWish
-from ctxproxy.operations.planning.plans import Plan
+from ctxproxy.operations.planning.file_wish import (
+    EVERYTHING,
+    NO_WISH,
+    AnyPath,
+    FileRequest,
+    FileWish,
+    is_list,
+    path_in_workspace,
+)
+from ctxproxy.operations.planning.plans import ViewPlan
+from ctxproxy.operations.request import require, session_to_change
 from ctxproxy.reports.bloat import lesson_for
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
@@ -21,19 +32,36 @@ _FILES_IN_A_NOTE = 20
 
 
 @dataclass(frozen=True)
-class Rewind:
+class Rewind(FileRequest):
     ref: str
     only: Literal["files", "conversation"] | None = None
     note: str | None = None
     exact: bool = False
-    paths: Sequence[str] = ()
-    """Relative to the workspace."""
+    paths: Sequence[AnyPath] = ()
     files: FileWish = NO_WISH
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.only in (None, "files", "conversation"), "--only must be files or conversation.")
+        require(is_list(self.paths), "paths must be a list.")
+        require(not self.paths or self.only == "files", "Paths go with --only files.")
+        if self.only == "conversation":
+            require(not self.exact, "--exact restores files, which --only conversation leaves alone. Choose one.")
+            require(
+                not (self.keep or self.take or self.markers or self.files),
+                "--only conversation leaves all files alone, so --keep, --take and --markers do not apply.",
+            )
 
-def plan_rewind(app: App, session: Session, wish: Rewind) -> Plan:
-    if wish.only == "conversation" and wish.files:
-        raise CtxproxyError("--keep, --take and --markers are about files, which --only conversation leaves alone.")
+    def locate(self, app: App, workspace: str, name: str | None) -> tuple[Self, Session]:
+        marked = None if name else session_for_mark(app, workspace, self.ref)
+        return self, marked or session_to_change(app, workspace, name, self.ref)
+
+    def plan(self, app: App, session: Session) -> ViewPlan:
+        paths = [path_in_workspace(session, path, self.cwd or Path(session.workspace)) for path in self.paths]
+        return plan_rewind(app, session, replace(self, paths=paths, files=self.wish(session)))
+
+
+def plan_rewind(app: App, session: Session, wish: Rewind) -> ViewPlan:
     point = point_of(app, session, wish.ref)
     scope = {None: "", "files": " the files", "conversation": " the conversation"}[wish.only]
     description = f"rewind{scope} to {point.label.removeprefix('at ')}"
@@ -60,7 +88,7 @@ def plan_rewind(app: App, session: Session, wish: Rewind) -> Plan:
     return plan
 
 
-def _plan_files(app: App, plan: Plan, point: Point, wish: Rewind) -> None:
+def _plan_files(app: App, plan: ViewPlan, point: Point, wish: Rewind) -> None:
     only = [] if "." in wish.paths else [os.fsencode(path) for path in wish.paths]
     try:
         moving.plan_files(app, plan, point, replace(wish.files, take=EVERYTHING) if wish.exact else wish.files, only)
@@ -73,7 +101,7 @@ def _plan_files(app: App, plan: Plan, point: Point, wish: Rewind) -> None:
         plan.details["files"] = False
     if wish.paths and not plan.edits:
         raise CtxproxyError(
-            f"There is nothing to take back in {wording.listed(wish.paths)} since the point {point.label}."
+            f"There is nothing to take back in {wording.listed([*map(str, wish.paths)])} since the point {point.label}."
             " `ctxproxy diff REF` shows what a turn changed, and `--exact` also reverts your own edits."
         )
     if plan.kept and plan.dropped:
@@ -86,7 +114,7 @@ def _plan_files(app: App, plan: Plan, point: Point, wish: Rewind) -> None:
         )
 
 
-def _note_files_that_stay(app: App, plan: Plan, point: Point) -> None:
+def _note_files_that_stay(app: App, plan: ViewPlan, point: Point) -> None:
     try:
         changed = [each.path for each in summarize(app.files, moving.changes_since(app, plan.session, point)[1].taken)]
     except CtxproxyError:

@@ -1,21 +1,31 @@
 """Deleting a session, with what only it used."""
 
 import shutil
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self, TypedDict
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.grafts import witness_of
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.moves import without_notes
-from ctxproxy.jsonio import Json
 from ctxproxy.lookup.forks import start_of
-from ctxproxy.lookup.sessions import is_working, label
+from ctxproxy.lookup.sessions import is_working, label, named_session
 from ctxproxy.operations.fork_files import fork_folders
 from ctxproxy.operations.fork_files.unsaved import unsaved_work
+from ctxproxy.operations.request import Line, Plan, Request, require
 from ctxproxy.state import rule_stamp
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
+
+
+class RemovalJson(TypedDict):
+    session: str
+    applied: bool
+    frames: int
+    dir: str | None
+    remarks: list[str]
 
 
 @dataclass
@@ -26,19 +36,66 @@ class Removal:
     """A fork's folder, which goes too."""
     remarks: list[str] = field(default_factory=list)
 
-    def to_json(self, applied: bool) -> Json:
-        return {
-            "session": self.session.id,
-            "applied": applied,
-            "frames": self.frames,
-            "dir": self.folder,
-            "remarks": self.remarks,
-        }
+
+@dataclass
+class RemovePlan(Plan):
+    removals: list[Removal]
+
+    def outcome(self, command: str = "ctxproxy") -> list[str]:
+        return ["Deleted."]
+
+    def to_json(self) -> RemovalJson | list[RemovalJson]:
+        """A list only if there are several."""
+        rows = [
+            RemovalJson(
+                session=each.session.id, applied=self.applied, frames=each.frames, dir=each.folder, remarks=each.remarks
+            )
+            for each in self.removals
+        ]
+        return rows if len(rows) > 1 else rows[0]
+
+    def _essence(self) -> object:
+        return [(each.session.id, each.folder) for each in self.removals]
+
+    def _lines(self, most_files: int | None) -> list[Line]:
+        lines: list[Line] = []
+        for each in self.removals:
+            folder = f", and the folder {each.folder}" if each.folder else ""
+            lines.append(
+                ("title", f"Delete session {label(each.session)}: {wording.counted(each.frames, 'frame')}{folder}")
+            )
+            lines += [("plain", remark) for remark in each.remarks]
+        return [*lines, ("plain", "This cannot be undone.")]
+
+    def _apply(self, app: App) -> None:
+        for each in self.removals:
+            _remove(app, app.store.sessions.get(each.session.id), each.folder)
+        free_space(app)
 
 
-def plan_removal(app: App, session: Session, *, force: bool = False) -> Removal:
+@dataclass(frozen=True)
+class Remove(Request[RemovePlan]):
+    """It acts on the sessions that it names, whichever session is given."""
+
+    sessions: Sequence[str]
+    force: bool = False
+
+    def __post_init__(self) -> None:
+        require(self.sessions and not isinstance(self.sessions, str), "Give a list of one or more sessions.")
+
+    def locate(self, app: App, workspace: str, name: str | None) -> tuple[Self, Session]:
+        found = [named_session(app, workspace, each) for each in self.sessions]
+        return replace(self, sessions=tuple(dict.fromkeys(each.id for each in found))), found[0]
+
+    def plan(self, app: App, session: Session) -> RemovePlan:
+        # Newest first, so that a fork goes before its original, and before the fork whose folder it shares.
+        going = sorted(map(app.store.sessions.get, self.sessions), key=lambda each: -each.created)
+        return RemovePlan(session, [_plan_removal(app, each, self.sessions, self.force) for each in going])
+
+
+def _plan_removal(app: App, session: Session, going: Collection[str], force: bool) -> Removal:
     has_folder = session.fork == "folder" and Path(session.workspace).is_dir()
-    tenant = _tenant(app, session)
+    tenant = _tenant(app, session, going)
     frames = len(app.store.frames.many([node.id for node in app.store.nodes.of_session(session.id)]))
     removal = Removal(session, frames, session.workspace if has_folder and not tenant else None)
     for each in app.store.sessions.recent(session.workspace) if removal.folder else [session]:
@@ -56,22 +113,21 @@ def plan_removal(app: App, session: Session, *, force: bool = False) -> Removal:
         removal.remarks.append(
             "Its rewinds end with it: if the agent resumes this conversation, the dropped turns are back."
         )
-    if forks := [label(each) for each in app.store.sessions.forks_of(session.id) if each.fork and each != tenant]:
+    staying = [each for each in app.store.sessions.forks_of(session.id) if each.id not in going]
+    if forks := [label(each) for each in staying if each.fork and each != tenant]:
         removal.remarks.append(
             f"Its forks keep their history and files, but can no longer be picked: {wording.listed(forks)}."
         )
     return removal
 
 
-def remove(app: App, removal: Removal) -> None:
-    session = removal.session
+def _remove(app: App, session: Session, own_folder: str | None) -> None:
     if tenant := _tenant(app, session):
         _hand_over(app, session, tenant)
     elif session.fork == "folder":
-        for folder in filter(None, (removal.folder, start_of(app, session).details.get("side"))):
+        for folder in filter(None, (own_folder, start_of(app, session).details.get("side"))):
             fork_folders.remove(Path(folder))
     delete_session(app, session)
-    free_space(app)
 
 
 def delete_session(app: App, session: Session) -> None:
@@ -101,10 +157,10 @@ def free_space(app: App) -> None:
     app.files.collect(app.store.pruning.trees)
 
 
-def _tenant(app: App, session: Session) -> Session | None:
+def _tenant(app: App, session: Session, going: Collection[str] = ()) -> Session | None:
     """A fork that was made with `--here` in this fork's folder."""
     sharing = app.store.sessions.recent(session.workspace) if session.fork == "folder" else []
-    return next((each for each in sharing if each.fork == "here"), None)
+    return next((each for each in sharing if each.fork == "here" and each.id not in going), None)
 
 
 def _hand_over(app: App, session: Session, tenant: Session) -> None:

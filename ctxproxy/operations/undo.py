@@ -1,14 +1,17 @@
 """Undo and redo: taking back an operation is one more operation."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.lookup.points import Point
 from ctxproxy.operations.planning import moving
-from ctxproxy.operations.planning.file_wish import NO_WISH, FileWish
-from ctxproxy.operations.planning.plans import Plan
+from ctxproxy.operations.planning.file_wish import NO_WISH, FileRequest, FileWish
+from ctxproxy.operations.planning.plans import ViewPlan
 from ctxproxy.operations.planning.signatures import restore_signatures
+from ctxproxy.operations.request import session_to_change
 from ctxproxy.state.app import App
 from ctxproxy.store import Operation
 from ctxproxy.workspace import NotSnapshotted
@@ -17,12 +20,33 @@ _UNDOABLE = ("rewind", "pick", "evict")
 _REWIND_LAST = "To take back the agent's last turn, use `ctxproxy rewind last`."
 
 
+@dataclass(frozen=True)
+class _OfOperation(FileRequest):
+    op: str | None = None
+    """An operation's id. By default, the latest that applies."""
+
+    def locate(self, app: App, workspace: str, name: str | None) -> tuple[Self, Session]:
+        return self, session_to_change(app, workspace, name or session_of_operation(app, self.op))
+
+
+@dataclass(frozen=True)
+class Undo(_OfOperation):
+    def plan(self, app: App, session: Session) -> ViewPlan:
+        return plan_undo(app, session, self.op, self.wish(session))
+
+
+@dataclass(frozen=True)
+class Redo(_OfOperation):
+    def plan(self, app: App, session: Session) -> ViewPlan:
+        return plan_redo(app, session, self.op, self.wish(session))
+
+
 def session_of_operation(app: App, name: str | None) -> str | None:
     operation = app.store.rules.find(name) if name else None
     return operation.session if operation else None
 
 
-def plan_undo(app: App, session: Session, name: str | None = None, files: FileWish = NO_WISH) -> Plan:
+def plan_undo(app: App, session: Session, name: str | None = None, files: FileWish = NO_WISH) -> ViewPlan:
     operations = app.store.rules.operations(session.id)
     if name:
         operation = _named(operations, name)
@@ -48,7 +72,7 @@ def plan_undo(app: App, session: Session, name: str | None = None, files: FileWi
     return _taking_back(app, session, "undo", operation, operation, flags, files)
 
 
-def plan_redo(app: App, session: Session, name: str | None = None, files: FileWish = NO_WISH) -> Plan:
+def plan_redo(app: App, session: Session, name: str | None = None, files: FileWish = NO_WISH) -> ViewPlan:
     operations = app.store.rules.operations(session.id)
     undos = [each for each in operations if each.kind == "undo" and not each.undone]
     if name:
@@ -77,7 +101,7 @@ def _taking_back(
     original: Operation,
     flags: dict[str, bool],
     files: FileWish,
-) -> Plan:
+) -> ViewPlan:
     is_edit = original.kind == "evict"
     description = f"{kind} {original.id} ({original.description})"
     plan = moving.plan_conversation(app, session, kind, description, session.head if is_edit else operation.source)

@@ -14,10 +14,11 @@ from ctxproxy.lookup.points import named_nodes
 from ctxproxy.operations.evict import plan_evict
 from ctxproxy.operations.fork import ForkWish, fork_point, make_forks
 from ctxproxy.operations.pick import origin_of, plan_pick
-from ctxproxy.operations.planning.plan_text import Line, file_lines, outcome_lines, plan_lines
+from ctxproxy.operations.planning.plan_text import file_lines, outcome_lines, plan_lines
 from ctxproxy.operations.planning.plans import Planner, carry_out
-from ctxproxy.operations.replay import Replay
 from ctxproxy.operations.replay_keys import replay
+from ctxproxy.operations.request import Line
+from ctxproxy.operations.resending import Resend
 from ctxproxy.operations.rewind import Rewind, plan_rewind
 from ctxproxy.operations.undo import plan_redo, plan_undo
 from ctxproxy.text import wording
@@ -83,7 +84,7 @@ def replay_step(asked: Asked) -> Json:
     app, session, site = asked.app, asked.session, asked.site
     node = named_nodes(app, session, asked.required("ref"))[0]
     frame = app.store.frames.get(node.id)
-    wish = Replay(node.id, session.id, asked.text("prompt"), asked.text("model"), asked.number("n", 1, 1, 100))
+    wish = Resend(node.id, session.id, asked.text("prompt"), asked.text("model"), asked.number("n", 1, 1, 100))
     model = wish.model or frame.model
     rates = app.prices.rates(model, frame.input_tokens, Terms(frame.url)) if frame.input_tokens else None
     price = wish.count * rates.cost(frame.input_tokens or 0, output=frame.output_tokens or 0) if rates else None
@@ -104,7 +105,7 @@ def _propose(asked: Asked, session: Session, planner: Planner) -> Json:
     if _is_confirmed(asked, fingerprint):
         plan = carry_out(asked.app, session, planner, plan.fingerprint)
     advice = outcome_lines(plan)[1:] if plan.op else []
-    return plan.to_json() | {"fingerprint": fingerprint, "lines": plan_lines(plan, _MOST_FILES), "advice": advice}
+    return dict(plan.to_json()) | {"fingerprint": fingerprint, "lines": plan_lines(plan, _MOST_FILES), "advice": advice}
 
 
 def _offer(asked: Asked, lines: list[Line], facts: object, act: Callable[[], Json]) -> Json:

@@ -12,9 +12,10 @@ from ctxproxy.cli.common import REF_HELP, AsJson, Routes, SessionName, opened, s
 from ctxproxy.cli.comparing import Check
 from ctxproxy.cli.side_by_side import print_comparison
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.jsonio import Json
 from ctxproxy.lookup.sessions import label
 from ctxproxy.operations.compare import comparison
-from ctxproxy.operations.fork import Fork, ForkWish, make_forks
+from ctxproxy.operations.fork import ForkWish, NewFork, make_forks
 
 
 def fork_command(
@@ -68,7 +69,7 @@ def fork_command(
         original = session_to_change(app, session, wish.ref)
         commands = [trying.headless_command(original, prompt, extra) for prompt in prompts]
         forks = make_forks(app, original, wish)
-        rows = [fork.to_json() for fork in forks]
+        rows: list[Json] = [dict(fork.to_json()) for fork in forks]
         if commands:
             _print_remarks(forks)
             statuses = trying.run_all(app, forks, commands, route or [])
@@ -87,7 +88,7 @@ def fork_command(
         raise CtxproxyError("The agent failed in every fork. The forks stay, for another try or for `ctxproxy rm`.")
 
 
-def _print_forks(forks: list[Fork]) -> None:
+def _print_forks(forks: list[NewFork]) -> None:
     for fork in forks:
         kind = (
             "a git worktree"
@@ -104,7 +105,7 @@ def _print_forks(forks: list[Fork]) -> None:
     )
 
 
-def _as_typed(fork: Fork) -> str:
+def _as_typed(fork: NewFork) -> str:
     """A shell does not expand `~` in a path that needs quotes."""
     folder = fork.session.workspace
     command = (
@@ -113,6 +114,6 @@ def _as_typed(fork: Fork) -> str:
     return output.styled("plain", command)
 
 
-def _print_remarks(forks: list[Fork]) -> None:
+def _print_remarks(forks: list[NewFork]) -> None:
     for remark in dict.fromkeys(remark for fork in forks for remark in fork.remarks):
         output.say(f"! {remark}", "warning", stream=sys.stderr, hang=2)

@@ -6,8 +6,8 @@ import typer
 
 from ctxproxy.cli import output
 from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_change, workspace_here
-from ctxproxy.operations.mark import set_mark
-from ctxproxy.reports import views
+from ctxproxy.operations.mark import Mark
+from ctxproxy.project import Project
 
 
 def mark_command(
@@ -22,14 +22,9 @@ def mark_command(
     The name then works as a REF. It needs no session.
     """
     with opened() as app:
-        workspace = workspace_here(app)
-        chosen = session_to_change(app, session) if session or app.store.sessions.recent(workspace, 1) else None
-        workspace = chosen.workspace if chosen else workspace
-        earlier = app.store.marks.find(workspace, name)
-        mark = set_mark(app, workspace, chosen, name)
+        chosen = session_to_change(app, session) if app.store.sessions.recent(workspace_here(app), 1) else session
+        plan = Project(app, workspace_here(app)).apply(Mark(name), chosen)
     if as_json:
-        known = {"name": name, "session": mark.session, "frame": mark.node, "time": views.iso(mark.time)}
-        output.print_json(known | {"snapshot": mark.snapshot is not None})
-        return
-    done = f"Moved the mark {name} here" if earlier else f"Marked {name}"
-    output.say(f"{done}{'' if mark.snapshot else ', without the files'}. Come back with `ctxproxy rewind {name}`.")
+        output.print_json(plan.to_json())
+    else:
+        output.say("\n".join(plan.outcome()))

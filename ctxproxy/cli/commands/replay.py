@@ -24,14 +24,14 @@ def replay_command(
     They are kept as a side branch. No tool runs, and the agent and the files are left alone.
     """
     from ctxproxy.network import Network
-    from ctxproxy.operations.replay import Replay
     from ctxproxy.operations.replay_keys import replay
+    from ctxproxy.operations.resending import Resend
 
     if prompt is not None and not prompt.strip():
         raise typer.BadParameter("it must not be empty", param_hint="--prompt")
     with opened() as app:
         chosen = session_to_read(app, session, ref)
-        wish = Replay(named_nodes(app, chosen, ref)[0].id, chosen.id, prompt, model, count)
+        wish = Resend(named_nodes(app, chosen, ref)[0].id, chosen.id, prompt, model, count)
         answers = replay(app, wish, Network([*app.settings.route, *(route or ())]), rerouted=bool(route))
     if as_json:
         output.print_json(answers)

@@ -13,7 +13,7 @@ from ctxproxy.cli.proxy_options import Guard, Hosts, NoAuth, network_of
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.lookup.sessions import is_imported, label
-from ctxproxy.operations.mark import NO_AGENT
+from ctxproxy.operations.request import NO_AGENT
 
 
 def resume_command(

@@ -11,7 +11,7 @@ from ctxproxy.history.refs import turns_of
 from ctxproxy.notify.channel import title_of
 from ctxproxy.notify.outgoing import Outgoing
 from ctxproxy.operations.planning.plan_text import plan_text
-from ctxproxy.operations.planning.plans import Plan, carry_out
+from ctxproxy.operations.planning.plans import ViewPlan, carry_out
 from ctxproxy.operations.rewind import Rewind, plan_rewind
 from ctxproxy.sharing.branch import without_dropped_call
 from ctxproxy.state.app import App
@@ -62,7 +62,7 @@ def _ask(app: App, outgoing: Outgoing, session: Session, turn: str) -> Answer:
 
 
 def _undo(app: App, session: Session, turn: str, asked: str, seal: str) -> Answer:
-    def confirmed_plan(session: Session) -> Plan:
+    def confirmed_plan(session: Session) -> ViewPlan:
         plan = _plan(app, session, turn)
         if seal != _seal(app, plan, asked):
             raise CtxproxyError(_STALE.format("the files or the conversation have changed since that question"))
@@ -77,14 +77,14 @@ def _undo(app: App, session: Session, turn: str, asked: str, seal: str) -> Answe
     )
 
 
-def _plan(app: App, session: Session, turn: str) -> Plan:
+def _plan(app: App, session: Session, turn: str) -> ViewPlan:
     turns = turns_of(app.store.nodes.path(session.head))
     if not turns or turns[-1].first.id != turn:
         raise CtxproxyError(_STALE.format("its turn is no longer the last one"))
     return plan_rewind(app, session, Rewind(turn))
 
 
-def _seal(app: App, plan: Plan, asked: str) -> str:
+def _seal(app: App, plan: ViewPlan, asked: str) -> str:
     """With the count of operations, so that a confirmation works only once."""
     operations = len(app.store.rules.operations(plan.session.id))
     return sha256(jsonio.encode(f"{plan.fingerprint} {operations} {asked}")).hexdigest()[:16]

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from ctxproxy.errors import CtxproxyError
+from ctxproxy.errors import CtxproxyError, UsageError
 from ctxproxy.history.model import Session
+from ctxproxy.operations.planning.plans import ViewPlan
+from ctxproxy.operations.request import Request, require
 from ctxproxy.workspace import Change, Choices, Sides, is_within
 
 AnyPath = str | os.PathLike[str]
@@ -30,7 +32,7 @@ class FileWish:
     ) -> Self:
         kept, taken = ([os.fsencode(path_in_workspace(session, p, cwd)) for p in paths or ()] for paths in (keep, take))
         if both := set(kept) & set(taken):
-            raise CtxproxyError(f"{os.fsdecode(min(both))} is named by both --keep and --take. Choose one.")
+            raise UsageError(f"{os.fsdecode(min(both))} is named by both --keep and --take. Choose one.")
         return cls(kept, taken, markers)
 
     def __bool__(self) -> bool:
@@ -46,6 +48,29 @@ class FileWish:
 
 
 NO_WISH = FileWish()
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileRequest(Request[ViewPlan]):
+    """A request that may change files. Its paths are as the person typed them."""
+
+    keep: Sequence[AnyPath] = ()
+    take: Sequence[AnyPath] = ()
+    markers: bool = False
+    cwd: Path | None = None
+    """Where relative paths start, if that is in the workspace. By default they start at its top."""
+
+    locks_folder = True
+
+    def __post_init__(self) -> None:
+        require(is_list(self.keep) and is_list(self.take), "keep and take must be lists of paths.")
+
+    def wish(self, session: Session) -> FileWish:
+        return FileWish.typed(session, self.cwd or Path(session.workspace), self.keep, self.take, self.markers)
+
+
+def is_list(paths: object) -> bool:
+    return not isinstance(paths, str | bytes | os.PathLike)
 
 
 def path_in_workspace(session: Session, path: AnyPath, cwd: Path) -> str:

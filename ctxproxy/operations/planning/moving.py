@@ -15,7 +15,7 @@ from ctxproxy.lookup.sizes import last_measured, size_after
 from ctxproxy.operations.fork_files.brought import brought_changes
 from ctxproxy.operations.planning import out_of_reach, plan_warnings
 from ctxproxy.operations.planning.file_wish import FileWish
-from ctxproxy.operations.planning.plans import Caution, Plan
+from ctxproxy.operations.planning.plans import Caution, ViewPlan
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
 from ctxproxy.workspace import (
@@ -31,10 +31,10 @@ from ctxproxy.workspace import (
 )
 
 
-def plan_conversation(app: App, session: Session, kind: str, description: str, target: str | None) -> Plan:
+def plan_conversation(app: App, session: Session, kind: str, description: str, target: str | None) -> ViewPlan:
     now, then = (steps_of(app.store.nodes.path(head)) for head in (session.head, target))
     now_ids, then_ids = ({step.id for step in steps} for steps in (now, then))
-    plan = Plan(kind, session, description, target)
+    plan = ViewPlan(session, kind, description, target)
     plan.dropped = [step for step in now if step.id not in then_ids]
     plan.restored = [step for step in then if step.id not in now_ids]
     if target != session.head:
@@ -79,7 +79,7 @@ def changes_since(app: App, session: Session, point: Point, *, is_undo: bool = F
     return now, found
 
 
-def plan_files(app: App, plan: Plan, point: Point, wish: FileWish, only: Sequence[bytes] = ()) -> None:
+def plan_files(app: App, plan: ViewPlan, point: Point, wish: FileWish, only: Sequence[bytes] = ()) -> None:
     session = plan.session
     now, found = changes_since(app, session, point, is_undo=plan.kind != "rewind")
     changes = found.taken
@@ -102,7 +102,7 @@ def plan_files(app: App, plan: Plan, point: Point, wish: FileWish, only: Sequenc
     plan.warnings += plan_warnings.head_moved(session, point)
 
 
-def adopt(app: App, plan: Plan, restoring: RestorePlan, wish: FileWish, changes: Sequence[Change]) -> None:
+def adopt(app: App, plan: ViewPlan, restoring: RestorePlan, wish: FileWish, changes: Sequence[Change]) -> None:
     """Puts the edits in the plan, or refuses for a conflict."""
     if restoring.conflicts and not wish.markers:
         raise CtxproxyError(_conflict_message(plan, restoring.conflicts))
@@ -121,7 +121,7 @@ def adopt(app: App, plan: Plan, restoring: RestorePlan, wish: FileWish, changes:
             raise CtxproxyError(f"Nothing was changed: there is no {display(path)} to keep. Check the path.")
 
 
-def _conflict_message(plan: Plan, conflicts: Sequence[Conflict]) -> str:
+def _conflict_message(plan: ViewPlan, conflicts: Sequence[Conflict]) -> str:
     shown = [
         f"  {wording.harmless(display(e.path))}: {e.reason}\n{_indented(e.detail)}".rstrip() for e in conflicts[:10]
     ]
@@ -147,7 +147,7 @@ def _conflict_message(plan: Plan, conflicts: Sequence[Conflict]) -> str:
     )
 
 
-def without_files(plan: Plan, reason: NotSnapshotted) -> None:
+def without_files(plan: ViewPlan, reason: NotSnapshotted) -> None:
     plan.warnings.append(Caution("not-captured", f"The files are left as they are: {str(reason).rstrip('.')}."))
 
 

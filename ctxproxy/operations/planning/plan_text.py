@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import Literal
+from typing import TYPE_CHECKING
 
 from ctxproxy.history.model import Node
-from ctxproxy.operations.planning.plans import Plan
+from ctxproxy.operations.request import Line
 from ctxproxy.text import columns, wording
 from ctxproxy.workspace import FileSummary
 
-Tone = Literal["title", "heading", "plain", "added", "modified", "deleted", "warning", "quiet"]
-Line = tuple[Tone, str]
+if TYPE_CHECKING:
+    from ctxproxy.operations.planning.plans import ViewPlan
+
 _MOST_TURNS = 12
 _VERBS = {"added": "restore", "modified": "change", "deleted": "delete"}
 
 
-def plan_lines(plan: Plan, most_files: int | None = None) -> list[Line]:
+def plan_lines(plan: "ViewPlan", most_files: int | None = None) -> list[Line]:
     lines: list[Line] = [("title", plan.description[0].upper() + plan.description[1:])]
     for heading, steps in (("Leaves the conversation", plan.dropped), ("Comes into the conversation", plan.restored)):
         if steps:
@@ -36,11 +37,11 @@ def plan_lines(plan: Plan, most_files: int | None = None) -> list[Line]:
     return [(tone, wording.harmless(text)) for tone, text in lines]
 
 
-def plan_text(plan: Plan, most_files: int = 30) -> str:
+def plan_text(plan: "ViewPlan", most_files: int = 30) -> str:
     return "\n".join(text for _, text in plan_lines(plan, most_files))
 
 
-def outcome_lines(plan: Plan, command: str = "ctxproxy") -> list[str]:
+def outcome_lines(plan: "ViewPlan", command: str = "ctxproxy") -> list[str]:
     """What to do next, once a plan is applied."""
     lines = [f"Done. `{command} {'redo' if plan.kind == 'undo' else 'undo'}` takes it back."]
     if plan.dropped:

@@ -10,7 +10,7 @@ from ctxproxy.history.model import Node, Session
 from ctxproxy.lookup.points import Point
 from ctxproxy.lookup.sessions import is_working
 from ctxproxy.operations.planning.file_wish import FileWish
-from ctxproxy.operations.planning.plans import Caution, Plan
+from ctxproxy.operations.planning.plans import Caution, ViewPlan
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
 from ctxproxy.workspace import Change, Choices, RestorePlan, display, git_head, is_within
@@ -26,7 +26,7 @@ def agent_working(app: App, session: Session) -> Iterator[Caution]:
 
 
 def other_hands(
-    app: App, plan: Plan, point: Point, found: Attribution, wish: FileWish, choices: Choices
+    app: App, plan: ViewPlan, point: Point, found: Attribution, wish: FileWish, choices: Choices
 ) -> Iterator[Caution]:
     """What stays and why, and what goes only because the person said so."""
 

@@ -3,14 +3,16 @@
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from typing import TypedDict
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.refs import steps_of
 from ctxproxy.jsonio import Json
+from ctxproxy.operations import request
+from ctxproxy.operations.planning import plan_text
+from ctxproxy.operations.request import NO_AGENT, Line, Plan
 from ctxproxy.state import rule_stamp
 from ctxproxy.state.app import App
 from ctxproxy.store import Operation, Span
@@ -24,10 +26,28 @@ class Caution:
     message: str
 
 
-@dataclass
-class Plan:
+class PlanJson(TypedDict):
+    op: str | None
+    applied: bool
     kind: str
-    session: Session
+    session: str
+    description: str
+    turns_dropped: int
+    steps_dropped: int
+    turns_restored: int
+    dropped_prompt: str | None
+    tokens_freed: int | None
+    files: list[Json]
+    notes: list[str]
+    remarks: list[str]
+    warnings: list[Json]
+
+
+@dataclass
+class ViewPlan(Plan):
+    """Of an operation that can be undone."""
+
+    kind: str
     description: str
     target: str | None
     """Where the head goes, before any notes."""
@@ -58,19 +78,17 @@ class Plan:
     def dropped_prompt(self) -> str | None:
         return next((step.text for step in self.dropped if step.starts_turn), None)
 
-    @property
-    def fingerprint(self) -> str:
-        """Equal for two plans that a person would confirm alike."""
+    def _essence(self) -> object:
         turns = [step.id for step in self.dropped if step.starts_turn]
         target = self.target if self.dropped or self.restored else None
         # An ignored file that keeps changing must not void every plan.
         edits = [edit for edit in self.edits if not is_ignored(edit.before, edit.after)]
-        return repr((self.kind, self.description, target, turns, edits, self.undoes))
+        return self.kind, self.description, target, turns, edits, self.undoes
 
-    def to_json(self) -> Json:
+    def to_json(self) -> PlanJson:
         return {
             "op": self.op,
-            "applied": self.op is not None,
+            "applied": self.applied,
             "kind": self.kind,
             "session": self.session.id,
             "description": self.description,
@@ -85,37 +103,41 @@ class Plan:
             "warnings": [asdict(warning) for warning in self.warnings],
         }
 
+    def outcome(self, command: str = "ctxproxy") -> list[str]:
+        return plan_text.outcome_lines(self, command)
 
-Planner = Callable[[Session], Plan]
+    def _lines(self, most_files: int | None) -> list[Line]:
+        return plan_text.plan_lines(self, most_files)
 
-
-def carry_out(app: App, session: Session, planner: Planner, confirmed: str | None = None) -> Plan:
-    """Plans afresh with the folder locked. `confirmed` is the fingerprint of the plan that the person saw."""
-    folder = app.folder(session.workspace)
-    with folder.locked() if Path(session.workspace).is_dir() else nullcontext():
-        plan = planner(app.store.sessions.get(session.id))
-        if confirmed is not None and plan.fingerprint != confirmed:
-            raise CtxproxyError(
-                "The files or the conversation changed since that plan was made, so nothing was done."
-                " Run the command again to see the new plan."
-            )
+    def _apply(self, app: App) -> None:
+        session = self.session
         operation = Operation(
-            plan.kind, session.id, time.time(), plan.description, undoes=plan.undoes, details=plan.details
+            self.kind, session.id, time.time(), self.description, undoes=self.undoes, details=self.details
         )
         # First, so that no call can slip past the rule unparsed.
         app.store.markers.set(session.workspace)
-        if plan.edits:
-            kept = restore_files(app, session, plan.edits, operation.id, lambda: _commit(app, plan, operation))
-            if kept:
-                names = wording.listed([*map(display, kept)], 10)
-                plan.warnings.append(
-                    Caution("not-captured", f"Ignored and changing just now, so left as they are: {names}.")
-                )
-        else:
+        if not self.edits:
             with app.store.transaction():
-                _commit(app, plan, operation)
-    plan.op = operation.id
-    return plan
+                _commit(app, self, operation)
+        elif kept := restore_files(app, session, self.edits, operation.id, lambda: _commit(app, self, operation)):
+            names = wording.listed([*map(display, kept)], 10)
+            self.warnings.append(
+                Caution("not-captured", f"Ignored and changing just now, so left as they are: {names}.")
+            )
+        self.op = operation.id
+
+
+Planner = Callable[[Session], ViewPlan]
+
+
+def carry_out(app: App, session: Session, planner: Planner, confirmed: str | None = None) -> ViewPlan:
+    class Planned(request.Request[ViewPlan]):
+        locks_folder = True
+
+        def plan(self, app: App, session: Session) -> ViewPlan:
+            return planner(session)
+
+    return request.carry_out(app, Planned(), session, confirmed)
 
 
 def restore_files(
@@ -137,8 +159,10 @@ def restore_files(
     return kept
 
 
-def _commit(app: App, plan: Plan, operation: Operation) -> None:
+def _commit(app: App, plan: ViewPlan, operation: Operation) -> None:
     store = app.store
+    if plan.session.agent == NO_AGENT and not store.sessions.find(plan.session.id):
+        store.sessions.add(plan.session)
     session = store.sessions.get(plan.session.id)
     if session.head != plan.session.head and not _only_went_on(app, plan.session.head, session.head):
         raise CtxproxyError("The conversation changed at this very moment, so nothing was done. Run the command again.")

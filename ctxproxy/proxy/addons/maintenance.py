@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.jsonio import Json
 from ctxproxy.maintenance import retention
-from ctxproxy.operations import replay
+from ctxproxy.operations import resending
 from ctxproxy.proxy.service import Service, cause_of, log
 from ctxproxy.proxy.tuning import release_memory
 from ctxproxy.store.damage import STORE_ERRORS
@@ -53,9 +53,9 @@ class Chores:
     def _replay(self, job: Job) -> None:
         service, store = self._service, self._service.app.store
         try:
-            wish = replay.Replay(**job.request)
+            wish = resending.Resend(**job.request)
             place = wish.session, urlsplit(store.frames.get(wish.frame).url).netloc
-            result: Json = {"answers": replay.send(service.app, wish, service.keys[place], service.network)}
+            result: Json = {"answers": resending.send(service.app, wish, service.keys[place], service.network)}
         except Exception as error:
             log.warning("A replay failed", exc_info=not isinstance(error, CtxproxyError))
             result = {"error": cause_of(error)}

@@ -1,0 +1,122 @@
+"""Sending a step's request upstream again, and storing the answers as a side branch."""
+
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
+
+import httpx
+
+from ctxproxy import jsonio
+from ctxproxy.agents import profile_named
+from ctxproxy.dialects import DIALECTS, Answer, Dialect, recognise
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.anchors import Reading
+from ctxproxy.history.model import Node
+from ctxproxy.jsonio import Json
+from ctxproxy.network import Network, redaction
+from ctxproxy.reports import views
+from ctxproxy.state.app import App
+from ctxproxy.store.answers import answer_columns, said_in
+from ctxproxy.store.tables.frames import Frame
+from ctxproxy.text import wording
+
+_AT_ONCE = 8
+_OTHER_MODEL = "\nThe request is as the agent made it, and may use what that model lacks. Try another --model."
+_TIMEOUT = httpx.Timeout(30, read=900)
+
+
+@dataclass(frozen=True)
+class Resend:
+    frame: str
+    session: str
+    prompt: str | None = None
+    model: str | None = None
+    count: int = 1
+
+
+def send(app: App, wish: Resend, credentials: Mapping[str, str], network: Network) -> list[Json]:
+    """`credentials` are headers, for the host of the original call."""
+    node, frame = app.store.nodes.get(wish.frame), app.store.frames.get(wish.frame)
+    dialect = DIALECTS[frame.dialect]
+    body = app.store.frames.body(frame.upstream_whole)
+    if wish.prompt is not None:
+        body = _with_prompt(dialect, node, body, wish.prompt)
+    url, body = dialect.standalone(frame.url, body, wish.model)
+    # The sign-in's beta is refused beside an API key.
+    betas = [beta for beta in frame.headers.get("anthropic-beta", "").split(",") if beta and "oauth" not in beta]
+    headers = {
+        name: value
+        for name, value in frame.headers.items()
+        if name not in ("anthropic-beta", "openai-beta", "user-agent")
+    }
+    headers |= {"content-type": "application/json"} | ({"anthropic-beta": ",".join(betas)} if betas else {})
+    template = Frame("", frame.dialect, wish.model or frame.model, "POST", url, headers, proxy="")
+    target = network.routed(url)
+    with network.http_client(target, _TIMEOUT) as client, ThreadPoolExecutor(_AT_ONCE) as pool:
+
+        def once(_: int) -> Json:
+            try:
+                response = client.post(target, content=jsonio.dumps(body), headers={**headers, **credentials})
+            except httpx.HTTPError as error:
+                raise CtxproxyError(
+                    f"Could not reach {urlsplit(target).netloc}: {error or type(error).__name__}."
+                    " Check the network, or name a gateway with --route HOST=URL."
+                ) from None
+            content = redaction.without_credentials(response.content, url, credentials)
+            return _record(app, wish, node, template, body, response, content)
+
+        # The first call writes the cache that the others read.
+        results = [once(0)]
+        if results[0]["error"]:
+            why = wording.one_line(results[0]["error"], 400)
+            advice = _OTHER_MODEL if wish.model and results[0]["status"] == 400 else ""
+            raise CtxproxyError(f"The API refused the replay ({results[0]['status']}): {why}{advice}")
+        return [*results, *pool.map(once, range(1, wish.count))]
+
+
+def _with_prompt(dialect: Dialect, node: Node, body: Json, prompt: str) -> Json:
+    """A turn's first step gets it in place of its own prompt. A later step gets it after the tool results."""
+    blocks = dialect.blocks(dialect.items(body) or [])
+    reading = Reading(blocks, profile_named(node.agent))
+    last = reading.anchors[-1] if reading.anchors else None
+    prompts = [reading.blocks[anchor.index] for anchor in reading.anchors if anchor.kind == "prompt"]
+    if node.step == 1 and last and prompts and prompts[-1].kind == "text":
+        blocks[blocks.index(prompts[-1])] = dialect.with_text(prompts[-1], prompt)
+    else:
+        blocks.append(dialect.user_text(prompt))
+    return dialect.join(body, blocks)
+
+
+def _record(
+    app: App, wish: Resend, original: Node, template: Frame, body: Json, response: httpx.Response, content: bytes
+) -> Json:
+    store, parts = app.store, urlsplit(template.url)
+    known = recognise("POST", f"{parts.path}?{parts.query}")
+    answer = (
+        known[0].fold(known[1], response.status_code, response.headers.get("content-type", ""), content)
+        if known
+        else Answer(None, False)
+    )
+    said, usage = said_in(DIALECTS[template.dialect], answer), answer.usage
+    with store.transaction():
+        node = Node(
+            store.nodes.new_id(), "replay", wish.session, store.sessions.get(wish.session).workspace, time.time()
+        )
+        node.parent, node.origin, node.turn, node.step = original.parent, original.id, original.turn, original.step
+        node.text, node.agent = wish.prompt or original.text, original.agent
+        node.outcome = "complete" if answer.complete else "failed"
+        frame = replace(template, id=node.id, **answer_columns(response.status_code, answer, said))
+        store.nodes.add(node)
+        store.frames.add(frame, sent=body, sent_whole=body, upstream=body, upstream_whole=body, response=answer.body)
+    return {
+        "frame": node.id,
+        "text": "".join(block.text for block in said if block.kind == "text"),
+        "tool_calls": views.calls_json(node, frame),
+        "input_tokens": usage.input,
+        "cache_read_tokens": usage.cache_read,
+        "output_tokens": usage.output,
+        "status": frame.status,
+        "error": frame.error,
+    }
