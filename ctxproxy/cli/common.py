@@ -3,24 +3,23 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from ctxproxy.authorship.observing import finish_interrupted_restore
 from ctxproxy.cli import completing, output
 from ctxproxy.config import load_settings
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
-from ctxproxy.lookup.sessions import choose_session, current_workspace, label, side_by_side
+from ctxproxy.lookup.sessions import choose_session, current_workspace, label
+from ctxproxy.project import Project, SeveralSessions
 from ctxproxy.reports import views
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
 from ctxproxy.text.wording import harmless
-from ctxproxy.workspace import needs_recovery
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 SessionName = Annotated[
@@ -43,14 +42,43 @@ Ref = Annotated[str, typer.Argument(metavar="REF", help=REF_HELP, autocompletion
 
 
 @contextmanager
-def opened(**flags: Any) -> Iterator[App]:
-    """`flags` override the settings of the same name, unless None."""
-    app = App(replace(load_settings(), **{name: value for name, value in flags.items() if value is not None}))
+def open_project(**flags: Any) -> Iterator[Project]:
+    """The workspace of the current folder. `flags` override the settings of the same name, unless None."""
+    settings = replace(load_settings(), **{name: value for name, value in flags.items() if value is not None})
+    with closing(Project.open(current_folder(), settings)) as project:
+        for outcome in project.recover():
+            output.write(harmless(f"ctxproxy: {outcome}"), output.stderr())
+        yield project
+
+
+def session_for_reading(project: Project, name: str | None, ref: str | None = None) -> Session:
+    return project.session(name, ref)
+
+
+def session_for_change(project: Project, name: str | None, ref: str | None = None) -> Session:
+    """Asks which, if several have worked side by side."""
     try:
-        _recover(app)
-        yield app
-    finally:
-        app.close()
+        return project.session_to_change(name, ref)
+    except SeveralSessions as unclear:
+        rivals = unclear.rivals
+    described = [
+        f"{label(session)}  {session.agent:<8} {output.ago(views.iso(session.updated)):<8} "
+        f" {wording.one_line(prompt, 44)}"
+        for session, prompt in rivals
+    ]
+    if not output.can_ask():
+        listing = "\n".join(f"  {line}" for line in described)
+        raise CtxproxyError(f"Several sessions have worked here side by side. Name one with --session:\n{listing}")
+    from ctxproxy.cli.picker import pick_one
+
+    return rivals[pick_one("Several sessions have worked here side by side. Which one?", described)].session
+
+
+@contextmanager
+def opened(**flags: Any) -> Iterator[App]:
+    """For the commands that are not on `open_project` yet."""
+    with open_project(**flags) as project:
+        yield project._app
 
 
 def current_folder() -> Path:
@@ -72,40 +100,10 @@ def session_to_read(app: App, name: str | None, ref: str | None = None) -> Sessi
 
 
 def session_to_change(app: App, name: str | None, ref: str | None = None) -> Session:
-    workspace = workspace_here(app)
-    rivals = side_by_side(app, workspace, name, ref)
-    if len(rivals) < 2:
-        return choose_session(app, workspace, name, ref)
-    described = [_described(app, session) for session in rivals]
-    if not output.can_ask():
-        listing = "\n".join(f"  {line}" for line in described)
-        raise CtxproxyError(f"Several sessions have worked here side by side. Name one with --session:\n{listing}")
-    from ctxproxy.cli.picker import pick_one
-
-    return rivals[pick_one("Several sessions have worked here side by side. Which one?", described)]
+    return session_for_change(Project(app, current_folder()), name, ref)
 
 
 def split_at_dashes(words: list[str]) -> tuple[list[str], list[str]]:
     """A command's arguments before and after `--`, which the parser has dropped."""
     after = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else 0
     return words[: len(words) - after], words[len(words) - after :]
-
-
-def _described(app: App, session: Session) -> str:
-    prompt = next((node.text for node in reversed(app.store.nodes.path(session.head)) if node.starts_turn), None)
-    return (
-        f"{label(session)}  {session.agent:<8} {output.ago(views.iso(session.updated)):<8} "
-        f" {wording.one_line(prompt or '', 44)}"
-    )
-
-
-def _recover(app: App) -> None:
-    if not (app.settings.home / "files.db").exists():
-        return
-    try:
-        for root in needs_recovery(app.files):
-            if outcome := finish_interrupted_restore(app, str(root)):
-                print(harmless(f"ctxproxy: {outcome}"), file=sys.stderr)
-    except CtxproxyError as error:
-        # The command in hand may not need the snapshots, or may be the one that mends them.
-        print(harmless(f"ctxproxy: {error}"), file=sys.stderr)

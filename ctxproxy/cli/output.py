@@ -27,6 +27,20 @@ _STYLES = {
 }
 
 
+def stdout() -> TextIO:
+    """Commands use this, `stderr` and `write` in place of `sys.stdout` and `print`, so that they also run in chat."""
+    return sys.stdout
+
+
+def stderr() -> TextIO:
+    return sys.stderr
+
+
+def write(line: str = "", stream: TextIO | None = None) -> None:
+    """One line as it is: not wrapped, and already made harmless, as by `styled`."""
+    print(line, file=stream or stdout())
+
+
 def print_json(value: Any, *, one_line: bool = False) -> None:
     sys.stdout.flush()
     sys.stdout.buffer.write(harmless_json(jsonio.dumps(value, indent=not one_line).decode()).encode() + b"\n")
@@ -91,8 +105,8 @@ def can_ask() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
 
 
-def confirm(question: str) -> None:
-    """Exits unless the answer is yes."""
+def confirm(question: str, fingerprint: str = "") -> None:
+    """Exits unless the answer is yes. In chat the yes comes later, and holds only for a plan of this `fingerprint`."""
     if not can_ask():
         raise CtxproxyError(
             "There is no terminal to ask on, so nothing was changed. Add --yes to go ahead, or --dry-run to see the"

@@ -1,9 +1,67 @@
-"""What the parts of the door share."""
+"""What the parts of the door share: opening a workspace, and choosing the session that a question is about."""
 
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from ctxproxy.config import Settings, load_settings
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.model import Session
+from ctxproxy.lookup.sessions import choose_session, current_workspace, label, named_session, side_by_side
+from ctxproxy.operations.mark import session_for_mark
 from ctxproxy.state.app import App
 
 
+class Rival(NamedTuple):
+    session: Session
+    last_prompt: str
+
+
+class SeveralSessions(CtxproxyError):
+    """A change named no session, and more than one could be meant."""
+
+    def __init__(self, rivals: list[Rival]) -> None:
+        names = ", ".join(label(each.session) for each in rivals)
+        super().__init__(f"Several sessions have worked here side by side. Pass one as session=: {names}.")
+        self.rivals = rivals
+
+
 class Part:
-    def __init__(self, app: App, workspace: str) -> None:
+    def __init__(self, app: App, workspace: str | Path) -> None:
+        """On the state of a running proxy. A string is the workspace itself, and a `Path` is any folder in it."""
         self._app = app
-        self.dir = workspace
+        self._where = workspace
+        self.settings = app.settings
+
+    @classmethod
+    def open(cls, folder: Path, settings: Settings | None = None) -> Self:
+        """The workspace that holds `folder`, on a connection of its own, which `close` ends."""
+        return cls(App(settings or load_settings()), folder)
+
+    def close(self) -> None:
+        self._app.close()
+
+    @cached_property
+    def dir(self) -> str:
+        """The workspace. It is looked up at first use, so that a project opens even when the store is damaged."""
+        return self._where if isinstance(self._where, str) else current_workspace(self._app, self._where)
+
+    def session(self, name: str | None = None, ref: str | None = None) -> Session:
+        """By id, the start of one, or name; else the one that `ref` belongs to; else the latest here."""
+        marked = None if name else session_for_mark(self._app, self.dir, ref)
+        return marked or choose_session(self._app, self.dir, name, ref)
+
+    def named_session(self, name: str) -> Session:
+        """As `session`, but an empty name is refused."""
+        return named_session(self._app, self.dir, name)
+
+    def session_to_change(self, name: str | None = None, ref: str | None = None) -> Session:
+        """As `session`, but raises `SeveralSessions` where the latest would be a guess."""
+        rivals = side_by_side(self._app, self.dir, name, ref)
+        if len(rivals) > 1:
+            raise SeveralSessions([Rival(each, self._last_prompt(each)) for each in rivals])
+        return self.session(name, ref)
+
+    def _last_prompt(self, session: Session) -> str:
+        path = self._app.store.nodes.path(session.head)
+        return next((node.text or "" for node in reversed(path) if node.starts_turn), "")
