@@ -51,27 +51,26 @@ def open_project(**flags: Any) -> Iterator[Project]:
         yield project
 
 
-def session_for_reading(project: Project, name: str | None, ref: str | None = None) -> Session:
-    return project.session(name, ref)
-
-
 def session_for_change(project: Project, name: str | None, ref: str | None = None) -> Session:
-    """Asks which, if several have worked side by side."""
     try:
         return project.session_to_change(name, ref)
     except SeveralSessions as unclear:
-        rivals = unclear.rivals
+        return ask_which(project, unclear.sessions)
+
+
+def ask_which(project: Project, sessions: list[Session]) -> Session:
+    """The answer to `SeveralSessions`. With no terminal to ask on, it fails and lists them."""
     described = [
-        f"{label(session)}  {session.agent:<8} {output.ago(views.iso(session.updated)):<8} "
-        f" {wording.one_line(prompt, 44)}"
-        for session, prompt in rivals
+        f"{label(each)}  {each.agent:<8} {output.ago(views.iso(each.updated)):<8} "
+        f" {wording.one_line(project.last_prompt(each), 44)}"
+        for each in sessions
     ]
     if not output.can_ask():
         listing = "\n".join(f"  {line}" for line in described)
         raise CtxproxyError(f"Several sessions have worked here side by side. Name one with --session:\n{listing}")
     from ctxproxy.cli.picker import pick_one
 
-    return rivals[pick_one("Several sessions have worked here side by side. Which one?", described)].session
+    return sessions[pick_one("Several sessions have worked here side by side. Which one?", described)]
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The one door: commands, chat, the page, Telegram and the Python API all go through it."""
 
+from ctxproxy.operations.request import SeveralSessions
 from ctxproxy.project.acting import Acting
-from ctxproxy.project.base import SeveralSessions
 from ctxproxy.project.keeping import Keeping
 from ctxproxy.project.page import Page
 from ctxproxy.project.reading import Reading

@@ -2,28 +2,14 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 from ctxproxy.config import Settings, load_settings
-from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
-from ctxproxy.lookup.sessions import choose_session, current_workspace, label, named_session, side_by_side
+from ctxproxy.lookup.sessions import choose_session, current_workspace, named_session
 from ctxproxy.operations.mark import session_for_mark
+from ctxproxy.operations.request import session_to_change
 from ctxproxy.state.app import App
-
-
-class Rival(NamedTuple):
-    session: Session
-    last_prompt: str
-
-
-class SeveralSessions(CtxproxyError):
-    """A change named no session, and more than one could be meant."""
-
-    def __init__(self, rivals: list[Rival]) -> None:
-        names = ", ".join(label(each.session) for each in rivals)
-        super().__init__(f"Several sessions have worked here side by side. Pass one as session=: {names}.")
-        self.rivals = rivals
 
 
 class Part:
@@ -57,11 +43,8 @@ class Part:
 
     def session_to_change(self, name: str | None = None, ref: str | None = None) -> Session:
         """As `session`, but raises `SeveralSessions` where the latest would be a guess."""
-        rivals = side_by_side(self._app, self.dir, name, ref)
-        if len(rivals) > 1:
-            raise SeveralSessions([Rival(each, self._last_prompt(each)) for each in rivals])
-        return self.session(name, ref)
+        return session_to_change(self._app, self.dir, name, ref)
 
-    def _last_prompt(self, session: Session) -> str:
+    def last_prompt(self, session: Session) -> str:
         path = self._app.store.nodes.path(session.head)
         return next((node.text or "" for node in reversed(path) if node.starts_turn), "")
