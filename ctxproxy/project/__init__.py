@@ -1,12 +1,43 @@
 """The one door: commands, chat, the page, Telegram and the Python API all go through it."""
 
-from ctxproxy.operations.request import SeveralSessions
+from ctxproxy.operations.evict import Evict
+from ctxproxy.operations.fork import Fork, ForkPlan, NewFork
+from ctxproxy.operations.mark import Mark, MarkPlan
+from ctxproxy.operations.pick import Pick
+from ctxproxy.operations.planning.plans import ViewPlan
+from ctxproxy.operations.replay import Replay, ReplayPlan
+from ctxproxy.operations.request import Line, Plan, Request, SeveralSessions, StalePlan
+from ctxproxy.operations.rewind import Rewind
+from ctxproxy.operations.rm import Remove, RemovePlan
+from ctxproxy.operations.undo import Redo, Undo
 from ctxproxy.project.acting import Acting
 from ctxproxy.project.keeping import Keeping
 from ctxproxy.project.page import Page
 from ctxproxy.project.reading import Reading
 
-__all__ = ["Project", "SeveralSessions"]
+__all__ = [
+    "Evict",
+    "Fork",
+    "ForkPlan",
+    "Line",
+    "Mark",
+    "MarkPlan",
+    "NewFork",
+    "Pick",
+    "Plan",
+    "Project",
+    "Redo",
+    "Remove",
+    "RemovePlan",
+    "Replay",
+    "ReplayPlan",
+    "Request",
+    "Rewind",
+    "SeveralSessions",
+    "StalePlan",
+    "Undo",
+    "ViewPlan",
+]
 
 
 class Project(Reading, Acting, Keeping, Page):
