@@ -19,7 +19,7 @@ from ctxproxy.operations.planning.file_wish import FileWish, path_in_workspace
 from ctxproxy.operations.planning.plans import Planner, carry_out
 from ctxproxy.operations.rewind import Rewind, plan_rewind
 from ctxproxy.operations.undo import plan_redo, plan_undo, session_of_operation
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.reports.diffs import changes_named
 from ctxproxy.state.app import App
 from ctxproxy.store import Frame
@@ -35,7 +35,7 @@ class Workspace:
 
     def __init__(self, folder: Folder, home: Folder | None) -> None:
         self._app = App(load_settings({**os.environ, **({"CTXPROXY_HOME": os.fspath(home)} if home else {})}))
-        self.dir = current_workspace(self._app, Path(folder))
+        self.dir = current_workspace(self._app.store, Path(folder))
 
     def __enter__(self) -> Self:
         return self
@@ -46,20 +46,20 @@ class Workspace:
     def close(self) -> None:
         self._app.close()
 
-    def sessions(self, *, all: bool = False) -> list[Json]:
+    def sessions(self, *, all: bool = False) -> list[listings.SessionInfo]:
         """Newest first. With `all`, those of every workspace."""
         found = self._app.store.sessions.recent(None if all else self.dir)
-        return [views.session_json(self._app, each) for each in found]
+        return [listings.session_json(self._app, each) for each in found]
 
-    def log(self, *, session: str | None = None) -> list[Json]:
+    def log(self, *, session: str | None = None) -> list[listings.TurnInfo]:
         """The turns of the current branch, newest first."""
-        return views.log_json(self._app, self._to_read(session))
+        return listings.log_json(self._app, self._to_read(session))
 
-    def frames(self, *, session: str | None = None, all: bool = False) -> list[Json]:
+    def frames(self, *, session: str | None = None, all: bool = False) -> list[listings.FrameInfo]:
         """The steps of the current branch, oldest first. With `all`, every call in the workspace."""
         if all:
-            return views.workspace_frames_json(self._app, self._to_read(session).workspace if session else self.dir)
-        return views.branch_frames_json(self._app, self._to_read(session))
+            return listings.workspace_frames_json(self._app, self._to_read(session).workspace if session else self.dir)
+        return listings.branch_frames_json(self._app, self._to_read(session))
 
     def request(self, ref: Ref, *, session: str | None = None) -> Any:
         """The body that went upstream. None if ctxproxy answered the call itself."""
@@ -151,7 +151,7 @@ class Workspace:
     def pick(
         self, fork: str, *, keep: Paths = (), take: Paths = (), markers: bool = False, dry_run: bool = False
     ) -> Json:
-        chosen = choose_session(self._app, self.dir, fork, None)
+        chosen = choose_session(self._app.store, self.dir, fork, None)
         origin = origin_of(self._app, chosen)
         planner = partial(plan_pick, self._app, fork_id=chosen.id, files=_files(origin, keep, take, markers))
         return self._apply(origin, planner, dry_run)
@@ -166,10 +166,10 @@ class Workspace:
 
     def _to_read(self, session: str | None, ref: str | None = None) -> Session:
         marked = None if session else session_for_mark(self._app, self.dir, ref)
-        return marked or choose_session(self._app, self.dir, session, ref)
+        return marked or choose_session(self._app.store, self.dir, session, ref)
 
     def _to_change(self, session: str | None, ref: str | None = None) -> Session:
-        rivals = side_by_side(self._app, self.dir, session, ref)
+        rivals = side_by_side(self._app.store, self._app.presence, self.dir, session, ref)
         if len(rivals) > 1:
             names = ", ".join(map(label, rivals))
             raise CtxproxyError(f"Several sessions have worked here side by side. Pass one as session=: {names}.")

@@ -3,8 +3,9 @@
 from ctxproxy.config.values import NO_LIMIT
 from ctxproxy.history.model import Session
 from ctxproxy.operations.fork import ForkWish, fork_point, make_forks
-from ctxproxy.reports import views
-from ctxproxy.reports.bloat import Bloat, describe
+from ctxproxy.reports import listings
+from ctxproxy.reports.bloat import Bloat
+from ctxproxy.reports.bloat_text import describe
 from ctxproxy.state.app import App
 from ctxproxy.text import columns, wording
 
@@ -14,7 +15,7 @@ _PROMPT_WIDTH = 36
 
 def log(app: App, session: Session) -> str:
     lines = []
-    for turn in views.log_json(app, session)[:_MOST_TURNS]:
+    for turn in listings.log_json(app, session)[:_MOST_TURNS]:
         files = f", {wording.counted(len(turn['files']), 'file')}" if turn["files"] else ""
         figures = f"{wording.counted(turn['steps'], 'step')}, {wording.tokens(turn['context_tokens'])} tokens{files}"
         prompt = columns.cut(wording.one_line(turn["prompt"], _PROMPT_WIDTH), _PROMPT_WIDTH)
@@ -32,10 +33,10 @@ def bloat(app: App, session: Session) -> str:
             f"step {found.nodes[finding.first.step].ref}: {describe(finding)} {wording.tokens(finding.tokens)} tokens"
         )
         for remedy in found.remedies(finding):
-            command = remedy.command.replace("ctxproxy", "ctx")
+            command = remedy["command"].replace("ctxproxy", "ctx")
             lines.append(
-                f"  {command}: frees {wording.tokens(remedy.tokens_freed)}, loses"
-                f" {wording.counted(remedy.turns_lost, 'turn')}"
+                f"  {command}: frees {wording.tokens(remedy['tokens_freed'])}, loses"
+                f" {wording.counted(remedy['turns_lost'], 'turn')}"
             )
     return "\n".join(lines) or f"No output in the context is over {wording.tokens(app.settings.bloat_tokens)} tokens."
 

@@ -15,7 +15,7 @@ from ctxproxy.launch.running import proxy_for, why_nothing_was_recorded
 from ctxproxy.network import Network
 from ctxproxy.proxy.service import Service
 from ctxproxy.recording import Client
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.reports.bloat import brought_up_to_date
 from ctxproxy.state.app import App
 from ctxproxy.store import Alert
@@ -95,7 +95,7 @@ class AgentRun:
         if not has_store:
             return
         for session in filter(None, map(self.app.store.sessions.find, client.sessions[-3:])):
-            row = views.session_json(self.app, session)
+            row = listings.session_json(self.app, session)
             size = f", {wording.tokens(row['context_tokens'])} tokens of context" if row["context_tokens"] else ""
             self._tell(
                 f"session {row['name'] or row['id']}, {wording.counted(row['turns'], 'turn')}{size}. See"

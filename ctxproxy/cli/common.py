@@ -16,7 +16,7 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.lookup.sessions import choose_session, current_workspace, label
 from ctxproxy.project import Project, SeveralSessions
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
 from ctxproxy.text.wording import harmless
@@ -61,7 +61,7 @@ def session_for_change(project: Project, name: str | None, ref: str | None = Non
 def ask_which(project: Project, sessions: list[Session]) -> Session:
     """The answer to `SeveralSessions`. With no terminal to ask on, it fails and lists them."""
     described = [
-        f"{label(each)}  {each.agent:<8} {output.ago(views.iso(each.updated)):<8} "
+        f"{label(each)}  {each.agent:<8} {output.ago(listings.iso(each.updated)):<8} "
         f" {wording.one_line(project.last_prompt(each), 44)}"
         for each in sessions
     ]
@@ -91,11 +91,11 @@ def current_folder() -> Path:
 
 
 def workspace_here(app: App) -> str:
-    return current_workspace(app, current_folder())
+    return current_workspace(app.store, current_folder())
 
 
 def session_to_read(app: App, name: str | None, ref: str | None = None) -> Session:
-    return choose_session(app, workspace_here(app), name, ref)
+    return choose_session(app.store, workspace_here(app), name, ref)
 
 
 def session_to_change(app: App, name: str | None, ref: str | None = None) -> Session:

@@ -36,7 +36,7 @@ def refs(context: typer.Context) -> list[str]:
     def names(app: App, workspace: str) -> list[str]:
         numbers = []
         with suppress(CtxproxyError):
-            session = choose_session(app, workspace, context.params.get("session"))
+            session = choose_session(app.store, workspace, context.params.get("session"))
             numbers = [*(str(turn.number) for turn in turns_of(app.store.nodes.path(session.head))), "last"]
             workspace = session.workspace
         return [*numbers, *(mark.name for mark in app.store.marks.of(workspace))]
@@ -46,7 +46,7 @@ def refs(context: typer.Context) -> list[str]:
 
 def operations(context: typer.Context) -> list[str]:
     def ids(app: App, workspace: str) -> list[str]:
-        session = choose_session(app, workspace, context.params.get("session"))
+        session = choose_session(app.store, workspace, context.params.get("session"))
         return [each.id for each in app.store.rules.operations(session.id)]
 
     return _offered(ids)
@@ -56,6 +56,6 @@ def _offered(find: Callable[[App, str], list[str]]) -> list[str]:
     """Tab makes no store and shows no error. Nor does it offer a name that the shell would read as more."""
     with suppress(*STORE_ERRORS), closing(App(load_settings())) as app:
         if app.store.database.path.exists():
-            found = dict.fromkeys(find(app, current_workspace(app, Path.cwd())))
+            found = dict.fromkeys(find(app, current_workspace(app.store, Path.cwd())))
             return [name for name in found if all(each.isalnum() or each in "._-" for each in name)]
     return []

@@ -1,8 +1,8 @@
 """sessions, log, frames and ops."""
 
-from ctxproxy.jsonio import Json
+from ctxproxy.reports.listings import FileInfo
 from ctxproxy.text import wording
 
 
-def _files_cell(files: list[Json]) -> str:
+def _files_cell(files: list[FileInfo]) -> str:
     return f"{len(files)} {wording.lines_changed(files)}" if files else ""

@@ -6,7 +6,7 @@ from ctxproxy.cli import output
 from ctxproxy.history.model import Node
 from ctxproxy.lookup.exchanges import Part, parts_of
 from ctxproxy.operations.planning.plan_text import file_lines
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
 from ctxproxy.workspace import FileSummary
@@ -29,7 +29,7 @@ def print_frame(app: App, node: Node, *, on_branch: bool = True, full: bool = Fa
     if node.kind == "unseen":
         output.say(f"Turn {node.turn} happened before ctxproxy saw this conversation. Its prompt:\n{node.text}")
         return
-    frame = views.frame_json(app, node, app.store.frames.get(node.id), on_branch)
+    frame = listings.frame_json(app, node, app.store.frames.get(node.id), on_branch)
     name = f"Step {node.ref}{'' if on_branch else ' (dropped)'}" if node.kind == "main" else f"{node.kind} call"
     output.say(f"{name.capitalize()}  {node.id}  {frame['model'] or ''}", "title")
     figures = (

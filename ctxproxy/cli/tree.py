@@ -3,21 +3,20 @@
 from collections import defaultdict
 
 from ctxproxy.cli import output
-from ctxproxy.jsonio import Json
-from ctxproxy.reports.branches import UnstartedFork
+from ctxproxy.reports.branches import BranchTurn, UnstartedFork
 from ctxproxy.text import columns, wording
 
 _MEANINGS = {"●": "current branch", "○": "other branch", "◇": "replay", "◌": "fork, not started"}
 
 
-def draw(turns: list[Json], unstarted: list[UnstartedFork]) -> None:
+def draw(turns: list[BranchTurn], unstarted: list[UnstartedFork]) -> None:
     """Oldest first. The current branch runs down the left, and others hang off it."""
-    children: dict[str | None, list[Json]] = defaultdict(list)
+    children: dict[str | None, list[BranchTurn]] = defaultdict(list)
     for turn in reversed(turns):
         children[turn["parent"]].append(turn)
     room = max(len(turn["ref"]) for turn in turns)
 
-    def hang_from(frame: str | None, indent: str) -> list[tuple[Json, str, str]]:
+    def hang_from(frame: str | None, indent: str) -> list[tuple[BranchTurn, str, str]]:
         forks = [fork for fork in unstarted if fork.turn == frame]
         for fork in forks:
             corner = "└─" if fork is forks[-1] and not children[frame] else "├─"
@@ -43,7 +42,7 @@ def draw(turns: list[Json], unstarted: list[UnstartedFork]) -> None:
         output.say("`ctxproxy rewind FRAME+` moves to the end of another branch.", "quiet")
 
 
-def _branching(turns: list[Json], indent: str) -> list[tuple[Json, str, str]]:
+def _branching(turns: list[BranchTurn], indent: str) -> list[tuple[BranchTurn, str, str]]:
     """Each turn with what leads its line and what indents those after it, last first."""
     if not turns:
         return []
@@ -52,15 +51,15 @@ def _branching(turns: list[Json], indent: str) -> list[tuple[Json, str, str]]:
     return [end, *((turn, f"{indent}├─", f"{indent}│ ") for turn in reversed(others))]
 
 
-def _is_aside(turn: Json) -> bool:
+def _is_aside(turn: BranchTurn) -> bool:
     return not turn["current"] and (turn["kind"] == "replay" or turn["fork"] is not None)
 
 
-def _symbol(turn: Json) -> str:
+def _symbol(turn: BranchTurn) -> str:
     return "◇" if turn["kind"] == "replay" else "●" if turn["current"] else "○"
 
 
-def _line(turn: Json, lead: str, ref_room: int) -> str:
+def _line(turn: BranchTurn, lead: str, ref_room: int) -> str:
     tags = [f"fork {turn['fork']}"] if turn["fork"] else []
     tags += [f"mark {name}" for name in turn["marks"]]
     if not turn["current"] and turn["last_frame"] != turn["frame"]:

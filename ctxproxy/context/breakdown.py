@@ -1,7 +1,8 @@
 """A whole context, in parts that add up to the size that the provider reported."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TypedDict
 
 from ctxproxy.agents import ToolCall
 from ctxproxy.context.sizes import Output, digest_of, estimate, is_visual
@@ -35,6 +36,12 @@ class Piece:
     measured: bool = False
 
 
+class Total(TypedDict):
+    tokens: int
+    count: int
+    estimated: bool
+
+
 def pieces_of(reading: Reading, outputs: Sequence[Output], workspace: str) -> Iterator[Piece]:
     """A block takes the measured size of the output with the same text. Images go by their order."""
     known = {each.digest: each.tokens for each in outputs if each.measured and each.digest}
@@ -66,7 +73,7 @@ def fitted(pieces: Sequence[Piece], total: int | None) -> list[Piece]:
     return [piece if piece.measured else replace(piece, tokens=piece.tokens * scale) for piece in pieces]
 
 
-def summed(pieces: Sequence[Piece]) -> Mapping[str, int | bool]:
+def summed(pieces: Sequence[Piece]) -> Total:
     return {
         "tokens": round(sum(piece.tokens for piece in pieces)),
         "count": len(pieces),

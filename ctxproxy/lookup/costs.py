@@ -2,22 +2,21 @@
 
 from collections.abc import Sequence
 
-from ctxproxy.context.prices import Terms
+from ctxproxy.context.prices import Prices, Terms
 from ctxproxy.dialects.billing import Billing, Round
-from ctxproxy.state.app import App
 from ctxproxy.store import Frame
 from ctxproxy.store.tables.billed import Billed
 
 _PLAIN = Billing()
 
 
-def cost_of(app: App, frame: Frame | Billed) -> float | None:
+def cost_of(prices: Prices, frame: Frame | Billed) -> float | None:
     billing = frame.billing or _PLAIN
     if billing.cost is not None or frame.input_tokens is None:
         return billing.cost
     terms, cost, search = terms_of(frame), 0.0, 0.0
     for each in rounds_of(frame):
-        rates = app.prices.rates(each.model or frame.model, each.input, terms)
+        rates = prices.rates(each.model or frame.model, each.input, terms)
         if rates is None:
             return None
         cost += rates.cost(each.input, each.cache_read, each.cache_write, each.output, each.cache_write_1h)
@@ -25,9 +24,9 @@ def cost_of(app: App, frame: Frame | Billed) -> float | None:
     return cost + billing.searches * search
 
 
-def total_cost(app: App, frames: Sequence[Frame | Billed]) -> float | None:
+def total_cost(prices: Prices, frames: Sequence[Frame | Billed]) -> float | None:
     """None unless every call that reported its usage has a price."""
-    costs = [cost_of(app, frame) for frame in frames if frame.input_tokens is not None]
+    costs = [cost_of(prices, frame) for frame in frames if frame.input_tokens is not None]
     return round(sum(cost or 0 for cost in costs), 6) if costs and None not in costs else None
 
 

@@ -4,13 +4,10 @@ from collections.abc import Sequence
 
 from ctxproxy.agents import Model, profile_named
 from ctxproxy.context.listings import plain_name
+from ctxproxy.context.prices import Prices
 from ctxproxy.context.sizes import estimate_text
 from ctxproxy.history.model import Node, Session
-from ctxproxy.lookup.costs import cost_of, total_cost
-from ctxproxy.state.app import App
-from ctxproxy.store import Frame
-
-__all__ = ["cost_of", "in_context", "last_measured", "size_after", "total_cost", "window_of"]
+from ctxproxy.store import Frame, Store
 
 _OVERSHOOT = 1.1
 """An agent compacts after the call that passes its limit."""
@@ -22,62 +19,61 @@ def in_context(branch: Sequence[Node]) -> list[Node]:
     return list(branch[start:])
 
 
-def last_measured(app: App, head: str | None) -> Frame | None:
+def last_measured(store: Store, head: str | None) -> Frame | None:
     """The newest step on a branch whose size the provider reported."""
-    for node in reversed(app.store.nodes.path(head)):
-        frame = app.store.frames.find(node.id) if node.kind == "main" else None
+    for node in reversed(store.nodes.path(head)):
+        frame = store.frames.find(node.id) if node.kind == "main" else None
         if frame and frame.context_tokens is not None:
             return frame
     return None
 
 
-def size_after(app: App, session: Session, head: str | None) -> int | None:
+def size_after(store: Store, session: Session, head: str | None) -> int | None:
     """The tokens that a next prompt would be added to. None if no usage figure tells."""
-    store = app.store
     branch = in_context(store.nodes.path(head))
-    frame = last_measured(app, head)
+    frame = last_measured(store, head)
     ids = [node.id for node in branch]
     if frame is None or frame.id not in ids:
-        return _size_before_first_step(app, session, head)
+        return _size_before_first_step(store, session, head)
     later = branch[ids.index(frame.id) :]
     outputs = store.outputs.of_steps([node.id for node in later])
     added = sum(each.tokens for each in outputs if each.step != frame.id or each.from_tool)
     notes = sum(estimate_text(node.text or "") for node in later if node.kind == "note")
     size = (frame.context_tokens or 0) + (frame.answer_tokens or 0) + added + notes
-    return size - _evicted_since(app, session, later[0], set(ids))
+    return size - _evicted_since(store, session, later[0], set(ids))
 
 
-def window_of(app: App, frame: Frame) -> int | None:
+def window_of(store: Store, prices: Prices, frame: Frame) -> int | None:
     """The one that the agent works to. A context that has passed it shows that the user has raised it."""
-    if given := app.prices.given_window(frame.model):
+    if given := prices.given_window(frame.model):
         return given
     context, betas = frame.context_tokens or 0, frame.headers.get("anthropic-beta", "")
-    largest = app.prices.window(frame.model, betas, context, frame.url)
-    profile = profile_named(app.store.nodes.get(frame.id).agent)
+    largest = prices.window(frame.model, betas, context, frame.url)
+    profile = profile_named(store.nodes.get(frame.id).agent)
     own = profile.window(Model(plain_name(frame.model or ""), largest, frame.url, betas))
     return own if own and context <= own * _OVERSHOOT else largest or own
 
 
-def _size_before_first_step(app: App, session: Session, head: str | None) -> int | None:
+def _size_before_first_step(store: Store, session: Session, head: str | None) -> int | None:
     """From the first step that followed, less what was added since."""
     # With every turn rewound, the agent's own history still starts with a measured step.
-    branch = app.store.nodes.path(session.head or session.tip)
+    branch = store.nodes.path(session.head or session.tip)
     ids = [node.id for node in branch]
     if head is not None and head not in ids:
         return None
     later = ids[ids.index(head) + 1 :] if head else ids
     for at, node_id in enumerate(later):
-        if (frame := app.store.frames.find(node_id)) and frame.context_tokens is not None:
-            outputs = app.store.outputs.of_steps(later[: at + 1])
+        if (frame := store.frames.find(node_id)) and frame.context_tokens is not None:
+            outputs = store.outputs.of_steps(later[: at + 1])
             added = sum(each.tokens for each in outputs if each.step != frame.id or not each.from_tool)
             return max(frame.context_tokens - added, 0)
     return None
 
 
-def _evicted_since(app: App, session: Session, measured: Node, present: set[str]) -> int:
+def _evicted_since(store: Store, session: Session, measured: Node, present: set[str]) -> int:
     """The saving of evictions that the measured call did not yet show, less that of those undone since."""
     saving = 0
-    operations = app.store.rules.operations(session.id)
+    operations = store.rules.operations(session.id)
     for evict in (each for each in operations if each.kind == "evict"):
         earlier = [
             each for each in operations if each.after < measured.seq and evict.id in (each.id, each.details.get("of"))

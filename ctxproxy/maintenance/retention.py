@@ -119,7 +119,7 @@ def _is_disposable(app: App, session: Session, cutoff: float) -> bool:
     marks = app.store.marks.of(session.workspace)
     is_marked = any(each.session == session.id and each.time >= cutoff for each in marks)
     has_forks = any(each.fork for each in app.store.sessions.forks_of(session.id))
-    return not (session.ruled or session.name or is_marked or has_forks or is_working(app, session))
+    return not (session.ruled or session.name or is_marked or has_forks or is_working(app.store, app.presence, session))
 
 
 def _spare(app: App, spans: list[Span], cutoff: float) -> list[Span]:

@@ -11,10 +11,10 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import steps_of, turns_of
 from ctxproxy.jsonio import Json
+from ctxproxy.lookup.costs import total_cost
 from ctxproxy.lookup.exchanges import parts_of
 from ctxproxy.lookup.forks import own_branch, start_of
 from ctxproxy.lookup.sessions import is_working, label
-from ctxproxy.lookup.sizes import total_cost
 from ctxproxy.operations.fork import environment_in, for_the_original
 from ctxproxy.state.app import App
 from ctxproxy.workspace import Change, squash, summarize, without_ignored
@@ -72,14 +72,14 @@ def _row(app: App, fork: Session) -> Json:
         "session": fork.id,
         "name": fork.name,
         "dir": fork.workspace,
-        "state": "working" if is_working(app, fork) else "idle",
+        "state": "working" if is_working(app.store, app.presence, fork) else "idle",
         "turns": len(turns),
         "prompt": turns[0].prompt if turns else None,
         "answer": "".join(answers) or None,
         "files": [asdict(summary) for summary in summarize(app.files, changes_made(app, fork))],
         "input_tokens": sum(frame.input_tokens or 0 for frame in used) if used else None,
         "output_tokens": sum(frame.output_tokens or 0 for frame in used) if used else None,
-        "cost_usd": total_cost(app, used),
+        "cost_usd": total_cost(app.prices, used),
         "seconds": round(
             sum(
                 (end.ended or turn.first.time) - turn.first.time

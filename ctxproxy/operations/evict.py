@@ -57,14 +57,16 @@ def plan_evict(app: App, session: Session, ref: str) -> ViewPlan:
 
 def _price(bloat: Bloat, outputs: list[Output]) -> list[str]:
     remedy = bloat.eviction(outputs)
-    missed = f"{wording.tokens(remedy.tokens_missed)} tokens" if remedy.tokens_missed is not None else "what follows"
-    if remedy.cost_usd is None:
+    missed = (
+        f"{wording.tokens(remedy['tokens_missed'])} tokens" if remedy["tokens_missed"] is not None else "what follows"
+    )
+    if remedy["cost_usd"] is None:
         return [f"The next call misses the cache for {missed}."]
-    if not remedy.cost_usd:
+    if not remedy["cost_usd"]:
         return []
     return [
-        f"The next call misses the cache for {missed}: {wording.dollars(remedy.cost_usd)} once at API prices,"
-        f" which pays after {wording.counted(remedy.pays_after_calls or 0, 'call')}."
+        f"The next call misses the cache for {missed}: {wording.dollars(remedy['cost_usd'])} once at API prices,"
+        f" which pays after {wording.counted(remedy['pays_after_calls'] or 0, 'call')}."
     ]
 
 

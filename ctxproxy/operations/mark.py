@@ -12,7 +12,7 @@ from ctxproxy.history.model import Session
 from ctxproxy.history.refs import is_numbered
 from ctxproxy.history.sessions import new_session_id
 from ctxproxy.operations.request import NO_AGENT, Line, Plan, Request, session_to_change
-from ctxproxy.reports.views import iso
+from ctxproxy.reports.listings import iso
 from ctxproxy.state.app import App
 from ctxproxy.workspace import NotSnapshotted
 

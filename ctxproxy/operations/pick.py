@@ -30,7 +30,7 @@ class Pick(FileRequest):
     fork: str
 
     def locate(self, app: App, workspace: str, name: str | None) -> tuple[Self, Session]:
-        fork = named_session(app, workspace, self.fork)
+        fork = named_session(app.store, workspace, self.fork)
         return replace(self, fork=fork.id), origin_of(app, fork)
 
     def plan(self, app: App, session: Session) -> ViewPlan:
@@ -52,7 +52,7 @@ def origin_of(app: App, fork: Session) -> Session:
 
 def plan_pick(app: App, session: Session, fork_id: str, files: FileWish = NO_WISH) -> ViewPlan:
     fork = app.store.sessions.get(fork_id)
-    if is_working(app, fork):
+    if is_working(app.store, app.presence, fork):
         raise CtxproxyError(
             f"Fork {label(fork)} is still working. Let its turn end, or quit its agent, and pick it then."
         )

@@ -86,7 +86,7 @@ class Replay(Request[ReplayPlan]):
 
     def locate(self, app: App, workspace: str, name: str | None) -> tuple[Self, Session]:
         """A replay leaves its session as it is, so the latest will do even where several work side by side."""
-        return self, choose_session(app, workspace, name, self.ref)
+        return self, choose_session(app.store, workspace, name, self.ref)
 
     def plan(self, app: App, session: Session) -> ReplayPlan:
         step = named_nodes(app, session, self.ref)[0]

@@ -112,9 +112,9 @@ def current(app: App, session: Session) -> Session:
 
 
 def session_to_change(app: App, workspace: str, name: str | None, ref: str | None = None) -> Session:
-    if len(rivals := side_by_side(app, workspace, name, ref)) > 1:
+    if len(rivals := side_by_side(app.store, app.presence, workspace, name, ref)) > 1:
         raise SeveralSessions(rivals)
-    return choose_session(app, workspace, name, ref)
+    return choose_session(app.store, workspace, name, ref)
 
 
 def require(holds: object, message: str) -> None:

@@ -16,7 +16,7 @@ from ctxproxy.history.anchors import Reading
 from ctxproxy.history.model import Node
 from ctxproxy.jsonio import Json
 from ctxproxy.network import Network, redaction
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.state.app import App
 from ctxproxy.store.answers import answer_columns, said_in
 from ctxproxy.store.tables.frames import Frame
@@ -113,7 +113,7 @@ def _record(
     return {
         "frame": node.id,
         "text": "".join(block.text for block in said if block.kind == "text"),
-        "tool_calls": views.calls_json(node, frame),
+        "tool_calls": listings.calls_json(node, frame),
         "input_tokens": usage.input,
         "cache_read_tokens": usage.cache_read,
         "output_tokens": usage.output,

@@ -84,7 +84,7 @@ class Remove(Request[RemovePlan]):
         require(self.sessions and not isinstance(self.sessions, str), "Give a list of one or more sessions.")
 
     def locate(self, app: App, workspace: str, name: str | None) -> tuple[Self, Session]:
-        found = [named_session(app, workspace, each) for each in self.sessions]
+        found = [named_session(app.store, workspace, each) for each in self.sessions]
         return replace(self, sessions=tuple(dict.fromkeys(each.id for each in found))), found[0]
 
     def plan(self, app: App, session: Session) -> RemovePlan:
@@ -99,7 +99,7 @@ def _plan_removal(app: App, session: Session, going: Collection[str], force: boo
     frames = len(app.store.frames.many([node.id for node in app.store.nodes.of_session(session.id)]))
     removal = Removal(session, frames, session.workspace if has_folder and not tenant else None)
     for each in app.store.sessions.recent(session.workspace) if removal.folder else [session]:
-        if is_working(app, each) and not force:
+        if is_working(app.store, app.presence, each) and not force:
             raise CtxproxyError(f"Session {label(each)} is still working. Stop its agent first, or add --force.")
     if removal.folder and not force and (unsaved := unsaved_work(app, session, start_of(app, session))):
         pick = f"Bring it back with `ctxproxy pick {label(session)}`, copy it" if session.forked_from else "Copy it"

@@ -30,16 +30,16 @@ class Part:
     @cached_property
     def dir(self) -> str:
         """The workspace. It is looked up at first use, so that a project opens even when the store is damaged."""
-        return self._where if isinstance(self._where, str) else current_workspace(self._app, self._where)
+        return self._where if isinstance(self._where, str) else current_workspace(self._app.store, self._where)
 
     def session(self, name: str | None = None, ref: str | None = None) -> Session:
         """By id, the start of one, or name; else the one that `ref` belongs to; else the latest here."""
         marked = None if name else session_for_mark(self._app, self.dir, ref)
-        return marked or choose_session(self._app, self.dir, name, ref)
+        return marked or choose_session(self._app.store, self.dir, name, ref)
 
     def named_session(self, name: str) -> Session:
         """As `session`, but an empty name is refused."""
-        return named_session(self._app, self.dir, name)
+        return named_session(self._app.store, self.dir, name)
 
     def session_to_change(self, name: str | None = None, ref: str | None = None) -> Session:
         """As `session`, but raises `SeveralSessions` where the latest would be a guess."""

@@ -39,9 +39,9 @@ def check_response(app: App, admission: Admission) -> None:
         app.alert("refused", node.chain or node.id, node.workspace, message, node)
     if node.kind == "main":
         # The first look-up of a model is slow, and neither an alert nor `status` should be the one to wait for it.
-        cost_of(app, frame)
+        cost_of(app.prices, frame)
     if node.kind == "main" and frame.context_tokens and app.settings.window_alert_share:
-        window = window_of(app, frame)
+        window = window_of(app.store, app.prices, frame)
         if window and frame.context_tokens >= window * app.settings.window_alert_share:
             # Once for each stretch between compactions.
             start = in_context(app.store.nodes.path(node.id))[0]

@@ -20,7 +20,7 @@ from ctxproxy.recording.relocation import relocation
 from ctxproxy.recording.shortcuts import Recipe, Shortcut
 from ctxproxy.recording.snapshots import FrameSnapshot
 from ctxproxy.reports.bloat import raise_bloat_alerts
-from ctxproxy.reports.views import save_summaries
+from ctxproxy.reports.listings import save_summaries
 from ctxproxy.state.app import App
 from ctxproxy.store.answers import answer_columns, said_in
 from ctxproxy.text import wording
@@ -168,7 +168,7 @@ class Recording:
             self.take_snapshot()
             text = chat.answer(self.app, session, self.node, admission.command) if admission.command else STOPPED
             session = self.app.store.sessions.get(session.id)
-            size = size_after(self.app, session, session.head) or 0
+            size = size_after(self.app.store, session, session.head) or 0
         body = admission.arrival.request.body
         text = wording.harmless(text)
         reply = dialect.reply(

@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
+from typing import TypedDict
 
 from ctxproxy.context.costs import Bill, carrying_cost, uses_cache
 from ctxproxy.context.findings import Finding, findings
@@ -12,32 +13,43 @@ from ctxproxy.context.sizes import Output, estimate
 from ctxproxy.dialects import DIALECTS
 from ctxproxy.history.anchors import key_of
 from ctxproxy.history.model import Node, Session
-from ctxproxy.jsonio import Json
 from ctxproxy.lookup.costs import rounds_of, terms_of
 from ctxproxy.lookup.sizes import in_context, last_measured, size_after, window_of
 from ctxproxy.reports import bloat_text
-from ctxproxy.reports.bloat_text import describe
 from ctxproxy.reports.cache_misses import PromptCache
 from ctxproxy.state.app import App
 from ctxproxy.store import Alert
 from ctxproxy.store.tables.billed import Billed, billed_among
 from ctxproxy.text import wording
 
-__all__ = ["STUB_TOKENS", "Bloat", "Remedy", "brought_up_to_date", "describe", "lesson_for", "raise_bloat_alerts"]
-
 STUB_TOKENS = 50
 
 
-@dataclass(frozen=True)
-class Remedy:
+class Remedy(TypedDict):
     command: str
     tokens_freed: int | None
     turns_lost: int
     cost_usd: float | None
     """Once, in cache misses."""
     pays_after_calls: int | None
-    tokens_missed: int | None = 0
+    tokens_missed: int | None
     """What the next call would have read from the cache, and no longer can."""
+
+
+class FindingInfo(TypedDict):
+    ref: str
+    frame: str
+    tool: str
+    target: str
+    calls: int
+    repeats: int
+    tokens: int
+    estimated: bool
+    window_share: float | None
+    carried_tokens: int
+    carried_usd: float | None
+    usd_per_call: float | None
+    remedies: list[Remedy]
 
 
 class Bloat:
@@ -58,7 +70,7 @@ class Bloat:
         # The second look reads a whole request, which most sessions never need.
         return findings(self.outputs, threshold) and findings(self._still_sent(), threshold)
 
-    def to_json(self, finding: Finding) -> Json:
+    def to_json(self, finding: Finding) -> FindingInfo:
         carried = [(output.tokens, self._carriers(output)) for output in finding.outputs]
         costs = [
             carrying_cost(tokens, [self._bills[step] for step in steps if step in self._bills])
@@ -77,7 +89,7 @@ class Bloat:
             "carried_tokens": sum(tokens * len(steps) for tokens, steps in carried),
             "carried_usd": None if None in costs or not self.rates else _rounded(sum(filter(None, costs))),
             "usd_per_call": _rounded(self.cost_per_call(finding)),
-            "remedies": [vars(remedy) for remedy in self.remedies(finding)],
+            "remedies": self.remedies(finding),
         }
 
     def cost_per_call(self, finding: Finding) -> float | None:
@@ -102,17 +114,24 @@ class Bloat:
         if self.rates and missed is not None:
             cost, saving = missed * (self.rates.cache_write - self.rates.cache_read), freed * self.rates.cache_read
             pays_after = math.ceil(cost / saving) if saving else None
-        return Remedy(f"ctxproxy evict {outputs[0].step}", freed, 0, _rounded(cost), pays_after, missed)
+        return Remedy(
+            command=f"ctxproxy evict {outputs[0].step}",
+            tokens_freed=freed,
+            turns_lost=0,
+            cost_usd=_rounded(cost),
+            pays_after_calls=pays_after,
+            tokens_missed=missed,
+        )
 
     @cached_property
     def window(self) -> int | None:
-        frame = last_measured(self.app, self.session.head) or self.app.store.frames.find(self.session.tip)
-        return window_of(self.app, frame) if frame else None
+        frame = last_measured(self.app.store, self.session.head) or self.app.store.frames.find(self.session.tip)
+        return window_of(self.app.store, self.app.prices, frame) if frame else None
 
     @cached_property
     def rates(self) -> Rates | None:
         """For the calls to come."""
-        bills, latest = list(self._bills.values()), last_measured(self.app, self.session.head)
+        bills, latest = list(self._bills.values()), last_measured(self.app.store, self.session.head)
         terms = terms_of(latest)._replace(time=None) if latest else Terms()
         rates = self.app.prices.rates(self.session.model, bills[-1].prompt if bills else 0, terms)
         if rates and not uses_cache(bills):
@@ -121,10 +140,17 @@ class Bloat:
         return replace(rates, cache_write=wrote.write_rate(rates)) if rates and wrote else rates
 
     def _rewind(self, first: Output) -> Remedy:
-        before = size_after(self.app, self.session, self.nodes[first.step].parent)
+        before = size_after(self.app.store, self.session, self.nodes[first.step].parent)
         freed = None if self._size is None or before is None else self._size - before
         lost = sum(node.starts_turn for node in self._from(first))
-        return Remedy(f"ctxproxy rewind {first.step}", freed, lost, 0.0 if self.rates else None, 0)
+        return Remedy(
+            command=f"ctxproxy rewind {first.step}",
+            tokens_freed=freed,
+            turns_lost=lost,
+            cost_usd=0.0 if self.rates else None,
+            pays_after_calls=0,
+            tokens_missed=0,
+        )
 
     @cached_property
     def _cache(self) -> PromptCache:
@@ -132,7 +158,7 @@ class Bloat:
 
     @cached_property
     def _size(self) -> int | None:
-        return size_after(self.app, self.session, self.session.head)
+        return size_after(self.app.store, self.session, self.session.head)
 
     @cached_property
     def _bills(self) -> dict[str, Bill]:

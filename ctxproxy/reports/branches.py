@@ -2,13 +2,23 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Literal
 
 from ctxproxy.history.model import STEP_KINDS, Node, Session
 from ctxproxy.history.refs import Turn, steps_of
-from ctxproxy.jsonio import Json
 from ctxproxy.lookup.sessions import label
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
+
+
+class BranchTurn(listings.TurnInfo):
+    kind: Literal["turn", "replay"]
+    current: bool
+    last_frame: str
+    fork: str | None
+    """The fork whose first turn this is."""
+    marks: list[str]
 
 
 @dataclass(frozen=True)
@@ -20,7 +30,7 @@ class UnstartedFork:
     """The step that it follows, where that is not the end of the turn."""
 
 
-def all_turns_json(app: App, session: Session) -> list[Json]:
+def all_turns_json(app: App, session: Session) -> list[BranchTurn]:
     return Branches(app, session).turns_json()
 
 
@@ -29,7 +39,7 @@ class Branches:
 
     def __init__(self, app: App, session: Session) -> None:
         self._app, self._session, tree = app, session, app.store.nodes
-        self._family = {each.id: each for each in _with_forks(app, session)}
+        self._family = {each.id: each for each in _with_forks(app.store, session)}
         self._current = {node.id: node for node in tree.path(session.head)}
         nodes = self._current | {node.id: node for member in self._family for node in tree.of_session(member)}
         followed = {node.parent for node in nodes.values() if node.kind in (*STEP_KINDS, "note")}
@@ -40,15 +50,15 @@ class Branches:
             if not _was_retried(node, nodes, followed):
                 self._place(node)
 
-    def turns_json(self) -> list[Json]:
+    def turns_json(self) -> list[BranchTurn]:
         """As `log` gives them, newest first."""
         marks = defaultdict(list)
         for mark in self._app.store.marks.of(self._session.workspace):
             if turn := self._holding.get(mark.node):
                 marks[turn.first.id].append(mark.name)
         return [
-            views.turn_json(self._app, turn, before)
-            | {
+            {
+                **listings.turn_json(self._app, turn, before),
                 "ref": str(turn.number) if turn.first.step == 1 else turn.first.ref,
                 "kind": "replay" if turn.first.kind == "replay" else "turn",
                 "current": turn.first.id in self._current,
@@ -87,8 +97,8 @@ class Branches:
         return label(self._family[own]) if is_opening and own in self._family else None
 
 
-def _with_forks(app: App, session: Session) -> list[Session]:
-    return [session, *(each for fork in app.store.sessions.forks_of(session.id) for each in _with_forks(app, fork))]
+def _with_forks(store: Store, session: Session) -> list[Session]:
+    return [session, *(each for fork in store.sessions.forks_of(session.id) for each in _with_forks(store, fork))]
 
 
 def _was_retried(node: Node, nodes: dict[str, Node], followed: set[str | None]) -> bool:

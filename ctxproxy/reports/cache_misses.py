@@ -28,7 +28,7 @@ class PromptCache:
         position = next((at for at, node in enumerate(steps) if node.id == edited.step), 0)
         # A result follows its step's request, and a prompt is part of it.
         position = min(position - (not edited.from_tool), self._first_signed)
-        intact = last_measured(app, steps[position].id) if position >= 0 else None
+        intact = last_measured(app.store, steps[position].id) if position >= 0 else None
         if intact and (self._session.dialect != "anthropic" or _is_within_lookback(app, steps[position:])):
             return intact.context_tokens or 0
         return self._opening
@@ -44,7 +44,7 @@ class PromptCache:
 
     @cached_property
     def _opening(self) -> int:
-        newest = last_measured(self._app, self._session.head)
+        newest = last_measured(self._app.store, self._session.head)
         return _cached_opening(self._app, self._session, newest) if newest else 0
 
 

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import TypedDict, TypeVar
 
 from ctxproxy.agents import profile_named
-from ctxproxy.context.breakdown import KINDS, Piece, fitted, pieces_of, summed
+from ctxproxy.context.breakdown import KINDS, Piece, Total, fitted, pieces_of, summed
 from ctxproxy.context.servers import servers_of
 from ctxproxy.context.sizes import estimate, estimate_json, estimate_text
 from ctxproxy.dialects import DIALECTS
@@ -13,34 +13,63 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.anchors import Reading
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.splice import Splicer
-from ctxproxy.jsonio import Json
 from ctxproxy.lookup.points import named_nodes
 from ctxproxy.lookup.sizes import in_context, last_measured, size_after, window_of
 from ctxproxy.state.app import App
-from ctxproxy.store import Frame
+from ctxproxy.store import Frame, Store
 
 Key = TypeVar("Key")
+Row = TypeVar("Row", bound=Total)
 
 
-def context_json(app: App, session: Session, ref: str | None = None) -> Json:
-    """With a REF, what went upstream in that call (for a turn, its last). Without, what the next prompt would join.
+class ContextPart(Total):
+    kind: str
+    label: str
 
-    `parts` add up to `tokens`. `results` (by tool and target) and `unused_tools` (by MCP server, with None for the
-    agent's own) are largest first.
-    """
+
+class ToolResults(Total):
+    tool: str
+    target: str
+
+
+class UnusedTools(Total):
+    server: str | None
+    """The MCP server. None for the agent's own tools."""
+    tools: list[str]
+    defined: int
+
+
+class ContextInfo(TypedDict):
+    session: str
+    frame: str
+    ref: str | None
+    model: str | None
+    tokens: int
+    estimated: bool
+    window: int | None
+    window_share: float | None
+    parts: list[ContextPart]
+    """They add up to `tokens`."""
+    results: list[ToolResults]
+    """Largest first, as are `unused_tools`."""
+    unused_tools: list[UnusedTools]
+
+
+def context_json(app: App, session: Session, ref: str | None = None) -> ContextInfo:
+    """With a REF, what went upstream in that call (for a turn, its last). Without, what the next prompt would join."""
     store = app.store
-    frame = store.frames.get(named_nodes(app, session, ref)[-1].id) if ref else _latest(app, session)
+    frame = store.frames.get(named_nodes(app, session, ref)[-1].id) if ref else _latest(app.store, session)
     node, dialect = store.nodes.get(frame.id), DIALECTS[frame.dialect]
     body = store.frames.body(frame.upstream_whole or frame.sent_whole) or {}
     if ref:
         blocks, total = dialect.blocks(dialect.items(body) or []), frame.context_tokens
     else:
         blocks = [each.block for each in Splicer(store, dialect, session).through(session.head)]
-        total = size_after(app, session, session.head)
+        total = size_after(app.store, session, session.head)
     branch = store.nodes.path(node.id if ref else session.head)
     outputs = store.outputs.of_steps([each.id for each in in_context(branch)])
     tools = dialect.tools(body)
-    used = _called_tools(app, session, branch)
+    used = _called_tools(app.store, session, branch)
     # A deferred definition is in the request, but not in the window until the model asks for it.
     loaded = {name: tool for name, tool in tools.items() if name in used or not tool.get("defer_loading")}
     estimates = [
@@ -49,10 +78,12 @@ def context_json(app: App, session: Session, ref: str | None = None) -> Json:
         *pieces_of(Reading(blocks, profile_named(node.agent)), outputs, node.workspace),
     ]
     pieces = fitted(estimates, total)
-    tokens, window = total or round(sum(piece.tokens for piece in pieces)), window_of(app, frame)
+    tokens, window = total or round(sum(piece.tokens for piece in pieces)), window_of(app.store, app.prices, frame)
     by_kind = _grouped(pieces, lambda piece: piece.kind)
     by_source = _grouped(by_kind["results"], lambda piece: (piece.tool, piece.target))
-    results = [{"tool": tool, "target": target, **summed(each)} for (tool, target), each in by_source.items()]
+    results: list[ToolResults] = [
+        {"tool": tool, "target": target, **summed(each)} for (tool, target), each in by_source.items()
+    ]
     return {
         "session": session.id,
         "frame": frame.id,
@@ -72,30 +103,30 @@ def context_json(app: App, session: Session, ref: str | None = None) -> Json:
     }
 
 
-def preamble_tokens(app: App, frame: Frame) -> int:
+def preamble_tokens(store: Store, frame: Frame) -> int:
     """A call's system prompt and tool definitions, as their estimated share of the size that the provider reported."""
-    dialect, body = DIALECTS[frame.dialect], app.store.frames.body(frame.upstream_whole or frame.sent_whole) or {}
+    dialect, body = DIALECTS[frame.dialect], store.frames.body(frame.upstream_whole or frame.sent_whole) or {}
     loaded = [tool for tool in dialect.tools(body).values() if not tool.get("defer_loading")]
     preamble = estimate_text(dialect.system_text(body)) + sum(map(estimate_json, loaded))
     rest = sum(estimate(block) for block in dialect.blocks(dialect.items(body) or []) if block.kind != "preamble")
     return round(preamble * frame.context_tokens / (preamble + rest)) if frame.context_tokens and rest else preamble
 
 
-def _latest(app: App, session: Session) -> Frame:
-    frames = app.store.frames
-    if frame := last_measured(app, session.head) or frames.find(session.tip) or frames.find(session.head):
+def _latest(store: Store, session: Session) -> Frame:
+    frames = store.frames
+    if frame := last_measured(store, session.head) or frames.find(session.tip) or frames.find(session.head):
         return frame
     raise CtxproxyError(f"Session {session.id} has made no call yet. Type a prompt in its agent first.")
 
 
-def _called_tools(app: App, session: Session, branch: Sequence[Node]) -> set[str]:
+def _called_tools(store: Store, session: Session, branch: Sequence[Node]) -> set[str]:
     """On any branch and by any subagent, since removing the definition would have broken that call too."""
-    ids = {node.id for node in (*branch, *app.store.nodes.of_session(session.id))}
-    return {call.name for frame in app.store.frames.many(list(ids)).values() for call in frame.tool_calls}
+    ids = {node.id for node in (*branch, *store.nodes.of_session(session.id))}
+    return {call.name for frame in store.frames.many(list(ids)).values() for call in frame.tool_calls}
 
 
-def _unused(definitions: Sequence[Piece], used: set[str], servers: dict[str, str]) -> list[Json]:
-    rows = []
+def _unused(definitions: Sequence[Piece], used: set[str], servers: dict[str, str]) -> list[UnusedTools]:
+    rows: list[UnusedTools] = []
     for server, defined in _grouped(definitions, lambda piece: servers.get(piece.tool)).items():
         if idle := [piece for piece in defined if piece.tool not in used]:
             names = [piece.tool for piece in sorted(idle, key=lambda piece: -piece.tokens)]
@@ -110,5 +141,5 @@ def _grouped(pieces: Sequence[Piece], key: Callable[[Piece], Key]) -> dict[Key, 
     return groups
 
 
-def _largest_first(rows: list[Json]) -> list[Json]:
+def _largest_first(rows: list[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: -row["tokens"])

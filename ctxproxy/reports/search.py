@@ -7,9 +7,9 @@ from contextlib import closing
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import STEP_KINDS, Session
 from ctxproxy.jsonio import Json
+from ctxproxy.reports.listings import iso
 from ctxproxy.reports.passages import returned_to, said_in
 from ctxproxy.reports.timeline import title_of
-from ctxproxy.reports.views import iso
 from ctxproxy.state.app import App
 from ctxproxy.store.search_index import Hit, SearchIndex, delete_index
 from ctxproxy.store.tables.activity import session_stamp

@@ -1,29 +1,49 @@
 """A session in one line."""
 
+from typing import Literal, TypedDict
+
 from ctxproxy.history.model import Session
-from ctxproxy.jsonio import Json
-from ctxproxy.lookup.sizes import size_after, total_cost
-from ctxproxy.reports import bloat_text, views
+from ctxproxy.lookup.costs import total_cost
+from ctxproxy.lookup.sizes import size_after
+from ctxproxy.reports import bloat_text, listings
 from ctxproxy.reports.bloat import Bloat
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.text import wording
 
 _LONGEST_TARGET = 16
 
 
-def session_here(app: App, workspace: str, conversation: str | None) -> Session | None:
+class LargestFinding(TypedDict):
+    target: str
+    tokens: int
+    command: str
+
+
+class Status(TypedDict):
+    session: str
+    turns: int
+    state: Literal["working", "idle"]
+    context_tokens: int | None
+    window: int | None
+    cost_usd: float | None
+    findings: int
+    bloat: LargestFinding | None
+
+
+def session_here(store: Store, workspace: str, conversation: str | None) -> Session | None:
     """`conversation` is Claude Code's own id, where that is who asks."""
-    if conversation and (node := app.store.nodes.latest_of(conversation)):
-        return app.store.sessions.find(node.session)
-    latest = next(iter(app.store.sessions.recent(workspace, 1)), None)
+    if conversation and (node := store.nodes.latest_of(conversation)):
+        return store.sessions.find(node.session)
+    latest = next(iter(store.sessions.recent(workspace, 1)), None)
     is_another = latest and conversation and latest.agent == "claude" and latest.conversation
     return None if is_another else latest
 
 
-def status_json(app: App, session: Session) -> Json:
-    row, bloat = views.session_json(app, session), Bloat(app, session)
+def status_json(app: App, session: Session) -> Status:
+    row, bloat = listings.session_json(app, session), Bloat(app, session)
     frames = app.store.frames.many([node.id for node in app.store.nodes.of_session(session.id)])
-    worst = None
+    worst: LargestFinding | None = None
     if bloat.findings:
         finding = bloat.findings[0]
         worst = {
@@ -37,15 +57,15 @@ def status_json(app: App, session: Session) -> Json:
         "session": session.id,
         "turns": row["turns"],
         "state": row["state"],
-        "context_tokens": size_after(app, session, session.head) if has_changed else row["context_tokens"],
+        "context_tokens": size_after(app.store, session, session.head) if has_changed else row["context_tokens"],
         "window": bloat.window,
-        "cost_usd": total_cost(app, list(frames.values())),
+        "cost_usd": total_cost(app.prices, list(frames.values())),
         "findings": len(bloat.findings),
         "bloat": worst,
     }
 
 
-def status_line(status: Json) -> str:
+def status_line(status: Status) -> str:
     parts = [f"turn {status['turns']}"]
     if tokens := status["context_tokens"]:
         share = f" ({bloat_text.share(tokens / status['window'])})" if status["window"] else " tokens"

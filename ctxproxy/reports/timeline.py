@@ -3,29 +3,85 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TypedDict
 
 from ctxproxy.history.model import STEP_KINDS, Node, Session
 from ctxproxy.history.refs import steps_of, turns_of
-from ctxproxy.jsonio import Json
+from ctxproxy.lookup.costs import total_cost
 from ctxproxy.lookup.forks import own_branch
-from ctxproxy.lookup.sizes import size_after, total_cost
-from ctxproxy.reports import views
-from ctxproxy.reports.layers import LAYERS, Stack, stacks_of
+from ctxproxy.lookup.sizes import size_after
+from ctxproxy.reports import listings
+from ctxproxy.reports.layers import LAYERS, stacks_of
 from ctxproxy.state.app import App
-from ctxproxy.store import Frame
+from ctxproxy.store import Store
 from ctxproxy.store.tables.activity import steps_with_changes
+from ctxproxy.store.tables.billed import billed_in_session
 from ctxproxy.text import wording
 
 _TREE_KINDS = (*STEP_KINDS, "note", "summary")
 _PROMPT_WIDTH, _TARGET_WIDTH = 200, 100
 
 
-def timeline_json(app: App, session: Session) -> Json:
+class SessionOverview(listings.SessionInfo):
+    title: str
+    fork: str | None
+    cost_usd: float | None
+    next_context_tokens: int | None
+
+
+class Step(TypedDict):
+    id: str
+    turn: int
+    step: int
+    outcome: str
+    prompt: str | None
+    calls: list[listings.CallInfo]
+    context_tokens: int | None
+    cache_read_tokens: int | None
+    stack: list[int] | None
+    bloat_from: str | None
+    parent: str | None
+    current: bool
+    changed_files: bool
+    subagents: list[str]
+    replays: list[str]
+    marks: list[str]
+
+
+class Event(listings.OperationInfo):
+    at: int
+    """How many steps came before it."""
+
+
+class Note(TypedDict):
+    parent: str | None
+    text: str | None
+
+
+class ForkInfo(TypedDict):
+    session: str
+    name: str | None
+    parent: str | None
+    comparable: bool
+    turns: int
+    prompt: str | None
+
+
+class Timeline(TypedDict):
+    session: SessionOverview
+    layers: Sequence[str]
+    steps: list[Step]
+    events: list[Event]
+    notes: list[Note]
+    forks: list[ForkInfo]
+
+
+def timeline_json(app: App, session: Session) -> Timeline:
     store = app.store
     own = store.nodes.of_session(session.id)
     branch = store.nodes.path(session.head)
-    nodes = _tree(app, own, branch)
-    frames = store.frames.many(list({node.id for node in (*nodes, *own)}))
+    nodes = _tree(app.store, own, branch)
+    frames = store.frames.many([node.id for node in nodes])
     stacks = stacks_of(app, session, nodes, frames)
     current, steps = {node.id for node in branch}, steps_of(nodes)
     latest_step: dict[str | None, str | None] = {}
@@ -38,30 +94,49 @@ def timeline_json(app: App, session: Session) -> Json:
         asides[node.kind, node.origin].append(node.id)
     for mark in store.marks.of(session.workspace):
         asides["mark", latest_step.get(mark.node)].append(mark.name)
+
+    def step_json(step: Node) -> Step:
+        frame, stack = frames.get(step.id), stacks.get(step.id)
+        return {
+            "id": step.id,
+            "turn": step.turn,
+            "step": step.step,
+            "outcome": step.outcome if frame else "unseen",
+            "prompt": wording.one_line(step.text or "", _PROMPT_WIDTH) if step.starts_turn else None,
+            "calls": [
+                {"name": call["name"], "target": wording.one_line(call["target"], _TARGET_WIDTH)}
+                for call in (listings.calls_json(step, frame) if frame else ())
+            ],
+            "context_tokens": frame.context_tokens if frame else None,
+            "cache_read_tokens": frame.cache_read_tokens if frame else None,
+            "stack": stack.tokens if stack else None,
+            "bloat_from": stack.bloat_from if stack else None,
+            "parent": latest_step.get(step.parent),
+            "current": step.id in current,
+            "changed_files": step.id in changed,
+            "subagents": asides["subagent", step.id],
+            "replays": asides["replay", step.id],
+            "marks": asides["mark", step.id],
+        }
+
     return {
-        "session": views.session_json(app, session)
-        | {
-            "title": title_of(branch or own),
-            "fork": session.fork,
-            "cost_usd": total_cost(app, [frames[node.id] for node in own if node.id in frames]),
-            "next_context_tokens": size_after(app, session, session.head),
-        },
+        "session": overview_json(app, session),
         "layers": LAYERS,
-        "steps": [
-            _step_json(step, frames.get(step.id), stacks.get(step.id))
-            | {
-                "parent": latest_step.get(step.parent),
-                "current": step.id in current,
-                "changed_files": step.id in changed,
-                "subagents": asides["subagent", step.id],
-                "replays": asides["replay", step.id],
-                "marks": asides["mark", step.id],
-            }
-            for step in steps
-        ],
+        "steps": [step_json(step) for step in steps],
         "events": _events(app, session, nodes),
         "notes": [{"parent": latest_step[node.id], "text": node.text} for node in branch if node.kind == "note"],
         "forks": [_fork_json(app, fork) for fork in store.sessions.forks_of(session.id)],
+    }
+
+
+def overview_json(app: App, session: Session) -> SessionOverview:
+    store = app.store
+    return {
+        **listings.session_json(app, session),
+        "title": title_of(store.nodes.path(session.head) or store.nodes.of_session(session.id)),
+        "fork": session.fork,
+        "cost_usd": total_cost(app.prices, billed_in_session(store.database, session.id)),
+        "next_context_tokens": size_after(app.store, session, session.head),
     }
 
 
@@ -69,7 +144,7 @@ def title_of(nodes: Sequence[Node]) -> str:
     return wording.one_line(next((node.text for node in nodes if node.starts_turn and node.text), ""), _PROMPT_WIDTH)
 
 
-def _tree(app: App, own: Sequence[Node], branch: Sequence[Node]) -> list[Node]:
+def _tree(store: Store, own: Sequence[Node], branch: Sequence[Node]) -> list[Node]:
     """With what a fork or a pick brought in, and without the attempts that a retry replaced."""
     nodes = {node.id: node for node in branch}
     latest_attempt = {node.chain: node.id for node in own if node.kind == "main"}
@@ -78,40 +153,22 @@ def _tree(app: App, own: Sequence[Node], branch: Sequence[Node]) -> list[Node]:
         link = node if node.kind in _TREE_KINDS and not was_retried else None
         while link and link.id not in nodes:
             nodes[link.id] = link
-            link = app.store.nodes.find(link.parent) if link.parent else None
+            link = store.nodes.find(link.parent) if link.parent else None
     return sorted(nodes.values(), key=lambda node: node.seq)
 
 
-def _step_json(step: Node, frame: Frame | None, stack: Stack | None) -> Json:
-    return {
-        "id": step.id,
-        "turn": step.turn,
-        "step": step.step,
-        "outcome": step.outcome if frame else "unseen",
-        "prompt": wording.one_line(step.text or "", _PROMPT_WIDTH) if step.starts_turn else None,
-        "calls": [
-            call | {"target": wording.one_line(call["target"], _TARGET_WIDTH)}
-            for call in (views.calls_json(step, frame) if frame else ())
-        ],
-        "context_tokens": frame.context_tokens if frame else None,
-        "cache_read_tokens": frame.cache_read_tokens if frame else None,
-        "stack": stack.tokens if stack else None,
-        "bloat_from": stack.bloat_from if stack else None,
-    }
-
-
-def _events(app: App, session: Session, nodes: Sequence[Node]) -> list[Json]:
-    """Oldest first. `at` counts the steps that came before."""
+def _events(app: App, session: Session, nodes: Sequence[Node]) -> list[Event]:
+    """Oldest first."""
     order = [step.seq for step in steps_of(nodes)]
-    events = [
-        views.operation_json(each) | {"at": bisect_right(order, each.after)}
+    events: list[Event] = [
+        {**listings.operation_json(each), "at": bisect_right(order, each.after)}
         for each in reversed(app.store.rules.operations(session.id))
     ]
     events += [
         {
             "id": node.id,
             "kind": "compaction",
-            "time": views.iso(node.time),
+            "time": listings.iso(node.time),
             "description": "the agent replaced its history with a summary",
             "undone": False,
             "at": bisect_right(order, node.seq),
@@ -122,7 +179,7 @@ def _events(app: App, session: Session, nodes: Sequence[Node]) -> list[Json]:
     return sorted(events, key=lambda event: event["at"])
 
 
-def _fork_json(app: App, fork: Session) -> Json:
+def _fork_json(app: App, fork: Session) -> ForkInfo:
     inherited, turns = steps_of(app.store.nodes.path(fork.base)), turns_of(own_branch(app, fork))
     return {
         "session": fork.id,

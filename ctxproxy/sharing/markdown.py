@@ -10,7 +10,7 @@ from ctxproxy.history.refs import Turn, turns_of
 from ctxproxy.history.splice import Owned, substitution_keys
 from ctxproxy.lookup.exchanges import Part, parts_of, results_of
 from ctxproxy.lookup.sessions import label
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.sharing import markup
 from ctxproxy.sharing.branch import Branch
 from ctxproxy.sharing.gathering import settle_files
@@ -102,7 +102,7 @@ class _Story:
     def _step_parts(self, step: Node, frame: Frame) -> Iterator[Part]:
         app = self._app
         calls = (block for block in app.store.frames.answer_blocks(frame) if block.kind == "call")
-        titles = (f"{call['name']} {call['target']}" for call in views.calls_json(step, frame))
+        titles = (f"{call['name']} {call['target']}" for call in listings.calls_json(step, frame))
         keys = substitution_keys(
             [Owned(block, step.id) for block in results_of(app.store, step)] if frame.tool_calls else []
         )
@@ -123,7 +123,7 @@ class _Story:
 
 
 def _figures(app: App, turn: Turn) -> str:
-    known = views.turn_json(app, turn, None)
+    known = listings.turn_json(app, turn, None)
     if not known["recorded"]:
         return "Before ctxproxy saw this conversation"
     cost = "" if known["cost_usd"] is None else f", {wording.dollars(known['cost_usd'])} at API prices"

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ctxproxy.history.model import Node
-from ctxproxy.lookup.sizes import cost_of
+from ctxproxy.lookup.costs import cost_of
 from ctxproxy.network import port_of
 from ctxproxy.state.app import App
 from ctxproxy.store import Frame
@@ -28,7 +28,7 @@ def attributes(app: App, node: Node, frame: Frame) -> dict[str, Any]:
     url = urlsplit(frame.url)
     providers = (name for part, name in _PROVIDERS_BY_HOST.items() if part in (url.hostname or ""))
     failure = str(frame.status) if (frame.status or 0) >= 400 else "incomplete"
-    cost = cost_of(app, frame)
+    cost = cost_of(app.prices, frame)
     known = {
         "gen_ai.operation.name": "generate_content" if frame.dialect == "gemini" else "chat",
         "gen_ai.provider.name": next(providers, _PROVIDERS_BY_DIALECT.get(frame.dialect, "openai")),

@@ -1,9 +1,8 @@
 """Numbers and lists as people read them."""
 
 import re
-from collections.abc import Sequence
-
-from ctxproxy.jsonio import Json
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 """Controls, the marks that reorder or break a line, and halves of a character."""
@@ -39,7 +38,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def lines_changed(files: Sequence[Json]) -> str:
+def lines_changed(files: Sequence[Mapping[str, Any]]) -> str:
     added, removed = (sum(each[key] or 0 for each in files) for key in ("added", "removed"))
     return f"+{added} -{removed}"
 

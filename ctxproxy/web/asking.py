@@ -68,7 +68,7 @@ class Asked:
 
     def session_named(self, name: str) -> Session:
         try:
-            return named_session(self.app, self.site.workspace, name)
+            return named_session(self.app.store, self.site.workspace, name)
         except CtxproxyError as error:
             raise NotFound(str(error)) from None
 

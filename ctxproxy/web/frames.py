@@ -6,7 +6,7 @@ from typing import Any
 from ctxproxy import jsonio
 from ctxproxy.jsonio import Json
 from ctxproxy.lookup.exchanges import parts_of
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.store.search_index import first_matches
 from ctxproxy.web.asking import Asked, NotFound
 from ctxproxy.web.splices import Request, compared
@@ -17,7 +17,9 @@ _BODIES = {"request": "upstream", "sent": "sent", "response": "response"}
 def frame(asked: Asked) -> Json:
     """With `clip`, each part is a first page of that many characters."""
     app, node = asked.app, asked.node
-    described = views.frame_json(app, node, app.store.frames.get(node.id), bool(views.on_their_branches(app, [node])))
+    described = listings.frame_json(
+        app, node, app.store.frames.get(node.id), bool(listings.on_their_branches(app.store, [node]))
+    )
     parts = [asdict(each) for each in parts_of(app.store, node)]
     if "clip" in asked.values:
         parts = [each | _clipped(asked, each["text"]) for each in parts]

@@ -3,9 +3,8 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from ctxproxy.history.model import Session
-from ctxproxy.jsonio import Json
 from ctxproxy.lookup.sessions import is_working
-from ctxproxy.reports.timeline import timeline_json
+from ctxproxy.reports.timeline import Timeline, timeline_json
 from ctxproxy.state.app import App
 from ctxproxy.store.tables.activity import store_stamp
 
@@ -13,7 +12,7 @@ from ctxproxy.store.tables.activity import store_stamp
 class HeadStart:
     def __init__(self, app: App) -> None:
         self._app = app
-        self._begun: tuple[object, Future[Json]] | None = None
+        self._begun: tuple[object, Future[Timeline]] | None = None
 
     def begin(self, session: Session) -> None:
         worker = ThreadPoolExecutor(1)
@@ -21,7 +20,7 @@ class HeadStart:
         worker.submit(self._app.store.database.close)
         worker.shutdown(wait=False)
 
-    def timeline(self, session: Session) -> Json:
+    def timeline(self, session: Session) -> Timeline:
         """What was begun serves the first request alone, and only if nothing has happened since."""
         begun, self._begun = self._begun, None
         if begun and begun[0] == self._facts(session):
@@ -29,4 +28,4 @@ class HeadStart:
         return timeline_json(self._app, session)
 
     def _facts(self, session: Session) -> object:
-        return session, store_stamp(self._app.store.database), is_working(self._app, session)
+        return session, store_stamp(self._app.store.database), is_working(self._app.store, self._app.presence, session)

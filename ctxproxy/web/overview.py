@@ -2,9 +2,10 @@
 
 from ctxproxy.history.model import Session
 from ctxproxy.jsonio import Json
+from ctxproxy.lookup.costs import total_cost
 from ctxproxy.lookup.sessions import is_working
-from ctxproxy.lookup.sizes import size_after, total_cost
-from ctxproxy.reports import views
+from ctxproxy.lookup.sizes import size_after
+from ctxproxy.reports import listings
 from ctxproxy.reports.timeline import title_of
 from ctxproxy.store.tables.activity import session_stamp, store_stamp
 from ctxproxy.store.tables.billed import billed_in_session
@@ -21,7 +22,9 @@ def pulse(asked: Asked) -> Json:
         store.nodes.forget()
         site.stamp = stamp
     # A proxy that is killed writes nothing, and yet its session stops working.
-    working = [each.id for each in store.sessions.recent(None, _WATCHED_SESSIONS) if is_working(app, each)]
+    working = [
+        each.id for each in store.sessions.recent(None, _WATCHED_SESSIONS) if is_working(app.store, app.presence, each)
+    ]
     newest = store.alerts.newest_seq()
     seen = asked.number("alerts_after", newest)
     folders = {each.workspace for each in store.sessions.recent(None)} | {site.workspace} if seen < newest else set()
@@ -30,7 +33,7 @@ def pulse(asked: Asked) -> Json:
         "stamp": "-".join([stamp, *working]),
         "latest": next((each.id for each in store.sessions.recent(site.workspace, 1)), None),
         "alerts_after": newest,
-        "alerts": [views.alert_json(app, each) for each in sorted(alerts, key=lambda each: each.seq)],
+        "alerts": [listings.alert_json(app.store, each) for each in sorted(alerts, key=lambda each: each.seq)],
     }
 
 
@@ -49,10 +52,10 @@ def _row(site: Site, session: Session) -> Json:
     source = (session, session_stamp(store.database, session.id), store.rules.operations(session.id))
     known = site.overviews.get(session.id)
     if known is None or known[0] != source:
-        row = views.session_json(app, session) | {
+        row = listings.session_json(app, session) | {
             "title": title_of(store.nodes.path(session.head) or store.nodes.of_session(session.id)),
-            "cost_usd": total_cost(app, billed_in_session(store.database, session.id)),
-            "next_context_tokens": size_after(app, session, session.head),
+            "cost_usd": total_cost(app.prices, billed_in_session(store.database, session.id)),
+            "next_context_tokens": size_after(app.store, session, session.head),
         }
         known = site.overviews[session.id] = source, row
-    return known[1] | {"state": "working" if is_working(app, session) else "idle"}
+    return known[1] | {"state": "working" if is_working(app.store, app.presence, session) else "idle"}

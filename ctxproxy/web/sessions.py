@@ -8,7 +8,7 @@ from ctxproxy.history.refs import turns_of
 from ctxproxy.jsonio import Json
 from ctxproxy.operations.compare import changes_made, comparison, difference, forks_to_compare
 from ctxproxy.operations.pick import origin_of
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.reports.bloat import Bloat, brought_up_to_date
 from ctxproxy.reports.branches import all_turns_json
 from ctxproxy.reports.context import context_json
@@ -18,14 +18,14 @@ from ctxproxy.web.asking import Asked
 from ctxproxy.workspace import Change, display, summarize, unified_diff, without_ignored
 
 
-def listing(asked: Asked) -> list[Json]:
-    return [views.session_json(asked.app, session) for session in asked.page(_in_scope(asked))]
+def listing(asked: Asked) -> object:
+    return [listings.session_json(asked.app, session) for session in asked.page(_in_scope(asked))]
 
 
-def alerts(asked: Asked) -> list[Json]:
+def alerts(asked: Asked) -> object:
     workspace = asked.session.workspace if asked.text("session") else asked.site.workspace
     raised = asked.page(asked.app.store.alerts.of(workspace))
-    return [views.alert_json(asked.app, each) for each in brought_up_to_date(asked.app, raised)]
+    return [listings.alert_json(asked.app.store, each) for each in brought_up_to_date(asked.app, raised)]
 
 
 def found(asked: Asked) -> list[Json]:
@@ -33,33 +33,33 @@ def found(asked: Asked) -> list[Json]:
     return search(asked.app, asked.required("q"), sessions, asked.number("limit", 50, least=1))
 
 
-def timeline(asked: Asked) -> Json:
+def timeline(asked: Asked) -> object:
     return asked.site.head_start.timeline(asked.session)
 
 
-def log(asked: Asked) -> list[Json]:
+def log(asked: Asked) -> object:
     if asked.flag("all"):
         return asked.page(all_turns_json(asked.app, asked.session))
     turns = turns_of(asked.app.store.nodes.path(asked.session.head))
     pairs = list(zip(turns, [None, *turns], strict=False))[::-1]
-    return [views.turn_json(asked.app, turn, before) for turn, before in asked.page(pairs)]
+    return [listings.turn_json(asked.app, turn, before) for turn, before in asked.page(pairs)]
 
 
-def frames(asked: Asked) -> list[Json]:
+def frames(asked: Asked) -> object:
     steps = [node for node in asked.app.store.nodes.path(asked.session.head) if node.kind == "main"]
-    return views.frames_json(asked.app, asked.page(steps), {step.id for step in steps})
+    return listings.frames_json(asked.app, asked.page(steps), {step.id for step in steps})
 
 
-def operations(asked: Asked) -> list[Json]:
-    return [views.operation_json(each) for each in asked.app.store.rules.operations(asked.session.id)]
+def operations(asked: Asked) -> object:
+    return [listings.operation_json(each) for each in asked.app.store.rules.operations(asked.session.id)]
 
 
-def bloat(asked: Asked) -> list[Json]:
+def bloat(asked: Asked) -> object:
     weighed = Bloat(asked.app, asked.session)
     return [weighed.to_json(finding) for finding in asked.page(weighed.findings)]
 
 
-def context(asked: Asked) -> Json:
+def context(asked: Asked) -> object:
     return context_json(asked.app, asked.session, asked.text("ref"))
 
 

@@ -8,7 +8,7 @@ import pytest
 from ctxproxy.dialects import recognise
 from ctxproxy.recording import Call, Client, Recording
 from ctxproxy.recording.parsing import parse
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from tests.support.shared import SHARED, recorded, shared_path
 
 NAMES = sorted(path.name.removesuffix(".jsonl.gz") for path in (SHARED / "traffic").glob("*.jsonl.gz")) or ["absent"]
@@ -68,7 +68,7 @@ def test_a_recording_yields_its_turns(project, name):
     with project.app() as app:
         nodes = play(app, project.dir, exchanges)
         sessions = sorted(app.store.sessions.recent(None), key=lambda session: session.created)
-        branches = [[turn["prompt"] for turn in reversed(views.log_json(app, session))] for session in sessions]
+        branches = [[turn["prompt"] for turn in reversed(listings.log_json(app, session))] for session in sessions]
         assert branches == BRANCHES.get(name, lambda typed: [typed])(typed)
         assert {session.agent for session in sessions} == {name.split("-")[0]}
         # The proxy answers a chat command, and any side call about one.

@@ -175,7 +175,9 @@ def test_real_sessions_cost_what_their_counts_add_up_to(live):
                 "output_tokens": counts["output"],
             }
             expected = sum(counts[kind] * multiple * price for kind, multiple in multiples.items())
-            assert cost_of(app, stored("anthropic", call["model"], MESSAGES, message(usage))) == pytest.approx(expected)
+            assert cost_of(app.prices, stored("anthropic", call["model"], MESSAGES, message(usage))) == pytest.approx(
+                expected
+            )
 
 
 def test_real_answers_of_openrouter_cost_what_they_say(live):
@@ -189,7 +191,9 @@ def test_real_answers_of_openrouter_cost_what_they_say(live):
     assert len(answers) > 3
     with live.app() as app:
         for answer in answers:
-            assert cost_of(app, stored("openai-chat", answer["model"], ROUTER, answer)) == answer["usage"]["cost"]
+            assert (
+                cost_of(app.prices, stored("openai-chat", answer["model"], ROUTER, answer)) == answer["usage"]["cost"]
+            )
 
 
 @pytest.mark.parametrize(

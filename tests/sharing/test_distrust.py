@@ -10,7 +10,7 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.splice import Splicer
 from ctxproxy.lookup.exchanges import parts_of
 from ctxproxy.reports.diffs import changes_named
-from ctxproxy.reports.views import log_json
+from ctxproxy.reports.listings import log_json
 from ctxproxy.sharing.importing import import_session
 from tests.sharing.kit import of_type, stored, write_lines
 

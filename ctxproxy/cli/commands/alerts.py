@@ -8,8 +8,7 @@ import typer
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import AsJson, opened, session_to_read, workspace_here
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.jsonio import Json
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.reports.bloat import brought_up_to_date
 from ctxproxy.state.app import App
 
@@ -37,7 +36,9 @@ def alerts_command(
             alerts = app.store.alerts.of(workspace, seen)
             seen = alerts[-1].seq if alerts else seen
             wanted = [alert for alert in alerts if chosen is None or alert.session == chosen.id]
-            _print_alerts([views.alert_json(app, each) for each in brought_up_to_date(app, wanted)], follow, as_json)
+            _print_alerts(
+                [listings.alert_json(app.store, each) for each in brought_up_to_date(app, wanted)], follow, as_json
+            )
             if not follow:
                 return
             try:
@@ -46,7 +47,7 @@ def alerts_command(
                 return
 
 
-def _print_alerts(rows: list[Json], follow: bool, as_json: bool) -> None:
+def _print_alerts(rows: list[listings.AlertInfo], follow: bool, as_json: bool) -> None:
     if as_json and not follow:
         output.print_json(rows)
         return

@@ -3,8 +3,7 @@
 from ctxproxy.cli import output
 from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_read
 from ctxproxy.config.values import NO_LIMIT
-from ctxproxy.jsonio import Json
-from ctxproxy.reports.bloat import Bloat
+from ctxproxy.reports.bloat import Bloat, FindingInfo, Remedy
 from ctxproxy.reports.bloat_text import describe, share
 from ctxproxy.text import wording
 
@@ -32,7 +31,7 @@ def bloat_command(session: SessionName = None, as_json: AsJson = False) -> None:
     output.say("Money is at API prices." if bloat.rates else unpriced, "quiet")
 
 
-def _print_finding(what: str, row: Json) -> None:
+def _print_finding(what: str, row: FindingInfo) -> None:
     part = f", {share(row['window_share'])} of the window" if row["window_share"] is not None else ""
     output.say(f"step {row['ref']}  {what}", "title")
     output.say(f"  {'about ' if row['estimated'] else ''}{wording.tokens(row['tokens'])} tokens{part}")
@@ -45,7 +44,7 @@ def _print_finding(what: str, row: Json) -> None:
     output.say()
 
 
-def _terms(remedy: Json) -> str:
+def _terms(remedy: Remedy) -> str:
     if " rewind " in remedy["command"]:
         lost = wording.counted(remedy["turns_lost"], "turn") if remedy["turns_lost"] else "the rest of the turn"
         return f"loses {lost}, keeps the cache"

@@ -37,7 +37,7 @@ def compare_command(
 ) -> None:
     """Show forks side by side, counted from the fork point."""
     with opened() as app:
-        forks = [named_session(app, workspace_here(app), name) for name in names or ()]
+        forks = [named_session(app.store, workspace_here(app), name) for name in names or ()]
         forks = forks or forks_to_compare(app, session_to_read(app, session))
         if not diff:
             rows = comparison(app, forks, check)

@@ -6,9 +6,9 @@ import typer
 
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import REF_HELP, AsJson, SessionName, opened, session_to_read
-from ctxproxy.jsonio import Json
+from ctxproxy.context.breakdown import Total
 from ctxproxy.reports.bloat_text import share
-from ctxproxy.reports.context import context_json
+from ctxproxy.reports.context import ContextInfo, ContextPart, ToolResults, UnusedTools, context_json
 from ctxproxy.text import wording
 
 _MOST_RESULTS = 10
@@ -30,7 +30,9 @@ def context_command(
         output.print_json(context)
         return
     when = f"At step {context['ref']}" if context["ref"] else f"In frame {context['frame']}" if ref else "Now"
-    limit = f", {share(context['window_share'])} of {wording.tokens(context['window'])}" if context["window"] else ""
+    limit = (
+        f", {share(context['window_share'] or 0)} of {wording.tokens(context['window'])}" if context["window"] else ""
+    )
     output.say(f"{when}: {_size(context)} tokens{limit} ({context['model']})\n", "title")
     _print_parts(context["parts"])
     _print_results(context["results"])
@@ -38,7 +40,7 @@ def context_command(
     output.say("\n~ marks an estimate. The other sizes come from the provider's usage figures.", "quiet")
 
 
-def _print_parts(parts: list[Json]) -> None:
+def _print_parts(parts: list[ContextPart]) -> None:
     total = sum(part["tokens"] for part in parts) or 1
     rows = [
         (part["label"], _size(part), share(part["tokens"] / total), "█" * round(_BAR * part["tokens"] / total))
@@ -47,7 +49,7 @@ def _print_parts(parts: list[Json]) -> None:
     output.table(("PART", "TOKENS", "SHARE", ""), rows, right=(1, 2))
 
 
-def _print_results(results: list[Json]) -> None:
+def _print_results(results: list[ToolResults]) -> None:
     if not results:
         return
     output.say()
@@ -61,7 +63,7 @@ def _print_results(results: list[Json]) -> None:
         output.say(f"and {len(rest)} smaller, with {tokens} tokens together", "quiet")
 
 
-def _print_unused(groups: list[Json]) -> None:
+def _print_unused(groups: list[UnusedTools]) -> None:
     if not groups:
         return
     output.say()
@@ -77,5 +79,5 @@ def _print_unused(groups: list[Json]) -> None:
     output.table(("TOOLS NEVER USED", "TOKENS", "TOOLS", "LARGEST FIRST"), rows, right=(1, 2), flexible=3)
 
 
-def _size(row: Json) -> str:
+def _size(row: ContextInfo | Total) -> str:
     return f"{'~' if row['estimated'] else ''}{wording.tokens(row['tokens'])}"

@@ -13,7 +13,7 @@ from ctxproxy.cli import output
 from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_read
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.lookup.sessions import label
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.text import wording
 
 
@@ -53,7 +53,7 @@ def export_command(
     masker = Masker(os.environ)
     with opened() as app:
         chosen = session_to_read(app, session)
-        turns = views.session_json(app, chosen)["turns"]
+        turns = listings.session_json(app, chosen)["turns"]
         if not turns:
             raise CtxproxyError(f"Session {label(chosen)} has no turns to export. Name another with --session.")
         replaces = yes or (not to_stdout and _may_replace(file))

@@ -7,8 +7,7 @@ import typer
 from ctxproxy.cli import output
 from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_read, workspace_here
 from ctxproxy.cli.listing import _files_cell
-from ctxproxy.jsonio import Json
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.text import wording
 
 
@@ -22,18 +21,18 @@ def frames_command(
     """List the model calls of the current branch, oldest first."""
     with opened() as app:
         if everything:
-            rows = views.workspace_frames_json(
+            rows = listings.workspace_frames_json(
                 app, session_to_read(app, session).workspace if session else workspace_here(app)
             )
         else:
-            rows = views.branch_frames_json(app, session_to_read(app, session))
+            rows = listings.branch_frames_json(app, session_to_read(app, session))
         if as_json:
             output.print_json(rows)
             return
         shown = []
         for row in rows:
             subagents = [] if everything else [app.store.nodes.get(each) for each in row["subagent_frames"]]
-            shown += [row, *views.frames_json(app, subagents, set())]
+            shown += [row, *listings.frames_json(app, subagents, set())]
     if not shown:
         output.say("There are no frames. Record some with `ctxproxy run -- claude`.")
         return
@@ -45,7 +44,7 @@ def frames_command(
     )
 
 
-def _frame_row(row: Json) -> list[str]:
+def _frame_row(row: listings.FrameInfo) -> list[str]:
     calls = "; ".join(f"{call['name']} {wording.one_line(call['target'], 200)}" for call in row["tool_calls"])
     if row["complete"] and row["input_tokens"] is None and row["kind"] == "side":
         calls = row["url"].partition("?")[0].rpartition("/")[2]

@@ -8,7 +8,7 @@ import typer
 
 from ctxproxy.cli import output
 from ctxproxy.cli.common import AsJson, opened, workspace_here
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.text import wording
 
 
@@ -30,7 +30,7 @@ def import_command(
         raise typer.BadParameter("name a file, or pipe one in", param_hint="FILE")
     with opened() as app:
         done = import_session(app, sys.stdin.buffer if from_stdin else file, workspace_here(app), name)
-        known = views.session_json(app, done.session)
+        known = listings.session_json(app, done.session)
     if as_json:
         extras = {"session": done.session.id, "frames": done.frames, "links_left_out": done.links_left_out}
         output.print_json(known | extras)

@@ -7,7 +7,7 @@ import typer
 from ctxproxy.cli import output, tree
 from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_read
 from ctxproxy.cli.listing import _files_cell
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.reports.branches import Branches
 from ctxproxy.text import wording
 
@@ -21,7 +21,7 @@ def log_command(
     with opened() as app:
         chosen = session_to_read(app, session)
         branches = Branches(app, chosen) if every_branch else None
-        rows = branches.turns_json() if branches else views.log_json(app, chosen)
+        rows = branches.turns_json() if branches else listings.log_json(app, chosen)
         unstarted = branches.unstarted_forks() if branches else []
     if as_json:
         output.print_json(rows)
@@ -32,7 +32,7 @@ def log_command(
             else "This branch has no turns. `ctxproxy log --all` shows the others."
         )
     elif branches:
-        tree.draw(rows, unstarted)
+        tree.draw(branches.turns_json(), unstarted)
     else:
         is_priced = any(row["cost_usd"] is not None for row in rows)
         output.table(

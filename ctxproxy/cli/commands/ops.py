@@ -2,13 +2,13 @@
 
 from ctxproxy.cli import output
 from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_read
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 
 
 def ops_command(session: SessionName = None, as_json: AsJson = False) -> None:
     """List the session's rewinds and other operations, newest first."""
     with opened() as app:
-        rows = [views.operation_json(each) for each in app.store.rules.operations(session_to_read(app, session).id)]
+        rows = [listings.operation_json(each) for each in app.store.rules.operations(session_to_read(app, session).id)]
     if as_json:
         output.print_json(rows)
     elif not rows:

@@ -37,7 +37,7 @@ def pick_command(
     They go to the session that it came from, whose agent carries on with them. `ctxproxy undo` takes it back.
     """
     with opened() as app:
-        fork = named_session(app, workspace_here(app), name)
+        fork = named_session(app.store, workspace_here(app), name)
         origin, here = origin_of(app, fork), current_folder()
         # A path means the same file in either folder.
         files = FileWish.typed(fork if here.is_relative_to(fork.workspace) else origin, here, keep, take, markers)

@@ -25,7 +25,7 @@ from ctxproxy.history.refs import steps_of
 from ctxproxy.jsonio import Json
 from ctxproxy.lookup.exchanges import parts_of
 from ctxproxy.lookup.points import named_nodes
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.state.app import App
 from ctxproxy.workspace import MissingData, unified_diff
 
@@ -165,5 +165,5 @@ def _patch(app: App, step: Node) -> str:
 
 
 def _step_json(app: App, step: Node, current: set[str]) -> Json:
-    described = views.frame_json(app, step, app.store.frames.get(step.id), step.id in current)
+    described = listings.frame_json(app, step, app.store.frames.get(step.id), step.id in current)
     return described | {"parts": [asdict(part) for part in parts_of(app.store, step)], "patch": _patch(app, step)}

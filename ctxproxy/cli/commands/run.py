@@ -37,7 +37,7 @@ def run_command(
 
     with opened(guard=guard) as app:
         run = AgentRun(app, network_of(app, route, host), auth=not no_auth)
-        fork = named_session(app, workspace_here(app), session) if session else None
+        fork = named_session(app.store, workspace_here(app), session) if session else None
         if fork and is_imported(fork):
             raise _only_in_a_fork(fork)
         if fork and not fork.fork:

@@ -7,7 +7,7 @@ import typer
 from ctxproxy.cli import output
 from ctxproxy.cli.common import AsJson, opened, workspace_here
 from ctxproxy.lookup.sessions import label
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.text import columns, wording
 
 
@@ -18,7 +18,7 @@ def sessions_command(
     """List the sessions of this workspace, newest first."""
     with opened() as app:
         found = app.store.sessions.recent(None if everywhere else workspace_here(app))
-        rows = [views.session_json(app, session) for session in found]
+        rows = [listings.session_json(app, session) for session in found]
         forks = [] if everywhere else [each for session in found for each in app.store.sessions.forks_of(session.id)]
     if as_json:
         output.print_json(rows)

@@ -10,10 +10,9 @@ from ctxproxy.cli.common import AsJson, Ref, SessionName, opened, session_to_rea
 from ctxproxy.cli.showing import print_frame
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node
-from ctxproxy.jsonio import Json
 from ctxproxy.lookup.exchanges import parts_of
 from ctxproxy.lookup.points import named_nodes
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.state.app import App
 
 
@@ -41,13 +40,15 @@ def show_command(
                 _described(app, nodes[0]) | {"parts": [asdict(part) for part in parts_of(app.store, nodes[0])]}
             )
         else:
-            current = views.on_their_branches(app, nodes)
+            current = listings.on_their_branches(app.store, nodes)
             for node in nodes:
                 print_frame(app, node, on_branch=node.id in current, full=full)
 
 
-def _described(app: App, node: Node) -> Json:
-    return views.frame_json(app, node, app.store.frames.get(node.id), bool(views.on_their_branches(app, [node])))
+def _described(app: App, node: Node) -> listings.FrameInfo:
+    return listings.frame_json(
+        app, node, app.store.frames.get(node.id), bool(listings.on_their_branches(app.store, [node]))
+    )
 
 
 def _print_body(app: App, node: Node, column: str) -> None:

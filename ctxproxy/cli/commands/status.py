@@ -38,10 +38,12 @@ def status_command(
     # Not `opened`: something that runs every few seconds should neither make a store nor finish a restore.
     with closing(App(load_settings())) as app:
         if session or app.store.database.path.exists():
-            workspace = current_workspace(app, folder or (Path(cwd) if isinstance(cwd, str) else current_folder()))
+            workspace = current_workspace(
+                app.store, folder or (Path(cwd) if isinstance(cwd, str) else current_folder())
+            )
             if session:
-                status = status_json(app, named_session(app, workspace, session))
-            elif found := session_here(app, workspace, conversation if isinstance(conversation, str) else None):
+                status = status_json(app, named_session(app.store, workspace, session))
+            elif found := session_here(app.store, workspace, conversation if isinstance(conversation, str) else None):
                 status = status_json(app, found)
     if status and isinstance(window := _inner(asked, "context_window").get("context_window_size"), int):
         status["window"] = window

@@ -14,7 +14,7 @@ from ctxproxy.notify.outgoing import Outgoing
 from ctxproxy.notify.telegram.api import Bot
 from ctxproxy.notify.telegram.buttons import press, undo_button
 from ctxproxy.notify.telegram.polling import Poller
-from ctxproxy.reports import views
+from ctxproxy.reports import listings
 from ctxproxy.state.app import App
 from ctxproxy.store import Alert
 from ctxproxy.text import wording
@@ -69,7 +69,7 @@ class Telegram(Channel):
         if app.store.frames.get(node.id).tool_calls or self.outgoing.is_dropped(node.id):
             return
         self.outgoing.prepare(node.workspace, node.id)
-        turn = views.turn_json(app, turns_of(app.store.nodes.path(node.id))[-1], None)
+        turn = listings.turn_json(app, turns_of(app.store.nodes.path(node.id))[-1], None)
         figures = [wording.counted(turn["steps"], "step")]
         if turn["context_tokens"]:
             figures.append(f"{wording.tokens(turn['context_tokens'])} tokens of context")

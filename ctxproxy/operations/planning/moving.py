@@ -152,10 +152,10 @@ def without_files(plan: ViewPlan, reason: NotSnapshotted) -> None:
 
 
 def _tokens_freed(app: App, session: Session, target: str | None) -> int | None:
-    now, then = size_after(app, session, session.head), size_after(app, session, target)
+    now, then = size_after(app.store, session, session.head), size_after(app.store, session, target)
     if now is None or then is None:
         return None
-    first, second = last_measured(app, session.head), last_measured(app, target)
+    first, second = last_measured(app.store, session.head), last_measured(app.store, target)
     steps = [app.store.nodes.get(each.id) for each in (first, second) if each]
     # The steps of a fork that has been removed belong to its heir, but keep their folder.
     if not (first and second) or len({(step.session, step.workspace) for step in steps}) == 1:
@@ -163,7 +163,7 @@ def _tokens_freed(app: App, session: Session, target: str | None) -> int | None:
     from ctxproxy.reports.context import preamble_tokens
 
     # A fork's agent may have had other tools, as one that runs headless does. They do not move with its turns.
-    return now - preamble_tokens(app, first) - (then - preamble_tokens(app, second))
+    return now - preamble_tokens(app.store, first) - (then - preamble_tokens(app.store, second))
 
 
 def _indented(detail: str | None) -> str:

@@ -17,7 +17,7 @@ from ctxproxy.workspace import Change, Choices, RestorePlan, display, git_head, 
 
 
 def agent_working(app: App, session: Session) -> Iterator[Caution]:
-    if is_working(app, session):
+    if is_working(app.store, app.presence, session):
         yield Caution(
             "agent-working",
             "The agent is in the middle of a turn, unless you interrupted it."

@@ -1,26 +1,111 @@
-"""The JSON that commands print about sessions, turns, frames and operations."""
+"""Sessions, turns, frames, operations and alerts, as commands print them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from datetime import UTC, datetime
+from typing import Literal, TypedDict, cast
 
 from ctxproxy.authorship.attribution import changes_of
-from ctxproxy.history.model import STEP_KINDS, Node, Session
+from ctxproxy.history.model import STEP_KINDS, Node, NodeKind, Session
 from ctxproxy.history.refs import Turn, steps_of, turns_of
-from ctxproxy.jsonio import Json
+from ctxproxy.lookup.costs import cost_of, total_cost
 from ctxproxy.lookup.sessions import is_working
-from ctxproxy.lookup.sizes import cost_of, last_measured, total_cost, window_of
+from ctxproxy.lookup.sizes import last_measured, window_of
 from ctxproxy.state.app import App
-from ctxproxy.store import Alert, Frame, Operation
-from ctxproxy.workspace import MissingData, summarize, without_ignored
+from ctxproxy.store import Alert, Frame, Operation, Store
+from ctxproxy.workspace import FileSummary, MissingData, summarize, without_ignored
+
+
+class SessionInfo(TypedDict):
+    id: str
+    name: str | None
+    agent: str
+    dialect: str
+    model: str | None
+    dir: str
+    turns: int
+    context_tokens: int | None
+    window: int | None
+    state: Literal["working", "idle"]
+    forked_from: str | None
+    updated: str
+
+
+class FileInfo(TypedDict):
+    path: str
+    status: Literal["added", "modified", "deleted"]
+    added: int | None
+    removed: int | None
+
+
+class TurnInfo(TypedDict):
+    ref: str
+    frame: str
+    parent: str | None
+    session: str | None
+    prompt: str
+    time: str
+    steps: int
+    context_tokens: int | None
+    cost_usd: float | None
+    files: list[FileInfo]
+    recorded: bool
+
+
+class CallInfo(TypedDict):
+    name: str
+    target: str
+
+
+class FrameInfo(TypedDict):
+    id: str
+    session: str | None
+    ref: str | None
+    kind: NodeKind
+    parent: str | None
+    origin: str | None
+    subagent_frames: list[str]
+    time: str
+    dialect: str
+    model: str | None
+    url: str
+    status: int | None
+    complete: bool
+    error: str | None
+    spliced: bool
+    snapshot: bool
+    no_snapshot: str | None
+    input_tokens: int | None
+    cache_read_tokens: int | None
+    cache_write_tokens: int | None
+    output_tokens: int | None
+    cost_usd: float | None
+    tool_calls: list[CallInfo]
+    files: list[FileInfo]
+
+
+class OperationInfo(TypedDict):
+    id: str
+    kind: str
+    time: str
+    description: str
+    undone: bool
+
+
+class AlertInfo(TypedDict):
+    time: str
+    kind: str
+    session: str | None
+    ref: str | None
+    frame: str | None
+    message: str
 
 
 def iso(time: float) -> str:
     return datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds")
 
 
-def session_json(app: App, session: Session) -> Json:
-    frame = last_measured(app, session.head)
+def session_json(app: App, session: Session) -> SessionInfo:
+    frame = last_measured(app.store, session.head)
     return {
         "id": session.id,
         "name": session.name,
@@ -30,19 +115,19 @@ def session_json(app: App, session: Session) -> Json:
         "dir": session.workspace,
         "turns": app.store.nodes.get(session.head).turn if session.head else 0,
         "context_tokens": frame.context_tokens if frame else None,
-        "window": window_of(app, frame) if frame else None,
-        "state": "working" if is_working(app, session) else "idle",
+        "window": window_of(app.store, app.prices, frame) if frame else None,
+        "state": "working" if is_working(app.store, app.presence, session) else "idle",
         "forked_from": session.forked_from,
         "updated": iso(session.updated),
     }
 
 
-def log_json(app: App, session: Session) -> list[Json]:
+def log_json(app: App, session: Session) -> list[TurnInfo]:
     turns = turns_of(app.store.nodes.path(session.head))
     return [turn_json(app, turn, before) for before, turn in zip([None, *turns], turns, strict=False)][::-1]
 
 
-def turn_json(app: App, turn: Turn, before: Turn | None) -> Json:
+def turn_json(app: App, turn: Turn, before: Turn | None) -> TurnInfo:
     ids = [step.id for step in turn.steps]
     frames = app.store.frames.many(ids)
     own = [frames[step] for step in ids if step in frames]
@@ -57,38 +142,38 @@ def turn_json(app: App, turn: Turn, before: Turn | None) -> Json:
         "time": iso(turn.first.time),
         "steps": len(own),
         "context_tokens": sizes[-1] if sizes else None,
-        "cost_usd": total_cost(app, [*own, *app.store.frames.many(subagents).values()]),
+        "cost_usd": total_cost(app.prices, [*own, *app.store.frames.many(subagents).values()]),
         "files": files_json(app, ids),
         "recorded": turn.first.kind != "unseen",
     }
 
 
-def branch_frames_json(app: App, session: Session) -> list[Json]:
+def branch_frames_json(app: App, session: Session) -> list[FrameInfo]:
     steps = [step for step in steps_of(app.store.nodes.path(session.head)) if step.kind == "main"]
     return frames_json(app, steps, {step.id for step in steps})
 
 
-def workspace_frames_json(app: App, workspace: str) -> list[Json]:
+def workspace_frames_json(app: App, workspace: str) -> list[FrameInfo]:
     current = {
         node.id for session in app.store.sessions.recent(workspace) for node in app.store.nodes.path(session.head)
     }
     return frames_json(app, app.store.nodes.calls_in(workspace), current)
 
 
-def frames_json(app: App, nodes: Sequence[Node], on_branch: set[str]) -> list[Json]:
+def frames_json(app: App, nodes: Sequence[Node], on_branch: set[str]) -> list[FrameInfo]:
     frames = app.store.frames.many([node.id for node in nodes])
     return [frame_json(app, node, frames[node.id], node.id in on_branch) for node in nodes if node.id in frames]
 
 
-def on_their_branches(app: App, nodes: Sequence[Node]) -> set[str]:
+def on_their_branches(store: Store, nodes: Sequence[Node]) -> set[str]:
     """The ids of those that are on the current branch of their own session."""
-    sessions = filter(None, map(app.store.sessions.find, {node.session for node in nodes}))
-    current = {(session.id, node.id) for session in sessions for node in app.store.nodes.path(session.head)}
+    sessions = filter(None, map(store.sessions.find, {node.session for node in nodes}))
+    current = {(session.id, node.id) for session in sessions for node in store.nodes.path(session.head)}
     return {node.id for node in nodes if (node.session, node.id) in current}
 
 
-def frame_json(app: App, node: Node, frame: Frame, on_branch: bool) -> Json:
-    cost = cost_of(app, frame)
+def frame_json(app: App, node: Node, frame: Frame, on_branch: bool) -> FrameInfo:
+    cost = cost_of(app.prices, frame)
     is_step = node.kind == "main"
     return {
         "id": node.id,
@@ -118,14 +203,18 @@ def frame_json(app: App, node: Node, frame: Frame, on_branch: bool) -> Json:
     }
 
 
-def calls_json(node: Node, frame: Frame) -> list[Json]:
+def calls_json(node: Node, frame: Frame) -> list[CallInfo]:
     return [{"name": call.name, "target": call.target.removeprefix(f"{node.workspace}/")} for call in frame.tool_calls]
 
 
-def files_json(app: App, step_ids: Sequence[str]) -> list[Json]:
+def file_json(summary: FileSummary) -> FileInfo:
+    return {"path": summary.path, "status": summary.status, "added": summary.added, "removed": summary.removed}
+
+
+def files_json(app: App, step_ids: Sequence[str]) -> list[FileInfo]:
     """What consecutive steps changed."""
     saved = app.store.summaries.find(step_ids) if step_ids else []
-    return _summarised(app, step_ids) if saved is None else saved
+    return _summarised(app, step_ids) if saved is None else cast("list[FileInfo]", saved)
 
 
 def save_summaries(app: App, last_step: Node) -> None:
@@ -134,17 +223,17 @@ def save_summaries(app: App, last_step: Node) -> None:
     for step_ids in (steps, *([step] for step in steps)):
         if app.store.summaries.find(step_ids) is None:
             known = app.store.summaries.changes_known(step_ids)
-            app.store.summaries.save(step_ids, known, _summarised(app, step_ids))
+            app.store.summaries.save(step_ids, known, [dict(each) for each in _summarised(app, step_ids)])
 
 
-def _summarised(app: App, step_ids: Sequence[str]) -> list[Json]:
+def _summarised(app: App, step_ids: Sequence[str]) -> list[FileInfo]:
     try:
-        return [asdict(summary) for summary in summarize(app.files, without_ignored(changes_of(app, step_ids)))]
+        return [file_json(summary) for summary in summarize(app.files, without_ignored(changes_of(app, step_ids)))]
     except MissingData:
         return []
 
 
-def operation_json(operation: Operation) -> Json:
+def operation_json(operation: Operation) -> OperationInfo:
     return {
         "id": operation.id,
         "kind": operation.kind,
@@ -154,8 +243,8 @@ def operation_json(operation: Operation) -> Json:
     }
 
 
-def alert_json(app: App, alert: Alert) -> Json:
-    node = app.store.nodes.find(alert.node) if alert.node else None
+def alert_json(store: Store, alert: Alert) -> AlertInfo:
+    node = store.nodes.find(alert.node) if alert.node else None
     return {
         "time": iso(alert.time),
         "kind": alert.kind,
