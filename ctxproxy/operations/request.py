@@ -13,6 +13,7 @@ from ctxproxy.history.model import Session
 from ctxproxy.lookup.sessions import choose_session, label, side_by_side
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
+from ctxproxy.workspace import Conflict
 
 Tone = Literal["title", "heading", "plain", "added", "modified", "deleted", "warning", "quiet"]
 Line = tuple[Tone, str]
@@ -23,6 +24,14 @@ class SeveralSessions(CtxproxyError):
         names = ", ".join(map(label, sessions))
         super().__init__(f"Several sessions have worked here side by side. Name one as the session: {names}.")
         self.sessions = sessions
+
+
+class FileConflicts(CtxproxyError):
+    """There is no plan until `keep`, `take` or `markers` settles each of these files."""
+
+    def __init__(self, message: str, conflicts: list[Conflict]) -> None:
+        super().__init__(message)
+        self.conflicts = conflicts
 
 
 class StalePlan(CtxproxyError):

@@ -6,7 +6,7 @@ from ctxproxy.operations.mark import Mark, MarkPlan
 from ctxproxy.operations.pick import Pick
 from ctxproxy.operations.planning.plans import ViewPlan
 from ctxproxy.operations.replay import Replay, ReplayPlan
-from ctxproxy.operations.request import Line, Plan, Request, SeveralSessions, StalePlan
+from ctxproxy.operations.request import FileConflicts, Line, Plan, Request, SeveralSessions, StalePlan
 from ctxproxy.operations.rewind import Rewind
 from ctxproxy.operations.rm import Remove, RemovePlan
 from ctxproxy.operations.undo import Redo, Undo
@@ -17,6 +17,7 @@ from ctxproxy.project.reading import Reading
 
 __all__ = [
     "Evict",
+    "FileConflicts",
     "Fork",
     "ForkPlan",
     "Line",

@@ -16,6 +16,7 @@ from ctxproxy.operations.fork_files.brought import brought_changes
 from ctxproxy.operations.planning import out_of_reach, plan_warnings
 from ctxproxy.operations.planning.file_wish import FileWish
 from ctxproxy.operations.planning.plans import Caution, ViewPlan
+from ctxproxy.operations.request import FileConflicts
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
 from ctxproxy.workspace import (
@@ -105,7 +106,7 @@ def plan_files(app: App, plan: ViewPlan, point: Point, wish: FileWish, only: Seq
 def adopt(app: App, plan: ViewPlan, restoring: RestorePlan, wish: FileWish, changes: Sequence[Change]) -> None:
     """Puts the edits in the plan, or refuses for a conflict."""
     if restoring.conflicts and not wish.markers:
-        raise CtxproxyError(_conflict_message(plan, restoring.conflicts))
+        raise FileConflicts(_conflict_message(plan, restoring.conflicts), restoring.conflicts)
     plan.edits, plan.files = restoring.edits, summarize(app.files, restoring.edits)
     plan.merged = [os.fsdecode(path) for path in restoring.merged]
     plan.warnings += plan_warnings.conflicts(restoring)
