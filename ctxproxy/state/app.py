@@ -35,9 +35,7 @@ class App:
     @property
     def files(self) -> FileStore:
         with self._lock:
-            files = self._files
-        files.db.follow()
-        return files
+            return self._files
 
     @cached_property
     def _files(self) -> FileStore:

@@ -40,5 +40,5 @@ class Store:
         self.jobs = Jobs(self.database)
         self.pruning = Pruning(self.database, self.contents)
 
-    def transaction(self) -> AbstractContextManager[None]:
+    def transaction(self) -> AbstractContextManager[object]:
         return self.database.transaction()

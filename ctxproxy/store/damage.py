@@ -1,15 +1,14 @@
 """Telling a corrupt database file, and moving it out of the way. It is never deleted."""
 
-import fcntl
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from ctxproxy.config import private_folder
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.sqlite.file import replacing
 
 STORE_ERRORS = (CtxproxyError, sqlite3.Error, OSError)
 """What any use of the store may raise when it is locked, full, corrupt or too new."""
@@ -48,14 +47,3 @@ def set_aside(path: Path, *, only_if_corrupt: bool = True) -> Path | None:
             with suppress(FileNotFoundError):
                 path.with_name(name).rename(folder / name)
         return folder / path.name
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[None]:
-    """Held while a database file is made or moved."""
-    descriptor = os.open(f"{path}.replacing", os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)

@@ -102,8 +102,7 @@ class Pruning:
         with self._database.transaction():
             roots = self._database.run(f"SELECT {', '.join(BODY_COLUMNS)} FROM frames")
             self._contents.sweep(row for rows in roots for row in rows if row)
-        self._database.connection.executescript("PRAGMA incremental_vacuum")
-        self._database.run("PRAGMA wal_checkpoint(TRUNCATE)")
+        self._database.shrink()
 
     def _drop_unneeded(self, workspace: str) -> None:
         place = cell(workspace)

@@ -7,30 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ctxproxy.workspace.disk import Stamp, read_or_empty, stamp_of
-
-_TIMEOUT_SECONDS = 20
-# These choose the user's own settings. Every other GIT_ variable could point git at another repository.
-_KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
-
-
-def run_git(folder: bytes, *arguments: str) -> tuple[int, bytes]:
-    """The exit status and the output. The status is negative if git is missing or hangs."""
-    import subprocess
-
-    try:
-        done = subprocess.run(
-            ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments],
-            cwd=folder,
-            env={name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name in _KEPT_VARIABLES},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_TIMEOUT_SECONDS,
-            # Out of the terminal's process group: a Ctrl-C meant for the agent must not reach it.
-            start_new_session=True,
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return -1, b""
-    return done.returncode, done.stdout
+from ctxproxy.workspace.git_runner import run_git
 
 
 def too_broad(folder: Path) -> str | None:
@@ -83,8 +60,8 @@ def git_head(root: Path) -> str | None:
     shared = common_dir(own_dir)
     ref, value = b"HEAD", read_or_empty(own_dir + b"/HEAD").strip()
     if os.path.isdir(shared + b"/reftable"):
-        ref = run_git(bytes(top), "symbolic-ref", "-q", "HEAD")[1].strip() or ref
-        value = run_git(bytes(top), "rev-parse", "-q", "--verify", "HEAD")[1].strip()
+        ref = run_git(top, "symbolic-ref", "-q", "HEAD").stdout.strip() or ref
+        value = run_git(top, "rev-parse", "-q", "--verify", "HEAD").stdout.strip()
     for _ in range(5):
         if value.startswith(b"ref: "):
             ref = value.removeprefix(b"ref: ")
@@ -124,7 +101,9 @@ class Repository:
         stamps = [_stamp(path) for path in (shared + b"/config", user_config, user_dir + b"/git/config")]
         if stamps != self._config_stamps:
             self._config_stamps = stamps
-            output = run_git(self.top, "config", "-z", "--get-regexp", r"^core\.(excludesfile|ignorecase)$")[1]
+            output = run_git(
+                self.top, "config", "-z", "--get-regexp", r"^core\.(excludesfile|ignorecase)$", timeout=20
+            ).stdout
             settings = dict(line.partition(b"\n")[::2] for line in output.split(b"\0"))
             chosen = settings.get(b"core.excludesfile", user_dir + b"/git/ignore")
             self._excludes_file = os.path.join(self.top, os.path.expanduser(chosen))
@@ -144,7 +123,7 @@ class Repository:
     def tracks(self, path: bytes) -> bool:
         """Whether the index holds this path or something below it."""
         if self._tracked is None:
-            listing = run_git(self.top, "ls-files", "-z", "--cached")[1] if self._index_stamp else b""
+            listing = run_git(self.top, "ls-files", "-z", "--cached", timeout=20).stdout if self._index_stamp else b""
             self._tracked = listing.split(b"\0")[:-1]
         inside = path[len(self.top) + 1 :]
         answer = self._first_from(inside) == inside or self._first_from(inside + b"/").startswith(inside + b"/")

@@ -2,12 +2,10 @@
 
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 from ctxproxy.errors import CtxproxyError
-
-_GIT_SECONDS = 120
+from ctxproxy.workspace.git_runner import git_output
 
 
 def create(workspace: Path, folder: Path, git_head: str | None) -> bool:
@@ -19,19 +17,19 @@ def create(workspace: Path, folder: Path, git_head: str | None) -> bool:
     if (
         not (workspace / ".git").exists()
         or not commit
-        or run_git(workspace, "cat-file", "-e", f"{commit}^{{commit}}") is None
+        or git_output(workspace, "cat-file", "-e", f"{commit}^{{commit}}") is None
     ):
         return False
     # No checkout: that would run the user's hooks and filters, and the snapshot has the exact bytes.
-    if run_git(workspace, "worktree", "add", "--detach", "--no-checkout", str(folder), commit) is None:
+    if git_output(workspace, "worktree", "add", "--detach", "--no-checkout", str(folder), commit) is None:
         raise CtxproxyError(f"git could not add a worktree at {folder}. `git worktree prune` clears stale ones.")
-    run_git(folder, "read-tree", "HEAD")
+    git_output(folder, "read-tree", "HEAD")
     return True
 
 
 def remove(folder: Path) -> None:
     common = (
-        run_git(folder, "rev-parse", "--path-format=absolute", "--git-common-dir")
+        git_output(folder, "rev-parse", "--path-format=absolute", "--git-common-dir")
         if (folder / ".git").is_file()
         else None
     )
@@ -41,7 +39,7 @@ def remove(folder: Path) -> None:
             if not inner.is_symlink() and not os.access(inner, os.R_OK | os.W_OK | os.X_OK):
                 inner.chmod(0o700)
     if common:
-        run_git(Path(os.fsdecode(common.strip())), "worktree", "remove", "--force", "--force", str(folder))
+        git_output(Path(os.fsdecode(common.strip())), "worktree", "remove", "--force", "--force", str(folder))
     if folder.exists():
         shutil.rmtree(folder)
 
@@ -51,7 +49,7 @@ def commits_remark(folder: Path, began_at: str | None, is_at: str | None) -> str
     if not is_at or (began_at or "").rpartition(" ")[2] == is_at.rpartition(" ")[2]:
         return None
     commit = is_at.rpartition(" ")[2][:10]
-    branch = (run_git(folder, "symbolic-ref", "--short", "-q", "HEAD") or b"").decode(errors="replace").strip()
+    branch = (git_output(folder, "symbolic-ref", "--short", "-q", "HEAD") or b"").decode(errors="replace").strip()
     where = (
         f"on the branch {branch}" if branch else f"in its worktree, at {commit}. `git branch NAME {commit}` keeps them"
     )
@@ -62,22 +60,11 @@ def commit_state(folder: Path) -> tuple[bool, set[bytes] | None]:
     """Whether a branch or tag holds the folder's commit, and the paths that differ from it. None outside git."""
     if not (folder / ".git").exists():
         return False, None
-    refs = run_git(folder, "for-each-ref", "--count=1", "--contains", "HEAD", "refs/heads", "refs/remotes", "refs/tags")
-    status = run_git(
-        folder, "--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"
+    refs = git_output(
+        folder, "for-each-ref", "--count=1", "--contains", "HEAD", "refs/heads", "refs/remotes", "refs/tags"
     )
+    status = git_output(folder, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
     if status is None:
         return False, None
     # A repository made inside the fork goes with the folder.
     return bool(refs) and (folder / ".git").is_file(), {entry[3:] for entry in status.split(b"\0") if entry}
-
-
-def run_git(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
-    """Its output, or None if it failed."""
-    environ = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    command = ["git", "-C", str(folder), "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", *arguments]
-    try:
-        done = subprocess.run(command, env=environ, input=given, capture_output=True, timeout=_GIT_SECONDS)
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    return done.stdout if done.returncode == 0 else None

@@ -19,6 +19,7 @@ from ctxproxy.operations.fork_files.moves import Moves
 from ctxproxy.state.app import App
 from ctxproxy.store import Operation
 from ctxproxy.workspace import Change, display, git_head
+from ctxproxy.workspace.git_runner import git_output
 from ctxproxy.workspace.model import has_content, is_skipped, parents
 
 _INVENTORY = "inventory.json"
@@ -122,11 +123,9 @@ class _Check:
         top = os.fsdecode(os.path.dirname(git_dir))
         known = map(str, self._inventory.get(os.fsdecode(git_dir), []))
         arguments = ("rev-list", "--ignore-missing", "--all", "--not", "--remotes", "--not", "--stdin")
-        new = fork_folders.run_git(
-            self._folder / top, *arguments, given="".join(f"^{each}\n" for each in known).encode()
-        )
+        new = git_output(self._folder / top, *arguments, stdin="".join(f"^{each}\n" for each in known).encode())
         if new and self._source and Path(self._source, top, ".git").exists():
-            there = fork_folders.run_git(Path(self._source, top), "cat-file", "--batch-check", given=new)
+            there = git_output(Path(self._source, top), "cat-file", "--batch-check", stdin=new)
             return there is None or b" missing" in there
         return bool(new)
 
@@ -159,8 +158,6 @@ def _stamp(folder: Path, path: bytes, status: os.stat_result) -> list[int] | lis
     """A repository's is the commits that its refs name, since even `git status` rewrites files there."""
     if _is_repository(path):
         return (
-            (fork_folders.run_git((folder / os.fsdecode(path)).parent, "rev-list", "--all", "--no-walk") or b"")
-            .decode()
-            .split()
+            (git_output((folder / os.fsdecode(path)).parent, "rev-list", "--all", "--no-walk") or b"").decode().split()
         )
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]

@@ -1,11 +1,10 @@
 """Three-way merge of text, by git's own algorithm on copies outside any repository."""
 
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctxproxy.workspace.git import run_git
+from ctxproxy.workspace.git_runner import run_git
 from ctxproxy.workspace.lines import is_binary
 
 _SHOWN_LINES = 40
@@ -38,8 +37,8 @@ def merge(base: bytes, present: bytes, incoming: bytes, sides: Sides) -> bytes:
     with tempfile.TemporaryDirectory(prefix="ctxproxy-merge-") as scratch:
         for name, data in versions.items():
             Path(scratch, name).write_bytes(data)
-        status, output = run_git(
-            os.fsencode(scratch), "-c", "merge.conflictStyle=merge", "merge-file", "-p", *labels, *versions
+        status, output, _ = run_git(
+            Path(scratch), "-c", "merge.conflictStyle=merge", "merge-file", "-p", *labels, *versions
         )
     if status == 0:
         return output

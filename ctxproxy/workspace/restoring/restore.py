@@ -102,7 +102,6 @@ def _restore(folder: Folder, edits: Sequence[Change], tag: str, commit: Callable
 def recover(folder: Folder, committed: Callable[[str], bool]) -> str | None:
     """Settles a restore that was killed, and says what was done."""
     db, root = folder.store.db, bytes(folder.root)
-    db.follow()
     # A folder that is away, as on a disk that is not mounted, may come back with its files still aside.
     if not journal.is_open(db, root) or not folder.root.is_dir():
         return None

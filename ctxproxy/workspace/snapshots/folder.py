@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.sqlite.locks import reentrant_lock
 from ctxproxy.workspace import git
 from ctxproxy.workspace.model import Limits, NotSnapshotted, is_ignored, split
 from ctxproxy.workspace.snapshots import listing
@@ -19,7 +20,6 @@ from ctxproxy.workspace.snapshots.scan import Scan
 from ctxproxy.workspace.snapshots.touched import Touched
 from ctxproxy.workspace.snapshots.watcher import Watcher
 from ctxproxy.workspace.storage import collect, journal, objects, still_ignored
-from ctxproxy.workspace.storage.locks import reentrant_lock
 from ctxproxy.workspace.storage.manifest import digest_of
 from ctxproxy.workspace.storage.store import FileStore
 
@@ -38,7 +38,7 @@ class Folder:
         self.limits = limits
         self._path = bytes(self.root)
         self._lock_file = store.db.locks / digest_of(self._path)[:32]
-        self._skip = [*skip, *store.db.files(), store.db.locks]
+        self._skip = [*skip, *store.db.files(), store.db.locks, Path(f"{store.path}.replacing")]
         self._ignores = Ignores(self.root, limits, self._skip)
         self._holder = os.urandom(8).hex()
         self._watcher: Watcher | None = None

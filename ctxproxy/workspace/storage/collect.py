@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable, Iterable
 
+from ctxproxy.sqlite.locks import file_lock
 from ctxproxy.workspace.model import MissingData
 from ctxproxy.workspace.storage import manifest, objects
 from ctxproxy.workspace.storage.database import Database
-from ctxproxy.workspace.storage.locks import file_lock
 
 # A pin covers the time between handing out a digest and the caller recording it.
 PIN_SECONDS = 600
@@ -40,7 +40,6 @@ def collect(db: Database, keep: Callable[[], Iterable[str]]) -> None:
     finished = False
     while not finished:
         with file_lock(db.locks / "collect"):
-            db.follow()
             # Pins first: a holder records its tree and only then lets go of the pin.
             live.mark_pinned()
             live.mark(keep())

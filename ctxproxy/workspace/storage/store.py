@@ -1,14 +1,14 @@
 """Every snapshot of every workspace. A tree id is the digest of the top folder's manifest."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
+from ctxproxy.sqlite.locks import file_lock
 from ctxproxy.workspace.model import Change, Entry, is_skipped, join
 from ctxproxy.workspace.storage import collect, manifest, objects
 from ctxproxy.workspace.storage.database import Database
-from ctxproxy.workspace.storage.locks import file_lock
 from ctxproxy.workspace.storage.manifest import Rows
 
 
@@ -16,6 +16,7 @@ class FileStore:
     def __init__(self, path: Path, on_corruption: Callable[[], None] | None = None) -> None:
         self.path = path.resolve()
         self.db = Database(self.path, on_corruption)
+        self.db.connection  # noqa: B018 - fails now if the file is damaged or too new
         self._rows = lru_cache(maxsize=512)(self._load_rows)
 
     def has(self, tree: str) -> bool:
@@ -54,11 +55,7 @@ class FileStore:
         return list(self._compare(b"", tree_a, tree_b))
 
     def size(self) -> int:
-        total = 0
-        for file in self.db.files():
-            with suppress(FileNotFoundError):
-                total += file.stat().st_size
-        return total
+        return self.db.size()
 
     def collect(self, keep: Callable[[], Iterable[str]]) -> None:
         """Drops all but the trees that `keep` gives, and the latest few of each open Folder.
@@ -72,7 +69,6 @@ class FileStore:
     def uncollected(self) -> Iterator[None]:
         """While this is held, nothing leaves the store, and it is not set aside."""
         with file_lock(self.db.locks / "collect", shared=True):
-            self.db.follow()
             yield
 
     def close(self) -> None:

@@ -1,0 +1,1 @@
+"""What all of our SQLite files share: connections, transactions, locks and migrations."""
