@@ -11,11 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.state.app import App
-from ctxproxy.store import Alert
+from ctxproxy.project import Alert, Project
 
 if TYPE_CHECKING:
-    from ctxproxy.notify.outgoing import Outgoing
+    from ctxproxy.sharing.outgoing import Outgoing
 
 FAILURE = "channel"
 """The kind of the alert that says that a channel does not work."""
@@ -36,8 +35,8 @@ class Channel(ABC):
     def send(self, alert: Alert) -> None:
         """Raises CtxproxyError, whose words are safe to show."""
 
-    def conversing(self, outbox: "Outbox") -> AbstractContextManager[None]:
-        """Held for as long as a proxy runs, by a channel that does more than pass alerts on."""
+    def running(self, outbox: "Outbox") -> AbstractContextManager[None]:
+        """Entered for as long as a proxy runs. A channel that does more than pass alerts on overrides it."""
         return nullcontext()
 
 
@@ -59,8 +58,8 @@ def failure_of(job: Callable[[], object]) -> str | None:
 class Outbox:
     """Does one channel's work in order, in a thread of its own."""
 
-    def __init__(self, app: App, channel: Channel) -> None:
-        self._app, self._channel = app, channel
+    def __init__(self, project: Project, channel: Channel) -> None:
+        self._project, self._channel = project, channel
         self._jobs: queue.Queue[Callable[[], object] | None] = queue.Queue()
         self._has_failed = self._has_work = False
         self._jobs.put(channel.prepare)
@@ -83,13 +82,13 @@ class Outbox:
             self._thread.join(max(deadline - time.monotonic(), 0))
 
     def report(self, failure: str) -> None:
-        """Once. It is not stored, since it concerns no workspace."""
+        """Tells of the channel's first failure. That alert is not stored, since it concerns no workspace."""
         if not self._has_failed:
             self._has_failed = True
             message = f"The channel {self._channel.name} does not work. {failure} Try it with `ctxproxy alerts --test`."
             log.warning(message)
             with suppress(OSError):
-                self._app.announce(Alert("", time.time(), FAILURE, "", message))
+                self._project.announce(Alert("", time.time(), FAILURE, "", message))
 
     def _send(self, alert: Alert) -> None:
         outgoing = self._channel.outgoing
@@ -100,4 +99,4 @@ class Outbox:
         while job := self._jobs.get():
             if failure := failure_of(job):
                 self.report(failure)
-        self._app.store.database.close()
+        self._project.close_thread()

@@ -3,21 +3,23 @@
 import logging
 import re
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.notify.channel import Channel, title_of
-from ctxproxy.notify.outgoing import Outgoing
-from ctxproxy.store import Alert
+from ctxproxy.project import Alert
+
+if TYPE_CHECKING:
+    from ctxproxy.sharing.outgoing import Outgoing
 
 _LOADING = threading.Lock()
 """apprise loads its plug-ins at the first URL, into one registry."""
 
 
 class Service(Channel):
-    outgoing: Outgoing
+    outgoing: "Outgoing"
 
-    def __init__(self, url: str, number: int, outgoing: Outgoing) -> None:
+    def __init__(self, url: str, number: int, outgoing: "Outgoing") -> None:
         self.outgoing = outgoing
         scheme = re.match(r"(\w{1,20})://", url)
         self.name = f"notify {number} ({scheme[1] if scheme else 'no URL'})"

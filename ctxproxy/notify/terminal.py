@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.notify.channel import Channel
-from ctxproxy.store import Alert
+from ctxproxy.project import Alert
 from ctxproxy.text import wording
 
 _BELL, _END = "\a", "\x1b\\"

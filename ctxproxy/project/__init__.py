@@ -11,11 +11,14 @@ from ctxproxy.operations.rewind import Rewind
 from ctxproxy.operations.rm import Remove, RemovePlan
 from ctxproxy.operations.undo import Redo, Undo
 from ctxproxy.project.acting import Acting
+from ctxproxy.project.alerting import Alerting
 from ctxproxy.project.keeping import Keeping
 from ctxproxy.project.page import Page
 from ctxproxy.project.reading import Reading
+from ctxproxy.store import Alert
 
 __all__ = [
+    "Alert",
     "Evict",
     "FileConflicts",
     "Fork",
@@ -41,5 +44,5 @@ __all__ = [
 ]
 
 
-class Project(Reading, Acting, Keeping, Page):
+class Project(Reading, Acting, Keeping, Page, Alerting):
     """One workspace."""

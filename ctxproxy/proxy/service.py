@@ -10,6 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -19,6 +20,7 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.maintenance import repair
 from ctxproxy.network import Network
 from ctxproxy.operations.replay_keys import reusable_credentials
+from ctxproxy.project import Project
 from ctxproxy.proxy.limits import Unreadable
 from ctxproxy.proxy.tuning import tune_process
 from ctxproxy.recording import Call, Client
@@ -72,8 +74,8 @@ class Service:
         self._told: dict[tuple[str, str], float] = {}
         app.on_corrupt_snapshots = self._mend_snapshots_later
         self._companions = ExitStack()
-        for companion in (notify, telemetry):
-            self._companions.enter_context(companion.attached(app, network))
+        self._companions.enter_context(notify.attached(Project(app, Path()), network))
+        self._companions.enter_context(telemetry.attached(app, network))
 
     async def blocking(self, function: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self.threads, function, *arguments)

@@ -8,6 +8,7 @@ import pytest
 
 from ctxproxy.network import Network
 from ctxproxy.notify import attached
+from ctxproxy.project import Project
 from ctxproxy.testing.model import Say, shell
 from tests.sharing.kit import PASSWORD, TOKEN
 from tests.support.bloat import reading_the_log
@@ -69,7 +70,7 @@ def test_no_part_of_a_secret_is_in_an_alert(live, hook, command):
 
 def test_an_alert_just_before_the_exit_is_still_sent(live, hook):
     live.settings["CTXPROXY_NOTIFY"] = hook.url
-    with live.app() as app, attached(app, Network()):
+    with live.app() as app, attached(Project(app, live.dir), Network()):
         app.alert("window", "first", str(live.dir), "First.")
         eventually(lambda: hook.received)
         app.alert("window", "last", str(live.dir), "Last.")
@@ -79,7 +80,7 @@ def test_an_alert_just_before_the_exit_is_still_sent(live, hook):
 def test_a_failure_is_told_once_and_without_its_url(live, hook, caplog):
     live.settings["CTXPROXY_NOTIFY"] = f"{hook.url}/broken/s3cret"
     told = []
-    with live.app() as app, attached(app, Network()):
+    with live.app() as app, attached(Project(app, live.dir), Network()):
         app.listeners.append(told.append)
         for cause in "ab":
             app.alert("window", cause, str(live.dir), "Full.")

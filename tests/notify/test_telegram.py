@@ -7,7 +7,7 @@ import pytest
 from ctxproxy.network import Network
 from ctxproxy.notify import attached
 from ctxproxy.notify.telegram import buttons
-from ctxproxy.store import Alert
+from ctxproxy.project import Alert, Project
 from ctxproxy.testing.model import Say, write
 from tests.sharing import kit
 from tests.support.bloat import reading_the_log
@@ -110,14 +110,14 @@ def test_bloat_comes_with_the_button_and_user_text_stays_text(live, bot):
 
 def test_a_long_message_is_cut_and_a_rate_limit_is_waited_out(live, bot):
     bot.faults = [(429, "Too Many Requests: retry after 1", {"retry_after": 1})]
-    with live.app() as app, attached(app, Network()):
+    with live.app() as app, attached(Project(app, live.dir), Network()):
         app.announce(Alert("", 0, "recording", str(live.dir), "\ud83d" + "😀" * 3000))
         assert message(bot, "😀")["text"].endswith("😀…")
 
 
 def test_one_proxy_polls_and_another_takes_over(live, bot):
     with ExitStack() as first:
-        first.enter_context(attached(first.enter_context(live.app()), Network()))
+        first.enter_context(attached(Project(first.enter_context(live.app()), live.dir), Network()))
         eventually(lambda: bot.polls)
         ended = two_turns(live, bot)[1]
         question = reply_to(bot, ended)

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import completing, output
-from ctxproxy.cli.common import AsJson, opened, session_to_read, workspace_here
+from ctxproxy.cli.common import AsJson, current_folder, opened, session_to_read, workspace_here
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.project import Project
 from ctxproxy.reports import listings
 from ctxproxy.reports.bloat import brought_up_to_date
 from ctxproxy.state.app import App
@@ -64,7 +65,7 @@ def _try_channels(app: App, as_json: bool) -> None:
     from ctxproxy.network import Network
     from ctxproxy.notify import try_channels
 
-    outcomes = try_channels(app, Network())
+    outcomes = try_channels(Project(app, current_folder()), Network())
     if as_json:
         output.print_json([{"channel": name, "ok": not error, "error": error} for name, error in outcomes])
     elif outcomes:

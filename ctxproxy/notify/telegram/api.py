@@ -35,7 +35,7 @@ class TelegramError(CtxproxyError):
 
 class Bot:
     def __init__(self, network: Network, api: str, token: str) -> None:
-        # At a lower level it logs each URL.
+        # At INFO, httpx logs each URL, and ours hold the token.
         logging.getLogger("httpx").setLevel(logging.WARNING)
         self._url, self._token = f"{api.rstrip('/')}/bot{token}", token
         self._http = network.http_client(api, _TIMEOUT_SECONDS)
@@ -54,7 +54,7 @@ class Bot:
                 time.sleep(error.retry_after)
 
     def attempt(self, method: str, parameters: Json) -> None:
-        """For a courtesy, which Telegram refuses once it is late."""
+        """A call whose failure does not matter, such as one that Telegram refuses for being late."""
         with suppress(TelegramError):
             self.call(method, parameters)
 

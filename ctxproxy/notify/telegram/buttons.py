@@ -4,18 +4,13 @@ import time
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
-from ctxproxy import jsonio
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.history.model import Node, Session
-from ctxproxy.history.refs import turns_of
 from ctxproxy.notify.channel import title_of
-from ctxproxy.notify.outgoing import Outgoing
-from ctxproxy.operations.planning.plan_text import plan_text
-from ctxproxy.operations.planning.plans import ViewPlan, carry_out
-from ctxproxy.operations.rewind import Rewind, plan_rewind
+from ctxproxy.project import FileConflicts, Project, Rewind, ViewPlan
 from ctxproxy.sharing.branch import without_dropped_call
-from ctxproxy.state.app import App
+from ctxproxy.sharing.outgoing import Outgoing
 from ctxproxy.text import wording
+from ctxproxy.workspace import display
 
 CONFIRMATION_MINUTES = 10
 """A press waits at Telegram while no proxy runs, and must not take effect at tomorrow's start."""
@@ -29,67 +24,65 @@ class Answer:
     buttons: dict[str, str] = field(default_factory=dict)
 
 
-def undo_button(app: App, step: Node) -> dict[str, str]:
-    """For the turn of this step."""
-    turns = turns_of(app.store.nodes.path(step.id))
-    return {"Undo last turn": f"undo:{step.session}:{turns[-1].first.id}"} if turns and step.session else {}
+def undo_button(session_id: str | None, turn: str) -> dict[str, str]:
+    """`turn` is the id of the turn's first frame."""
+    return {"Undo last turn": f"undo:{session_id}:{turn}"} if session_id else {}
 
 
-def press(app: App, outgoing: Outgoing, data: str) -> Answer:
+def press(project: Project, outgoing: Outgoing, data: str) -> Answer:
     try:
         match data.split(":"):
-            case ["undo", session, turn]:
-                return _ask(app, outgoing, app.store.sessions.get(session), turn)
-            case ["yes", session, turn, asked, seal]:
-                return _undo(app, app.store.sessions.get(session), turn, asked, seal)
+            case ["undo", session_id, turn]:
+                return _ask(project, outgoing, session_id, turn)
+            case ["yes", session_id, turn, asked, seal]:
+                return _undo(project, session_id, turn, asked, seal)
             case ["no"]:
                 return Answer("Cancelled. Nothing was changed.")
+    except FileConflicts as error:
+        # The error's own text quotes the files, and their content stays on this machine.
+        names = wording.harmless(wording.listed([display(each.path) for each in error.conflicts], _MOST_FILES))
+        return Answer(
+            f"Nothing was changed: there is a conflict in {names}."
+            " Settle it with `ctxproxy rewind last`, or on the page of `ctxproxy ui`."
+        )
     except CtxproxyError as error:
-        return Answer(wording.harmless(_without_excerpts(str(error))))
+        return Answer(wording.harmless(str(error)))
     return Answer(_STALE.format("ctxproxy does not know it"))
 
 
-def _ask(app: App, outgoing: Outgoing, session: Session, turn: str) -> Answer:
+def _ask(project: Project, outgoing: Outgoing, session_id: str, turn: str) -> Answer:
+    session = project.named_session(session_id)
     outgoing.prepare(session.workspace, session.tip)
-    plan, asked = _plan(app, session, turn), str(int(time.time()))
-    # Masked here, since the plan's text cuts a prompt short.
+    plan, asked = _plan(project, session_id, turn), str(int(time.time()))
+    # Masked first: the plan's text cuts a prompt short, and half a secret is no longer recognised.
     dropped = [replace(step, text=outgoing.masked(step.text or "", 1000)) for step in plan.dropped]
     shown = replace(plan, dropped=dropped, notes=list(map(without_dropped_call, plan.notes)))
     return Answer(
-        f"{title_of(session.workspace)}\n{plan_text(shown, _MOST_FILES)}\n\nGo ahead?",
-        {"Yes, undo it": f"yes:{session.id}:{turn}:{asked}:{_seal(app, plan, asked)}", "Cancel": "no"},
+        f"{title_of(session.workspace)}\n{shown.text(_MOST_FILES)}\n\nGo ahead?",
+        {"Yes, undo it": f"yes:{session.id}:{turn}:{asked}:{_seal(project, plan, asked)}", "Cancel": "no"},
     )
 
 
-def _undo(app: App, session: Session, turn: str, asked: str, seal: str) -> Answer:
-    def confirmed_plan(session: Session) -> ViewPlan:
-        plan = _plan(app, session, turn)
-        if seal != _seal(app, plan, asked):
-            raise CtxproxyError(_STALE.format("the files or the conversation have changed since that question"))
-        if time.time() - int(asked) > CONFIRMATION_MINUTES * 60:
-            raise CtxproxyError(_STALE.format(f"that question is over {CONFIRMATION_MINUTES} minutes old"))
-        return plan
-
-    plan = carry_out(app, session, confirmed_plan)
+def _undo(project: Project, session_id: str, turn: str, asked: str, seal: str) -> Answer:
+    plan = _plan(project, session_id, turn)
+    if seal != _seal(project, plan, asked):
+        raise CtxproxyError(_STALE.format("the files or the conversation have changed since that question"))
+    if time.time() - int(asked) > CONFIRMATION_MINUTES * 60:
+        raise CtxproxyError(_STALE.format(f"that question is over {CONFIRMATION_MINUTES} minutes old"))
+    done = project.apply(Rewind(turn), plan.session, confirmed=plan.fingerprint)
     return Answer(
-        f"Done: turn {app.store.nodes.get(turn).turn} is undone, with {wording.counted(len(plan.files), 'file')}."
+        f"Done: turn {done.dropped[0].turn} is undone, with {wording.counted(len(done.files), 'file')}."
         " `ctxproxy undo` brings it back."
     )
 
 
-def _plan(app: App, session: Session, turn: str) -> ViewPlan:
-    turns = turns_of(app.store.nodes.path(session.head))
-    if not turns or turns[-1].first.id != turn:
+def _plan(project: Project, session_id: str, turn: str) -> ViewPlan:
+    last = project.start_of_last_turn(session_id)
+    if last is None or last.id != turn:
         raise CtxproxyError(_STALE.format("its turn is no longer the last one"))
-    return plan_rewind(app, session, Rewind(turn))
+    return project.plan(Rewind(turn), session_id)
 
 
-def _seal(app: App, plan: ViewPlan, asked: str) -> str:
-    """With the count of operations, so that a confirmation works only once."""
-    operations = len(app.store.rules.operations(plan.session.id))
-    return sha256(jsonio.encode(f"{plan.fingerprint} {operations} {asked}")).hexdigest()[:16]
-
-
-def _without_excerpts(error: str) -> str:
-    """A conflict quotes the lines in question, indented below the file's name. They stay on this machine."""
-    return "\n".join(line for line in error.splitlines() if not line.startswith("    "))
+def _seal(project: Project, plan: ViewPlan, asked: str) -> str:
+    """Ties a button to its plan, in few bytes. The count of operations makes it work only once."""
+    return sha256(f"{plan.fingerprint} {project.operation_count(plan.session.id)} {asked}".encode()).hexdigest()[:16]

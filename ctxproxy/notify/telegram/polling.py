@@ -1,4 +1,4 @@
-"""Hearing presses. Telegram allows one reader for each bot, so of all running proxies one holds that role."""
+"""Receiving button presses. Telegram allows one reader for each bot, so of all running proxies one holds that role."""
 
 import threading
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from hashlib import sha256
 from ctxproxy.jsonio import Json
 from ctxproxy.notify.channel import failure_of
 from ctxproxy.notify.telegram.api import Bot, TelegramError
-from ctxproxy.state.app import App
+from ctxproxy.project import Project
 
 _LONG_POLL_SECONDS = 25
 _PAUSE_SECONDS = 0.2
@@ -18,10 +18,10 @@ _PATIENT_FAILURES = 3
 
 class Poller:
     def __init__(
-        self, app: App, bot: Callable[[], Bot], on_press: Callable[[Json], None], report: Callable[[str], None]
+        self, project: Project, bot: Callable[[], Bot], on_press: Callable[[Json], None], report: Callable[[str], None]
     ) -> None:
-        self._app, self._bot, self._on_press, self._report = app, bot, on_press, report
-        self._role = f"telegram-{sha256(app.settings.telegram_token.encode()).hexdigest()[:12]}"
+        self._project, self._bot, self._on_press, self._report = project, bot, on_press, report
+        self._role = f"telegram-{sha256(project.settings.telegram_token.encode()).hexdigest()[:12]}"
         self._offset = 0
         self._pause = _PAUSE_SECONDS
         self._stopped = threading.Event()
@@ -32,7 +32,7 @@ class Poller:
         """Waits for a rewind that is under way, and not for Telegram."""
         self._stopped.set()
         with self._busy:
-            self._app.presence.release(self._role)
+            self._project.release_role(self._role)
 
     def _run(self) -> None:
         failures = 0
@@ -43,11 +43,11 @@ class Poller:
             if failure and failures > _PATIENT_FAILURES and not self._stopped.is_set():
                 self._report(failure)
             self._stopped.wait(max(self._pause, min(_PAUSE_SECONDS * 2 ** min(failures, 10), _LONGEST_PAUSE_SECONDS)))
-        self._app.store.database.close()
+        self._project.close_thread()
 
     def _poll(self) -> None:
         with self._busy:
-            if self._stopped.is_set() or not self._app.presence.claim(self._role):
+            if self._stopped.is_set() or not self._project.claim_role(self._role):
                 return
         wanted = {"offset": self._offset, "timeout": _LONG_POLL_SECONDS, "allowed_updates": ["callback_query"]}
         try:
@@ -57,7 +57,7 @@ class Poller:
             raise
         for update in updates:
             with self._busy:
-                # What is left unconfirmed goes to the next holder.
+                # Telegram gives the updates that we have not acknowledged to the next proxy that polls.
                 if self._stopped.is_set():
                     return
                 self._offset, self._pause = update["update_id"] + 1, 0
