@@ -1,5 +1,7 @@
 """The answers to chat commands that show no plan of an operation."""
 
+from rich.cells import set_cell_size
+
 from ctxproxy.config.values import NO_LIMIT
 from ctxproxy.history.model import Session
 from ctxproxy.operations.fork import ForkWish, fork_point, make_forks
@@ -7,7 +9,7 @@ from ctxproxy.reports import listings
 from ctxproxy.reports.bloat import Bloat
 from ctxproxy.reports.bloat_text import describe
 from ctxproxy.state.app import App
-from ctxproxy.text import columns, wording
+from ctxproxy.text import wording
 
 _MOST_TURNS = 30
 _PROMPT_WIDTH = 36
@@ -18,8 +20,8 @@ def log(app: App, session: Session) -> str:
     for turn in listings.log_json(app, session)[:_MOST_TURNS]:
         files = f", {wording.counted(len(turn['files']), 'file')}" if turn["files"] else ""
         figures = f"{wording.counted(turn['steps'], 'step')}, {wording.tokens(turn['context_tokens'])} tokens{files}"
-        prompt = columns.cut(wording.one_line(turn["prompt"], _PROMPT_WIDTH), _PROMPT_WIDTH)
-        lines.append(f"{turn['ref']:>3}  {columns.padded(prompt, _PROMPT_WIDTH)}  {figures}")
+        prompt = wording.cut(wording.one_line(turn["prompt"], _PROMPT_WIDTH), _PROMPT_WIDTH)
+        lines.append(f"{turn['ref']:>3}  {set_cell_size(prompt, _PROMPT_WIDTH)}  {figures}")
     return "\n".join(lines) or "There are no turns yet."
 
 

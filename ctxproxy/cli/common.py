@@ -1,7 +1,6 @@
 """The options that many commands share, and the state that they start from."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -10,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ctxproxy.cli import completing, output
+from ctxproxy.cli import chat_context, completing, output
 from ctxproxy.config import load_settings
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
@@ -21,6 +20,11 @@ from ctxproxy.state.app import App
 from ctxproxy.text import wording
 from ctxproxy.text.wording import harmless
 
+
+def _session_or_the_chats(name: str | None) -> str | None:
+    return name or (chat.session if (chat := chat_context.current.get()) else None)
+
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 SessionName = Annotated[
     str | None,
@@ -29,6 +33,7 @@ SessionName = Annotated[
         metavar="ID",
         help="An id, its start, or a name. Default: the latest here.",
         autocompletion=completing.sessions,
+        callback=_session_or_the_chats,
     ),
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
@@ -44,6 +49,9 @@ Ref = Annotated[str, typer.Argument(metavar="REF", help=REF_HELP, autocompletion
 @contextmanager
 def open_project(**flags: Any) -> Iterator[Project]:
     """The workspace of the current folder. `flags` override the settings of the same name, unless None."""
+    if chat := chat_context.current.get():
+        yield chat.project
+        return
     settings = replace(load_settings(), **{name: value for name, value in flags.items() if value is not None})
     with closing(Project.open(current_folder(), settings)) as project:
         for outcome in project.recover():
@@ -82,6 +90,8 @@ def opened(**flags: Any) -> Iterator[App]:
 
 def current_folder() -> Path:
     """A rewind may have deleted the very folder that the shell is in, and `undo` must work from there."""
+    if chat := chat_context.current.get():
+        return Path(chat.project.dir)
     try:
         return Path.cwd()
     except FileNotFoundError:
@@ -100,9 +110,3 @@ def session_to_read(app: App, name: str | None, ref: str | None = None) -> Sessi
 
 def session_to_change(app: App, name: str | None, ref: str | None = None) -> Session:
     return session_for_change(Project(app, current_folder()), name, ref)
-
-
-def split_at_dashes(words: list[str]) -> tuple[list[str], list[str]]:
-    """A command's arguments before and after `--`, which the parser has dropped."""
-    after = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else 0
-    return words[: len(words) - after], words[len(words) - after :]

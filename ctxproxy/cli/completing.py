@@ -17,7 +17,7 @@ from ctxproxy.store.damage import STORE_ERRORS
 _RUN_WHEN_LOADED = '\nif [[ $funcstack[1] == _%(prog_name)s ]]; then %(complete_func)s "$@"; fi\n'
 
 
-def mend_zsh_script() -> None:
+def fix_zsh_script() -> None:
     with suppress(ImportError, KeyError):
         from typer._completion_shared import _completion_scripts
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import typer
 
 from ctxproxy.cli import output
-from ctxproxy.text import columns
+from ctxproxy.text import wording
 
 _VISIBLE = 12
 _KEYS = {"\x1b[A": -1, "\x1bOA": -1, "k": -1, "\x1b[B": 1, "\x1bOB": 1, "j": 1}
@@ -53,7 +53,7 @@ def _draw(lines: Sequence[str], labels: Sequence[str], chosen: int, drawn: int) 
     room = max(map(len, labels))
     text = f"\x1b[{drawn}F" if drawn else ""
     for at in shown:
-        line = columns.cut(f"{'>' if at == chosen else ' '} {labels[at]:<{room}}  {lines[at]}", output.width() - 1)
+        line = wording.cut(f"{'>' if at == chosen else ' '} {labels[at]:<{room}}  {lines[at]}", output.width() - 1)
         text += f"\x1b[2K{output.styled('ref' if at == chosen else 'plain', line, sys.stderr)}\n"
     print(text, end="", file=sys.stderr, flush=True)
     return len(shown)

@@ -2,9 +2,11 @@
 
 from itertools import zip_longest
 
+from rich.cells import chop_cells, set_cell_size
+
 from ctxproxy.cli import output
 from ctxproxy.jsonio import Json
-from ctxproxy.text import columns, wording
+from ctxproxy.text import wording
 
 _LABEL_WIDTH = 8
 _NARROWEST = 22
@@ -29,7 +31,7 @@ def _print_block(rows: list[Json]) -> None:
             continue
         wrapped = [_cell_lines(fork[name], room) for fork in forks]
         for number, lines in enumerate(zip_longest(*wrapped, fillvalue="")):
-            text = "  ".join(columns.padded(line, room) for line in lines).rstrip()
+            text = "  ".join(set_cell_size(line, room) for line in lines).rstrip()
             print(
                 output.styled("quiet", f"{'' if number else name:<{_LABEL_WIDTH}}")
                 + output.styled("plain" if name else "title", text)
@@ -38,9 +40,9 @@ def _print_block(rows: list[Json]) -> None:
 
 
 def _cell_lines(text: str, room: int) -> list[str]:
-    lines = columns.wrapped(wording.one_line(text, 400), room, split_words=True)
+    lines = [part for line in output.wrapped(wording.one_line(text, 400), room) for part in chop_cells(line, room)]
     rest = " ".join(lines[_LINES_PER_CELL - 1 :])
-    return [*lines[: _LINES_PER_CELL - 1], *([columns.cut(rest, room)] if rest else [])]
+    return [*lines[: _LINES_PER_CELL - 1], *([wording.cut(rest, room)] if rest else [])]
 
 
 def _cells(row: Json) -> dict[str, str]:

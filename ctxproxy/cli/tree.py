@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 
+from rich.cells import cell_len
+
 from ctxproxy.cli import output
 from ctxproxy.reports.branches import BranchTurn, UnstartedFork
-from ctxproxy.text import columns, wording
+from ctxproxy.text import wording
 
 _MEANINGS = {"●": "current branch", "○": "other branch", "◇": "replay", "◌": "fork, not started"}
 
@@ -65,8 +67,8 @@ def _line(turn: BranchTurn, lead: str, ref_room: int) -> str:
     if not turn["current"] and turn["last_frame"] != turn["frame"]:
         tags.append(f"ends at {turn['last_frame']}")
     head, tail = f"{_symbol(turn)} {turn['ref']:<{ref_room}}  {turn['frame']}", f"  ({', '.join(tags)})" if tags else ""
-    room = max(output.width() - columns.width_of(lead + head + tail) - 2, 20)
-    prompt = columns.cut(wording.one_line(turn["prompt"], room), room)
+    room = max(output.width() - cell_len(lead + head + tail) - 2, 20)
+    prompt = wording.cut(wording.one_line(turn["prompt"], room), room)
     return (
         output.styled("quiet", lead)
         + output.styled("ref" if turn["current"] else "quiet", head)

@@ -18,7 +18,7 @@ from ctxproxy.lookup.forks import own_branch
 from ctxproxy.lookup.sessions import label
 from ctxproxy.operations.fork import NewFork, program_of
 from ctxproxy.state.app import App
-from ctxproxy.text import columns, wording
+from ctxproxy.text import wording
 
 _POLL_SECONDS = 0.2
 
@@ -87,7 +87,7 @@ def _progress(app: App, fork: Session, status: int | None) -> str:
         doing = f"step {steps[-1].ref}: {calls or 'thinking'}"
     else:
         doing = "starting"
-    return columns.cut(wording.one_line(f"{label(fork)}: {doing}", 400), output.width() - 1)
+    return wording.cut(wording.one_line(f"{label(fork)}: {doing}", 400), output.width() - 1)
 
 
 def _show(lines: list[str], shown: list[str]) -> list[str]:

@@ -19,7 +19,7 @@ from ctxproxy.testing.model import Say, ScriptedModel, tool
 
 Narrate = Callable[[str, str], None]
 """Prints a text in a tone."""
-Command = Callable[[list[str]], None]
+Command = Callable[[list[str]], object]
 """Runs a ctxproxy command, which prints its own output."""
 
 _CART = "def total(items):\n    return sum(item.price for item in items)\n"

@@ -1,1 +1,1 @@
-"""Numbers, lists and columns as people read them."""
+"""Numbers and lists as people read them."""

@@ -53,6 +53,18 @@ def one_line(text: str, width: int = 60) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def cut(text: str, room: int) -> str:
+    """To `room` columns of a terminal, where a character may take two or none."""
+    from rich.cells import cell_len, set_cell_size
+
+    return text if cell_len(text) <= room else set_cell_size(text, room - 1).rstrip() + "…"
+
+
+def path_end(path: str, room: int) -> str:
+    """Cut in front, since the end of a path says the most."""
+    return cut(path[::-1], room)[::-1]
+
+
 def harmless_json(text: str) -> str:
     """The same JSON value, with those characters escaped."""
     return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

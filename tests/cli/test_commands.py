@@ -4,9 +4,9 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
+from rich.cells import cell_len
 
 from ctxproxy.testing.model import Say, shell
-from ctxproxy.text.columns import width_of
 from tests.support.agents import Terminal
 from tests.support.project import CTXPROXY
 
@@ -185,4 +185,4 @@ def test_wide_characters_keep_to_the_width_of_the_terminal(live, model):
     for words in ("log --all", "compare fork-1 fork-1", "rewind 1 --dry-run", "log"):
         lines = live.ctx(*words.split(), env={"COLUMNS": "80"}).stdout.splitlines()
         # A table that is piped may be twice as wide.
-        assert max(width_of(line) for line in lines if "日" in line) <= (160 if words == "log" else 80)
+        assert max(cell_len(line) for line in lines if "日" in line) <= (160 if words == "log" else 80)

@@ -7,12 +7,17 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from ctxproxy.cli import build
-from ctxproxy.cli.examples import EXAMPLES, examples_of
+from ctxproxy.cli.parsing import build
 
 ROOT = Path(__file__).parents[2]
 COMMANDS = get_command(build()).commands
 IN_THE_MANUAL = re.compile(rf"ctxproxy ((?:{'|'.join(COMMANDS)})\b[^`#|)\n]*)")
+
+
+def examples_of(name):
+    lines = [line.partition("# ")[0].strip() for line in COMMANDS[name].epilog.splitlines()[1:]]
+    assert any(lines)
+    return filter(None, lines)
 
 
 def parsed(line):
@@ -22,7 +27,9 @@ def parsed(line):
 
 def test_the_front_page_lists_every_command(live):
     page = live.ctx("--help").stdout
-    assert re.findall(r"^  (\w[\w-]*) ", page, re.M) == list(COMMANDS) == sorted(EXAMPLES, key=list(COMMANDS).index)
+    assert re.findall(r"^│ (\w[\w-]*) ", page, re.M) == list(COMMANDS)
+    files = (ROOT / "ctxproxy/cli/commands").glob("[a-z]*.py")
+    assert {file.stem.strip("_").replace("_", "-") for file in files} == set(COMMANDS)
     assert live.ctx(status=2).stdout == page
 
 

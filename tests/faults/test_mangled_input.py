@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
+from rich.cells import cell_len
 
 from ctxproxy import chat, jsonio
 from ctxproxy.agents import AGENTS, GENERIC, Leftovers, Request, ToolCall, effects, tools
@@ -19,7 +20,7 @@ from ctxproxy.proxy.environment import _pip_certificates
 from ctxproxy.sharing import markup
 from ctxproxy.sharing.masking import Masker
 from ctxproxy.store.search_index import SearchIndex
-from ctxproxy.text import columns
+from ctxproxy.text import wording
 from ctxproxy.workspace import git
 from ctxproxy.workspace.snapshots import patterns
 from ctxproxy.workspace.snapshots.watcher import is_shared
@@ -183,4 +184,4 @@ def test_text_for_export_and_for_the_terminal():
     for text in mangled_text('PASSWORD="hunter2hunter2"\n```sh\n<b>https://me:pw@a.b</b> 公共\n```\n![x](y)'):
         assert key not in Masker({}).text(f"{text}\n{key}\n")
         assert all(line.startswith(">") for line in markup.quoted(text).split("\n"))
-        assert columns.width_of(columns.cut(text, 20)) <= 20
+        assert cell_len(wording.cut(text, 20)) <= 20

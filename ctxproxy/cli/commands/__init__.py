@@ -1,1 +1,12 @@
-"""A file for each command, named after it."""
+"""One file per command. `NAME.py` defines `NAME_command`, whose docstring is its help, and `PANELS` lists it."""
+
+STARTING = ("run", "resume", "shell-init", "serve", "env", "ui", "doctor", "demo")
+"""These start a program or set up a shell. Every other command is also a chat command."""
+PANELS = {
+    "Starting": STARTING,
+    "Looking": ("sessions", "log", "frames", "ops", "show", "diff", "play", "search"),
+    "The context": ("context", "bloat", "evict", "alerts", "status"),
+    "Going back": ("rewind", "undo", "redo", "mark", "replay", "fork", "compare", "pick"),
+    "Keeping": ("export", "import", "rm", "gc"),
+}
+NAMES = [name for names in PANELS.values() for name in names]

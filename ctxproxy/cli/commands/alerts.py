@@ -26,7 +26,13 @@ def alerts_command(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List this workspace's alerts, oldest first."""
+    """List this workspace's alerts, oldest first.
+
+    Examples:
+      ctxproxy alerts           # So far
+      ctxproxy alerts --follow  # As they come, in a second pane
+      ctxproxy alerts --test    # Try each channel
+    """
     with opened() as app:
         if test:
             _try_channels(app, as_json)

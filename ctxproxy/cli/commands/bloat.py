@@ -9,7 +9,12 @@ from ctxproxy.text import wording
 
 
 def bloat_command(session: SessionName = None, as_json: AsJson = False) -> None:
-    """List what bloats the context, its cost, and how to remove it."""
+    """List what bloats the context, its cost, and how to remove it.
+
+    Examples:
+      ctxproxy bloat  # Largest first
+      CTXPROXY_BLOAT_TOKENS=2000 ctxproxy bloat  # Smaller outputs too
+    """
     with opened() as app:
         bloat = Bloat(app, session_to_read(app, session))
         rows = [bloat.to_json(finding) for finding in bloat.findings]

@@ -15,7 +15,6 @@ from ctxproxy.cli.common import (
     workspace_here,
 )
 from ctxproxy.cli.comparing import Check
-from ctxproxy.cli.showing import print_patch
 from ctxproxy.cli.side_by_side import print_comparison
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.lookup.sessions import label, named_session
@@ -35,7 +34,13 @@ def compare_command(
     session: SessionName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show forks side by side, counted from the fork point."""
+    """Show forks side by side, counted from the fork point.
+
+    Examples:
+      ctxproxy compare                       # This session's forks
+      ctxproxy compare --check "pytest -q"   # With the tests run in each
+      ctxproxy compare fork-1 fork-2 --diff  # How the files of two differ
+    """
     with opened() as app:
         forks = [named_session(app.store, workspace_here(app), name) for name in names or ()]
         forks = forks or forks_to_compare(app, session_to_read(app, session))
@@ -53,4 +58,4 @@ def compare_command(
                 f"a/ is {label(forks[0])}, b/ is {label(forks[1])}{'' if changes else ': their files are the same'}",
                 file=sys.stderr,
             )
-            print_patch(unified_diff(app.files, changes))
+            output.patch(unified_diff(app.files, changes))

@@ -23,7 +23,12 @@ def context_command(
     session: SessionName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what fills the context window, unused tools included."""
+    """Show what fills the context window, unused tools included.
+
+    Examples:
+      ctxproxy context      # What the next prompt would join
+      ctxproxy context 3.2  # What that call was sent
+    """
     with opened() as app:
         context = context_json(app, session_to_read(app, session, ref), ref)
     if as_json:

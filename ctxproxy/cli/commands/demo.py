@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.cli import build, output
+from ctxproxy.cli import output, run
 from ctxproxy.cli.browsing import NoOpen, Port, serve_page
 
 
@@ -14,19 +14,20 @@ def demo_command(
     port: Port = None,
     no_open: NoOpen = False,
 ) -> None:
-    """See it all in a scratch folder, with no key and no network."""
+    """See it all in a scratch folder, with no key and no network.
+
+    Examples:
+      ctxproxy demo       # In the terminal
+      ctxproxy demo --ui  # Then in the web page
+    """
     from ctxproxy.demo.story import Story
 
     if not ui and (port is not None or no_open):
         raise typer.BadParameter("--port and --no-open go with --ui")
     with ExitStack() as stack:
-        story = Story(lambda tone, text: output.say(text, tone), _run, stack)
+        story = Story(lambda tone, text: output.say(text, tone), run, stack)
         story.play()
         if ui:
             output.say("\nThe session is yours to rewind, fork and replay, in the scratch folder:", "title")
             # The agent's proxy is still running, and sends the replays: no key of the user's is needed or used.
             serve_page(story.app, str(story.folder), port, [], no_open=no_open)
-
-
-def _run(words: list[str]) -> None:
-    build(words[0])(words, prog_name="ctxproxy", standalone_mode=False)

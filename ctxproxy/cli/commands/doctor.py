@@ -38,6 +38,10 @@ def doctor_command(
     """Check the set-up, and say how to mend what is wrong.
 
     Each installed agent is tried against a scripted model. That needs no key, and leaves its own settings alone.
+
+    Examples:
+      ctxproxy doctor          # After an install or an upgrade
+      ctxproxy doctor --store  # After a crash or a full disk
     """
     from ctxproxy.demo.doctor import storage
 

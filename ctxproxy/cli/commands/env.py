@@ -13,7 +13,12 @@ from ctxproxy.workspace import find_root
 
 
 def env_command(workspace: Workspace = None, as_json: AsJson = False) -> None:
-    """Print the variables that send an agent here through `serve`."""
+    """Print the variables that send an agent here through `serve`.
+
+    Examples:
+      eval "$(ctxproxy env)"  # Then start the agent in this shell
+      ctxproxy env --json     # For an editor's settings
+    """
     from ctxproxy.launch.tickets import Tickets
     from ctxproxy.proxy.environment import agent_variables, base_url
 

@@ -21,6 +21,10 @@ def evict_command(
     """Swap a step's output for a short stub, and keep all later turns.
 
     The full text is saved to a file that the stub names, and `ctxproxy undo` brings it back.
+
+    Examples:
+      ctxproxy evict 3.2            # A step that `bloat` lists
+      ctxproxy evict 3.2 --dry-run  # What it would free and cost
     """
     with opened() as app:
         chosen = session_to_change(app, session, ref)

@@ -41,6 +41,13 @@ def export_command(
 
     The file holds the current branch as the model saw it, and its snapshots. Ignored files are left out, and secrets
     that ctxproxy recognises are masked.
+
+    Examples:
+      ctxproxy export bug.ctx        # To import elsewhere
+      ctxproxy export bug.ctx --all  # With the turns that were rewound
+      ctxproxy export session.md     # To read
+      # As a comment on a pull request:
+      ctxproxy export --format markdown - | gh pr comment --body-file -
     """
     from ctxproxy.sharing.destination import written
     from ctxproxy.sharing.exporting import write_session

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import completing, output, trying
-from ctxproxy.cli.common import REF_HELP, AsJson, Routes, SessionName, opened, session_to_change, split_at_dashes
+from ctxproxy.cli.common import REF_HELP, AsJson, Routes, SessionName, opened, session_to_change
 from ctxproxy.cli.comparing import Check
+from ctxproxy.cli.parsing import split_at_dashes
 from ctxproxy.cli.side_by_side import print_comparison
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.jsonio import Json
@@ -55,6 +56,13 @@ def fork_command(
 
     Each fork is a new session in a folder of its own, which is a git worktree where there is a repository. The next
     conversation started in that folder continues it.
+
+    Examples:
+      ctxproxy fork -n 3            # Three copies of the present
+      ctxproxy fork 4 --name retry  # One from before turn 4
+      ctxproxy fork --here          # The context alone, for another task
+      # Run the agent in each, and compare:
+      ctxproxy fork --try "Use a queue" --try "Use a lock" --check "pytest -q"
     """
     refs, extra = split_at_dashes(words or [])
     if len(refs) > 1 or ((extra or check) and not tries):

@@ -18,7 +18,12 @@ def frames_command(
     session: SessionName = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the model calls of the current branch, oldest first."""
+    """List the model calls of the current branch, oldest first.
+
+    Examples:
+      ctxproxy frames               # Each step, with its tool calls
+      ctxproxy frames --all --json  # Every call, for a script
+    """
     with opened() as app:
         if everything:
             rows = listings.workspace_frames_json(

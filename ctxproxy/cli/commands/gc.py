@@ -10,7 +10,12 @@ from ctxproxy.text import wording
 
 
 def gc_command(as_json: AsJson = False) -> None:
-    """Apply the retention settings now, and give the space back."""
+    """Apply the retention settings now, and give the space back.
+
+    Examples:
+      ctxproxy gc                       # By the settings
+      CTXPROXY_KEEP_DAYS=7 ctxproxy gc  # Keeping less, for once
+    """
     with opened() as app:
         name_unknown_variables()
         done = retention.collect(app)

@@ -22,6 +22,11 @@ def import_command(
     """Add an exported session here, to read and to fork.
 
     No file in this folder is touched, and a damaged export changes nothing.
+
+    Examples:
+      ctxproxy import bug.ctx  # A session named bug
+      # From another machine:
+      ssh far 'cd app && ctxproxy export -' | ctxproxy import -
     """
     from ctxproxy.sharing.importing import import_session
 

@@ -17,7 +17,13 @@ def log_command(
     session: SessionName = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the turns of the current branch, newest first."""
+    """List the turns of the current branch, newest first.
+
+    Examples:
+      ctxproxy log                   # The current branch
+      ctxproxy log --all             # Every branch, as a tree
+      ctxproxy log --session fork-2  # Another session
+    """
     with opened() as app:
         chosen = session_to_read(app, session)
         branches = Branches(app, chosen) if every_branch else None

@@ -20,6 +20,10 @@ def mark_command(
     """Name the present point, and snapshot the folder.
 
     The name then works as a REF. It needs no session.
+
+    Examples:
+      ctxproxy mark before-refactor    # Now
+      ctxproxy rewind before-refactor  # Later
     """
     with opened() as app:
         chosen = session_to_change(app, session) if app.store.sessions.recent(workspace_here(app), 1) else session

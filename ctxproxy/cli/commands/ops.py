@@ -6,7 +6,11 @@ from ctxproxy.reports import listings
 
 
 def ops_command(session: SessionName = None, as_json: AsJson = False) -> None:
-    """List the session's rewinds and other operations, newest first."""
+    """List the session's rewinds and other operations, newest first.
+
+    Examples:
+      ctxproxy ops  # Then `ctxproxy undo OP` takes one back
+    """
     with opened() as app:
         rows = [listings.operation_json(each) for each in app.store.rules.operations(session_to_read(app, session).id)]
     if as_json:

@@ -35,6 +35,10 @@ def pick_command(
     """Bring a fork's files and conversation back.
 
     They go to the session that it came from, whose agent carries on with them. `ctxproxy undo` takes it back.
+
+    Examples:
+      ctxproxy pick fork-2 --dry-run  # What it would bring
+      ctxproxy pick fork-2            # Bring it back
     """
     with opened() as app:
         fork = named_session(app.store, workspace_here(app), name)

@@ -18,7 +18,7 @@ from ctxproxy.authorship.attribution import changes_of
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import REF_HELP, AsJson, SessionName, opened, session_to_read
 from ctxproxy.cli.picker import read_key
-from ctxproxy.cli.showing import print_frame
+from ctxproxy.cli.steps import print_frame
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.refs import steps_of
@@ -54,7 +54,12 @@ def play_command(
     session: SessionName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Step through a session with the keyboard: prompt, calls, results and diffs. With no terminal, print them all."""
+    """Step through a session with the keyboard: prompt, calls, results and diffs. With no terminal, print them all.
+
+    Examples:
+      ctxproxy play                  # From the start, with the keyboard
+      ctxproxy play 3 --full | less  # From turn 3 on, as text
+    """
     with opened() as app:
         chosen = session_to_read(app, session, ref)
         steps, start = _steps(app, chosen, ref)

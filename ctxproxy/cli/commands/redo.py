@@ -21,5 +21,10 @@ def redo_command(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Apply again what `undo` took back."""
+    """Apply again what `undo` took back.
+
+    Examples:
+      ctxproxy redo                      # What the latest `undo` took back
+      ctxproxy redo op-3fa9c1 --dry-run  # The plan for another
+    """
     _propose_for(plan_redo, op, session, keep, take, markers, yes=yes, dry_run=dry_run, as_json=as_json)

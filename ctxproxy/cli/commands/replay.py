@@ -22,6 +22,11 @@ def replay_command(
     """Send a step's request again, and print the answers.
 
     They are kept as a side branch. No tool runs, and the agent and the files are left alone.
+
+    Examples:
+      ctxproxy replay 2 -n 3                    # Three more answers to turn 2
+      ctxproxy replay 2 --prompt "Use a queue"  # With another prompt
+      ctxproxy replay 3.2 --model claude-sonnet-5-5  # With another model
     """
     from ctxproxy.network import Network
     from ctxproxy.operations.replay_keys import replay

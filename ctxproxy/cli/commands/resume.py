@@ -7,8 +7,9 @@ import typer
 
 from ctxproxy.agents import profile_named, profile_of_command
 from ctxproxy.cli import completing
-from ctxproxy.cli.common import Routes, opened, session_to_read, split_at_dashes
+from ctxproxy.cli.common import Routes, opened, session_to_read
 from ctxproxy.cli.launching import _enter, _only_in_a_fork
+from ctxproxy.cli.parsing import split_at_dashes
 from ctxproxy.cli.proxy_options import Guard, Hosts, NoAuth, network_of
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
@@ -30,7 +31,13 @@ def resume_command(
     guard: Guard = None,
     no_auth: NoAuth = False,
 ) -> None:
-    """Start a session's agent again, where it left off."""
+    """Start a session's agent again, where it left off.
+
+    Examples:
+      ctxproxy resume  # The latest session here
+      # Another, with arguments for its agent:
+      ctxproxy resume spike -- --model opus
+    """
     from ctxproxy.cli.agent_run import AgentRun
 
     names, extra = split_at_dashes(words or [])

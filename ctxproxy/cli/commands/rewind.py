@@ -16,11 +16,11 @@ from ctxproxy.cli.common import (
     current_folder,
     opened,
     session_to_change,
-    split_at_dashes,
     workspace_here,
 )
 from ctxproxy.cli.confirming import propose
 from ctxproxy.cli.file_options import Keep, Markers, Take
+from ctxproxy.cli.parsing import split_at_dashes
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import turns_of
@@ -70,6 +70,14 @@ def rewind_command(
 
     The conversation is cut, and what the dropped steps did to the files is taken back. Other people's changes stay.
     The agent needs no restart, and `ctxproxy undo` takes the rewind back.
+
+    Examples:
+      ctxproxy rewind                           # Choose from a list
+      ctxproxy rewind 3                         # Drop turn 3 and all after it
+      ctxproxy rewind 3+                        # Keep turn 3, and drop the rest
+      ctxproxy rewind 3.2 --note "Needs Redis"  # Leave the model a lesson
+      ctxproxy rewind 3 --keep NOTES.md         # Leave one file as it is now
+      ctxproxy rewind last --only files -- src/  # Restore one folder, and no more
     """
     if ref and only == Half.files and not split_at_dashes([ref, *(paths or ())])[0]:
         paths = [ref, *(paths or ())]

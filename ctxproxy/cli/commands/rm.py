@@ -27,6 +27,10 @@ def rm_command(
     """Delete a session.
 
     The messages and snapshots that only it used go too, and so does a fork's folder.
+
+    Examples:
+      ctxproxy rm fork-2                # Refuses if it holds unsaved work
+      ctxproxy rm fork-2 --force --yes  # Regardless, and unasked
     """
     stream = sys.stderr if as_json else sys.stdout
     with opened() as app:

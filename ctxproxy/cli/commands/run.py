@@ -32,6 +32,12 @@ def run_command(
     """Run an agent through the proxy.
 
     Each call to the model is recorded, with a snapshot of the folder. The exit status is the agent's.
+
+    Examples:
+      ctxproxy run -- claude                # Record Claude Code
+      ctxproxy run --name spike -- codex    # Name the session
+      ctxproxy run --guard 20000 -- claude  # Keep huge outputs out of the context
+      ctxproxy run --host localhost:11434 -- ./agent.py  # Record a local model
     """
     from ctxproxy.cli.agent_run import AgentRun
 

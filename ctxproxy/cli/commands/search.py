@@ -25,7 +25,13 @@ def search_command(
     limit: Annotated[int, typer.Option("-n", min=1, max=100_000, metavar="N", help="The most matches to list.")] = 50,
     as_json: AsJson = False,
 ) -> None:
-    """Find text in the prompts, answers, calls and results of this workspace's sessions, newest first."""
+    """Find text in the prompts, answers, calls and results of this workspace's sessions, newest first.
+
+    Examples:
+      ctxproxy search ECONNREFUSED  # In this workspace
+      # A phrase and a word, everywhere:
+      ctxproxy search --all '"rate limit"' retry
+    """
     with opened() as app:
         scope = None if everywhere else workspace_here(app)
         sessions = [session_to_read(app, session)] if session else app.store.sessions.recent(scope)

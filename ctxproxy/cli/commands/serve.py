@@ -25,6 +25,10 @@ def serve_command(
     """Run a proxy for agents that are started elsewhere.
 
     It listens on loopback until it is stopped. `ctxproxy env` points an agent at it.
+
+    Examples:
+      ctxproxy serve           # Until Ctrl-C
+      ctxproxy serve --port 0  # On a free port, for once
     """
     from ctxproxy.launch.serving import serve
 

@@ -8,14 +8,19 @@ from ctxproxy.cli import output
 from ctxproxy.cli.common import AsJson, opened, workspace_here
 from ctxproxy.lookup.sessions import label
 from ctxproxy.reports import listings
-from ctxproxy.text import columns, wording
+from ctxproxy.text import wording
 
 
 def sessions_command(
     everywhere: Annotated[bool, typer.Option("--all", help="Of every workspace, forks included.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List the sessions of this workspace, newest first."""
+    """List the sessions of this workspace, newest first.
+
+    Examples:
+      ctxproxy sessions        # In this workspace
+      ctxproxy sessions --all  # Everywhere, forks included
+    """
     with opened() as app:
         found = app.store.sessions.recent(None if everywhere else workspace_here(app))
         rows = [listings.session_json(app, session) for session in found]
@@ -27,6 +32,7 @@ def sessions_command(
             f"No sessions{'' if everywhere else ' in this folder'} yet. Start one with `ctxproxy run -- claude`."
         )
     else:
+        room = max(output.width() - 56, 16) if output.stdout().isatty() or output.in_chat() else 100
         output.table(
             ["ID", "AGENT", "TURNS", "CONTEXT", "STATE", "ACTIVE", "FOLDER" if everywhere else "MODEL"],
             [
@@ -37,13 +43,12 @@ def sessions_command(
                     wording.tokens(row["context_tokens"]),
                     row["state"],
                     output.ago(row["updated"]),
-                    output.from_home(row["dir"]) if everywhere else row["model"] or "",
+                    wording.path_end(output.from_home(row["dir"]), room) if everywhere else row["model"] or "",
                 ]
                 for row in rows
             ],
             right=(2, 3),
             flexible=6,
-            cut=columns.cut_in_front if everywhere else columns.cut,
         )
         if elsewhere := [label(each) for each in forks if each.fork == "folder"]:
             output.say(f"Forks in folders of their own: {wording.listed(elsewhere)}. --all lists them.", "quiet")

@@ -17,6 +17,10 @@ def shell_init_command(
     """Print shell lines that record every agent you start.
 
     They put `ctxproxy run --` before the agents' own commands. `command claude` then runs one unrecorded.
+
+    Examples:
+      eval "$(ctxproxy shell-init)"      # In ~/.bashrc or ~/.zshrc
+      ctxproxy shell-init fish | source  # In config.fish
     """
     is_fish = Path(shell or os.environ.get("SHELL", "")).name == "fish"
     for name in sorted(AGENTS):

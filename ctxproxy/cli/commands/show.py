@@ -7,7 +7,7 @@ import typer
 
 from ctxproxy.cli import output
 from ctxproxy.cli.common import AsJson, Ref, SessionName, opened, session_to_read
-from ctxproxy.cli.showing import print_frame
+from ctxproxy.cli.steps import print_frame
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node
 from ctxproxy.lookup.exchanges import parts_of
@@ -27,7 +27,13 @@ def show_command(
     session: SessionName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show a turn or step: its prompt, answer, calls and results."""
+    """Show a turn or step: its prompt, answer, calls and results.
+
+    Examples:
+      ctxproxy show 3           # Every step of turn 3
+      ctxproxy show 3.2 --full  # One step, with all its output
+      ctxproxy show 3.2 --request | jq .messages  # What the model was sent
+    """
     if request + sent + response > 1:
         raise typer.BadParameter("give one of --request, --sent and --response")
     with opened() as app:

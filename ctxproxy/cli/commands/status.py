@@ -31,6 +31,10 @@ def status_command(
     """Print one line for a status bar.
 
     As Claude Code's status line, it reads the session from standard input.
+
+    Examples:
+      ctxproxy status               # For this folder
+      ctxproxy status --dir ~/shop  # For another
     """
     asked = _json_on_input()
     conversation, cwd = asked.get("session_id"), asked.get("cwd") or _inner(asked, "workspace").get("current_dir")

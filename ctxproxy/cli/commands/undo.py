@@ -24,5 +24,9 @@ def undo_command(
     """Take back the latest rewind, pick or evict.
 
     The files and the conversation both go back. To take back the agent's last turn, use `ctxproxy rewind last`.
+
+    Examples:
+      ctxproxy undo            # The latest operation
+      ctxproxy undo op-3fa9c1  # One that a new turn has followed
     """
     _propose_for(plan_undo, op, session, keep, take, markers, yes=yes, dry_run=dry_run, as_json=as_json)

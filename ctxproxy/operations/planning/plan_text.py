@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from rich.cells import cell_len
+
 from ctxproxy.history.model import Node
 from ctxproxy.operations.request import Line
-from ctxproxy.text import columns, wording
+from ctxproxy.text import wording
 from ctxproxy.workspace import FileSummary
 
 if TYPE_CHECKING:
@@ -56,7 +58,7 @@ def outcome_lines(plan: "ViewPlan", command: str = "ctxproxy") -> list[str]:
 
 
 def file_lines(files: Sequence[FileSummary], merged: Sequence[str] = (), kind: str = "rewind") -> Iterator[Line]:
-    width = min(max((columns.width_of(each.path) for each in files), default=0), 50)
+    width = min(max((cell_len(each.path) for each in files), default=0), 50)
     for each in files:
         counts = "binary" if each.added is None else f"+{each.added} -{each.removed}"
         verb = (
@@ -66,7 +68,8 @@ def file_lines(files: Sequence[FileSummary], merged: Sequence[str] = (), kind: s
             if kind == "pick" and each.status == "added"
             else _VERBS[each.status]
         )
-        yield each.status, f"  {verb:<8}{columns.padded(each.path.replace(chr(10), '␊'), width)}  {counts}"
+        path = each.path.replace("\n", "␊")
+        yield each.status, f"  {verb:<8}{path}{' ' * (width - cell_len(path))}  {counts}"
 
 
 def _turn_lines(steps: Sequence[Node]) -> list[Line]:
@@ -74,7 +77,7 @@ def _turn_lines(steps: Sequence[Node]) -> list[Line]:
     for turn, grouped in groupby(steps, key=lambda step: step.turn):
         first, *rest = grouped
         if first.starts_turn:
-            lines.append(("plain", f"  turn {turn}  {columns.cut(wording.one_line(first.text or '', 64), 64)}"))
+            lines.append(("plain", f"  turn {turn}  {wording.cut(wording.one_line(first.text or '', 64), 64)}"))
         else:
             lines.append(("plain", f"  steps {first.ref} to {rest[-1].ref}" if rest else f"  step {first.ref}"))
     if len(lines) > _MOST_TURNS:

@@ -1,7 +1,5 @@
 """show and diff."""
 
-import sys
-
 from ctxproxy.cli import output
 from ctxproxy.history.model import Node
 from ctxproxy.lookup.exchanges import Part, parts_of
@@ -12,17 +10,6 @@ from ctxproxy.text import wording
 from ctxproxy.workspace import FileSummary
 
 _LINES_SHOWN = {"result": 8, "thinking": 4, "call": 8}
-
-_DIFF_TONES = {"+": "added", "-": "deleted", "@": "ref", "d": "title"}
-
-
-def print_patch(patch: str) -> None:
-    if not sys.stdout.isatty():
-        sys.stdout.flush()
-        sys.stdout.buffer.write(patch.encode(errors="surrogateescape"))
-        return
-    for line in patch.removesuffix("\n").split("\n"):
-        print(output.styled("title" if line.startswith(("+++ ", "--- ")) else _DIFF_TONES.get(line[:1], "plain"), line))
 
 
 def print_frame(app: App, node: Node, *, on_branch: bool = True, full: bool = False) -> None:
