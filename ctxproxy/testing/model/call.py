@@ -30,6 +30,9 @@ class Call:
     input_tokens: int = 0
     """The whole prompt, cached or not."""
     cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cache_write_1h_tokens: int = 0
+    """The part of `cache_write_tokens` that is kept for an hour."""
     dropped_thinking: int = 0
     """Thinking blocks whose signature did not fit their prefix, where that is no reason to refuse the call."""
     disconnected: bool = False

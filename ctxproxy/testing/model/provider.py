@@ -33,10 +33,10 @@ class Provider:
         self.script = Script()
         self.calls: list[Call] = []
         self._api_key = api_key
-        self._memory = Memory()
+        self.memory = Memory()
 
     def handle(self, api: type[Exchange], request: Request) -> Outcome:
-        exchange = api(request, self._memory)
+        exchange = api(request, self.memory)
         call = Call(api.api, request.path, request.headers, request.raw, websocket=request.socket is not None)
         try:
             outcome = self._answer(exchange, call)
@@ -48,7 +48,9 @@ class Provider:
             # A missing field or one of the wrong type, which the real APIs catch with a schema.
             outcome = _refusal(exchange, call, Rejected(f"Malformed request: {error!r}"))
         call.status = outcome.reply.status
-        call.input_tokens, call.cache_read_tokens = outcome.reply.usage.total, outcome.reply.usage.read
+        usage = outcome.reply.usage
+        call.input_tokens, call.cache_read_tokens = usage.total, usage.read
+        call.cache_write_tokens, call.cache_write_1h_tokens = usage.written, usage.written_1h
         self.calls.append(call)
         return outcome
 

@@ -60,6 +60,10 @@ class ScriptedModel:
         """Scripts the answers of any turn whose prompt contains this text. With none, only makes the prompt known."""
         self._provider.script.add(prompt, steps)
 
+    def skip(self, seconds: float) -> None:
+        """Moves the prompt cache's clock on, as if nobody had called for that long."""
+        self._provider.memory.cache.skipped += seconds
+
     def refuse_websockets(self) -> None:
         """Answers every later upgrade with a 426, on which Codex falls back to HTTP."""
         self._app.takes_websockets = False

@@ -2,8 +2,9 @@
 
 import hashlib
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from ctxproxy import jsonio
@@ -18,6 +19,8 @@ def count_tokens(value: Any) -> int:
 
 
 def _characters(value: Any) -> int:
+    if isinstance(value, str):
+        return len(value)
     if isinstance(value, list):
         return sum(map(_characters, value))
     if not isinstance(value, dict):
@@ -57,27 +60,39 @@ class Usage:
 
 class PromptCache:
     def __init__(self) -> None:
+        self.skipped = 0.0
+        """Seconds by which its clock is ahead of the real one."""
         self._entries: dict[str, tuple[float, float]] = {}
+        """By the prefix's digest: when it was last used, and how long it lives after that."""
 
     def write(self, prefix: Prefix, lifetime: float) -> None:
-        self._entries[prefix.digest] = time.monotonic(), lifetime
+        self._entries[prefix.digest] = time.monotonic() + self.skipped, lifetime
+
+    def holds(self, prefix: Prefix) -> bool:
+        used, lifetime = self._entries.get(prefix.digest, (0, 0))
+        return time.monotonic() + self.skipped - used < lifetime
+
+    def knows(self, prefix: Prefix) -> bool:
+        """Whether it was ever written."""
+        return prefix.digest in self._entries
 
     def read(self, candidates: Iterable[Prefix]) -> int:
         """The size of the longest one that is cached. A hit renews it."""
-        for prefix in sorted(candidates, key=lambda prefix: -prefix.tokens):
-            written, lifetime = self._entries.get(prefix.digest, (0, 0))
-            if time.monotonic() - written < lifetime:
-                self.write(prefix, lifetime)
-                return prefix.tokens
-        return 0
+        hit = max(filter(self.holds, candidates), key=lambda prefix: prefix.tokens, default=None)
+        if hit is None:
+            return 0
+        self.write(hit, self._entries[hit.digest][1])
+        return hit.tokens
 
-    def automatic(self, scope: Any, parts: Iterable[Any], minimum: int, step: int = 1) -> Usage:
-        """The cache of OpenAI and Google: every prefix is kept, with no markers."""
-        prefixes = [Prefix(digest(scope))]
-        for part in parts:
-            prefixes.append(prefixes[-1].plus(part))
+    def automatic(self, prefixes: Sequence[Prefix], minimum: int, lifetime: float, step: int = 1) -> Usage:
+        """The cache of Google and of OpenAI's older models: every prefix is kept, with no markers."""
         long_enough = [prefix for prefix in prefixes if prefix.tokens >= minimum]
         read = self.read(long_enough)
         for prefix in long_enough:
-            self.write(prefix, 1800)
+            self.write(prefix, lifetime)
         return Usage(prefixes[-1].tokens, read - read % step)
+
+
+def prefixes_of(scope: Any, parts: Iterable[Any]) -> list[Prefix]:
+    """One for each part, which ends with it. Requests share a cache only within one `scope`."""
+    return list(accumulate(parts, Prefix.plus, initial=Prefix(digest(scope))))[1:]

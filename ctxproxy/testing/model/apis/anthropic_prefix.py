@@ -1,5 +1,6 @@
 """The two things that depend on all that comes before: thinking signatures and the prompt cache."""
 
+import re
 from dataclasses import dataclass
 
 from ctxproxy.jsonio import Json
@@ -7,7 +8,7 @@ from ctxproxy.testing.model.apis.anthropic_rules import THINKING, blocks, is_old
 from ctxproxy.testing.model.apis.base import Rejected, plain_text
 from ctxproxy.testing.model.tokens import Prefix, PromptCache, Usage, digest
 
-_MINIMUM_CACHED = 1024
+_LARGER_MINIMUM = re.compile(r"claude-(opus-4-[567]|haiku-4-5)")
 _LOOKBACK = 20
 _UNBOUND = digest("unbound")
 _SUMMARY_OPENING = "This session is being continued from a previous conversation"
@@ -83,7 +84,8 @@ class Signer:
             may_drop = drop_mismatches or index == carried_over
             for position, block in enumerate(blocks(message["content"])):
                 if block["type"] not in THINKING:
-                    self._prefix = digest(self._prefix, message["role"], _meaning(block))
+                    if self._binds:
+                        self._prefix = digest(self._prefix, message["role"], _meaning(block))
                 elif not self._accept(block, f"messages.{index}.content.{position}", may_drop):
                     continue
                 kept.append(block)
@@ -130,7 +132,8 @@ def cached_usage(cache: PromptCache | None, prompt: Prompt, body: Json, model: s
         holders += [body] if index == len(parts) - 1 else []
         markers += [(len(positions), prefix, part["cache_control"]) for part in holders if part.get("cache_control")]
 
-    markers = [marker for marker in markers if marker[1].tokens >= _MINIMUM_CACHED]
+    minimum = 4096 if _LARGER_MINIMUM.search(model) else 1024
+    markers = [marker for marker in markers if marker[1].tokens >= minimum]
     if cache is None or not markers:
         return Usage(prefix.tokens)
     read = cache.read(

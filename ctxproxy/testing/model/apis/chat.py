@@ -50,7 +50,8 @@ class ChatExchange(Exchange):
     def reply(self, answer: Answer) -> Reply:
         body = self.request.body
         parts = [body.get("tools"), *map(_meaning, body["messages"])]
-        usage = openai_common.cached_usage(self.memory.cache, self._model, body, parts).reported_as(answer.input_tokens)
+        usage = openai_common.cached_usage(self.memory.cache, self._model, body, parts, body["messages"])
+        usage = usage.reported_as(answer.input_tokens)
         message = self._message(answer)
         figures = self._figures(usage, message)
         reason = "tool_calls" if answer.calls else "stop"
@@ -89,7 +90,7 @@ class ChatExchange(Exchange):
             "prompt_tokens": usage.total,
             "completion_tokens": output,
             "total_tokens": usage.total + output,
-            "prompt_tokens_details": {"cached_tokens": usage.read},
+            "prompt_tokens_details": {"cached_tokens": usage.read, "cache_write_tokens": usage.written},
             "completion_tokens_details": {"reasoning_tokens": count_tokens(message.get("reasoning_content"))},
         }
         if is_deepseek(self._model):

@@ -20,7 +20,10 @@ from ctxproxy.testing.model.apis.base import (
 from ctxproxy.testing.model.apis.gemini_rules import check_contents, check_signatures, signs_thoughts
 from ctxproxy.testing.model.apis.seals import seal
 from ctxproxy.testing.model.conversation import Answer, Conversation, Entry, Tool
-from ctxproxy.testing.model.tokens import Usage, count_tokens
+from ctxproxy.testing.model.tokens import Usage, count_tokens, prefixes_of
+
+_CACHE_LIFE = 1800
+"""Seconds. Google documents none for its implicit cache."""
 
 _STATUSES = {
     401: "UNAUTHENTICATED",
@@ -87,7 +90,8 @@ class GeminiExchange(Exchange):
             usage = Usage(sum(map(count_tokens, prompt)))
             return Reply.whole({"totalTokens": usage.total}, usage)
         minimum = 4096 if signs_thoughts(self._model) else 2048
-        usage = self.memory.cache.automatic(self._model, prompt, minimum).reported_as(answer.input_tokens)
+        usage = self.memory.cache.automatic(prefixes_of(self._model, prompt), minimum, _CACHE_LIFE)
+        usage = usage.reported_as(answer.input_tokens)
         head = {"modelVersion": self._model, "responseId": new_id("")}
         figures = _figures(usage, answer)
         if self._method == "generateContent":

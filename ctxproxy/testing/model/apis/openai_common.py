@@ -1,16 +1,19 @@
 """What OpenAI's two APIs share: the error body and the cache."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ctxproxy.jsonio import Json
 from ctxproxy.testing.model.apis.base import Rejected
-from ctxproxy.testing.model.tokens import PromptCache, Usage
+from ctxproxy.testing.model.tokens import PromptCache, Usage, prefixes_of
 
 MAX_BYTES = 512 * 2**20
 _MINIMUM_CACHED = 1024
-_FIRST_EXACT_CACHE = (5, 6)
+_FIRST_WITH_BREAKPOINTS = (5, 6)
+_MOST_WRITES = 4
+_MATCHED_BREAKPOINTS = 80
+_IN_MEMORY_LIFE, _BREAKPOINT_LIFE, _EXTENDED_LIFE = 600, 1800, 24 * 3600
 _ERROR_CODES = {401: "invalid_api_key", 429: "rate_limit_exceeded"}
 
 
@@ -20,13 +23,30 @@ def error_body(error: Rejected) -> Json:
     return {"error": {"message": error.message, "type": kind, "param": None, "code": code}}
 
 
-def cached_usage(cache: PromptCache, model: str, body: Json, parts: Iterable[Any]) -> Usage:
+def cached_usage(cache: PromptCache, model: str, body: Json, parts: Iterable[Any], items: Sequence[Json]) -> Usage:
+    """`parts` is the whole prompt as the cache sees it, and ends with one part for each of `items`."""
+    prefixes = prefixes_of((model, body.get("prompt_cache_key")), parts)
     version = re.search(r"gpt-(\d+)(?:\.(\d+))?", model)
-    exact = bool(version and (int(version[1]), int(version[2] or 0)) >= _FIRST_EXACT_CACHE)
-    usage = cache.automatic((model, body.get("prompt_cache_key")), parts, _MINIMUM_CACHED, 1 if exact else 128)
-    if exact and usage.total >= _MINIMUM_CACHED:
-        return Usage(usage.total, usage.read, usage.total - usage.read)
-    return usage
+    if not version or (int(version[1]), int(version[2] or 0)) < _FIRST_WITH_BREAKPOINTS:
+        lifetime = _IN_MEMORY_LIFE if body.get("prompt_cache_retention") == "in_memory" else _EXTENDED_LIFE
+        return cache.automatic(prefixes, _MINIMUM_CACHED, lifetime, step=128)
+
+    ends = prefixes[len(prefixes) - len(items) :]
+    marked = [end for end, item in zip(ends, items, strict=True) if _has_breakpoint(item)]
+    if (body.get("prompt_cache_options") or {}).get("mode") != "explicit":
+        marked.append(prefixes[-1])
+    marked = [prefix for prefix in marked[-_MOST_WRITES:] if prefix.tokens >= _MINIMUM_CACHED]
+    if not marked:
+        return Usage(prefixes[-1].tokens)
+    read = cache.read([prefix for prefix in prefixes if cache.knows(prefix)][-_MATCHED_BREAKPOINTS:])
+    for prefix in marked:
+        cache.write(prefix, _BREAKPOINT_LIFE)
+    return Usage(prefixes[-1].tokens, read, max(marked[-1].tokens - read, 0))
+
+
+def _has_breakpoint(item: Json) -> bool:
+    parts = item.get("content") or item.get("output")
+    return isinstance(parts, list) and any("prompt_cache_breakpoint" in part for part in parts)
 
 
 def content_parts(content: Any) -> list[Any]:

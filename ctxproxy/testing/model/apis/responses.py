@@ -76,7 +76,8 @@ class ResponsesExchange(Exchange):
         body = self.request.body
         parts = [body.get("tools"), body.get("instructions"), *map(responses_items.meaning, self._items)]
         counting = self._endpoint == "input_tokens"
-        usage = openai_common.cached_usage(PromptCache() if counting else self.memory.cache, body["model"], body, parts)
+        cache = PromptCache() if counting else self.memory.cache
+        usage = openai_common.cached_usage(cache, body["model"], body, parts, self._items)
         if counting:
             return Reply.whole({"object": "response.input_tokens", "input_tokens": usage.total}, usage)
         usage = usage.reported_as(answer.input_tokens)
