@@ -38,6 +38,50 @@ def unmarked_message(message: Json) -> Json:
     return {**message, "content": [_unmarked(part) for part in parts]} if any(map(_markers, parts)) else message
 
 
+def in_head(body: Json) -> list[Json]:
+    """The markers on the tools and the system prompt."""
+    return [marker for part in (*dicts(body.get("tools")), *dicts(body.get("system"))) for marker in _markers(part)]
+
+
+def in_messages(body: Json) -> list[Json]:
+    """The request's own marker included, which stands for one on the last block."""
+    parts = (part for message in dicts(body.get("messages")) for part in as_list(message.get("content")))
+    return [marker for part in (*parts, {_KEY: body.get(_KEY)}) for marker in _markers(part)]
+
+
+def on_results(body: Json, call_ids: list[str]) -> Json:
+    """Marks the results of these calls too. The last marker of the messages and that of the head never give way."""
+    head = {key: list(body[key]) for key in ("tools", "system") if isinstance(body.get(key), list)}
+    messages = [
+        {**message, "content": list(message["content"])} if isinstance(message.get("content"), list) else message
+        for message in dicts(body.get("messages"))
+    ]
+    automatic = [{_KEY: body[_KEY]}] if body.get(_KEY) else []
+    lists = [*(as_list(message.get("content")) for message in messages), automatic]
+    places = [(parts, at) for parts in lists for at in range(len(parts))]
+    wanted = [as_dict(parts[at]).get("tool_use_id") in call_ids for parts, at in places]
+    marked = [place for place, is_wanted in zip(places, wanted, strict=True) if not is_wanted and _at(place)]
+    in_front = [(parts, at) for parts in head.values() for at in range(len(parts)) if _markers(parts[at])]
+    if not marked or not any(wanted):
+        return body
+    for parts, at in [*marked[:-1], *in_front[:-1]]:
+        if sum(wanted) + sum(len(_at(place)) for place in (*in_front, *marked)) > _LIMIT:
+            parts[at] = _unmarked(parts[at])
+    if sum(wanted) + sum(len(_at(place)) for place in (*in_front, *marked)) > _LIMIT:
+        return body
+    following: list[Json] = []
+    for (parts, at), is_wanted in zip(reversed(places), reversed(wanted), strict=True):
+        # A copy of the next marker cannot break the order of lifetimes.
+        if is_wanted and following and not _markers(parts[at]):
+            parts[at] = {**parts[at], _KEY: without(following[0], "scope")}
+        following = _markers(parts[at]) or following
+    return {**body, **head, "messages": messages}
+
+
+def _at(place: tuple[list[Any], int]) -> list[Json]:
+    return _markers(place[0][place[1]])
+
+
 def place(drafts: list[Draft], body: Json, live: Live) -> None:
     """Settles the markers of `drafts`, in place."""
     slots = [_Slot(draft, index) for draft in drafts for index in range(len(draft.blocks))]
@@ -46,7 +90,7 @@ def place(drafts: list[Draft], body: Json, live: Live) -> None:
             slot.set(None)
     _move_cut_markers(slots, live)
 
-    head = [marker for part in (*dicts(body.get("tools")), *dicts(body.get("system"))) for marker in _markers(part)]
+    head = in_head(body)
     automatic = [body[_KEY]] if isinstance(body.get(_KEY), dict) else []
     marked = [slot for slot in slots if slot.markers]
     free = _LIMIT - len(head) - len(automatic) - sum(len(slot.markers) for slot in marked)
@@ -56,12 +100,12 @@ def place(drafts: list[Draft], body: Json, live: Live) -> None:
     if free > 0:
         _mark_last_stored(slots, live, head, automatic)
 
-    short_seen = not all(map(_is_long, head))
+    short_seen = not all(map(is_long, head))
     for slot in slots:
         for marker in slot.markers:
-            if short_seen and _is_long(marker):
+            if short_seen and is_long(marker):
                 slot.set(without(marker, "ttl"))
-            short_seen = short_seen or not _is_long(marker)
+            short_seen = short_seen or not is_long(marker)
 
 
 def _move_cut_markers(slots: list[_Slot], live: Live) -> None:
@@ -107,5 +151,5 @@ def _unmarked(part: Any) -> Any:
     return {**without(part, _KEY), **nested}
 
 
-def _is_long(marker: Json) -> bool:
+def is_long(marker: Json) -> bool:
     return marker.get("ttl") == "1h"

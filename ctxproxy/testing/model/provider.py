@@ -102,7 +102,7 @@ def _spoken(say: Say, conversation: Conversation) -> Answer:
     if not calls and "complete_task" in conversation.tools:
         # The only way for a subagent of Gemini CLI to finish.
         calls = [ToolCall("complete_task", {"result": {"response": text}})]
-    thinking = "Thinking it over." if say.thinking else ""
+    thinking = "Thinking it over." if say.thinking is True else say.thinking or ""
     return Answer(text, calls, thinking, say.input_tokens, completes=not say.cut, may_break_off=say.faulty)
 
 

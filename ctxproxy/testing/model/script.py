@@ -31,7 +31,8 @@ class Say:
 
     text: str = ""
     calls: Sequence[Intent] = ()
-    thinking: bool = True
+    thinking: bool | str = True
+    """Its text, or whether to think a few fixed words."""
     status: int | None = None
     """Fail with this HTTP status."""
     times: int | None = None
