@@ -3,14 +3,12 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from ctxproxy.cli import chat_context, completing, output
-from ctxproxy.config import load_settings
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.lookup.sessions import choose_session, current_workspace, label
@@ -47,16 +45,25 @@ Ref = Annotated[str, typer.Argument(metavar="REF", help=REF_HELP, autocompletion
 
 
 @contextmanager
-def open_project(**flags: Any) -> Iterator[Project]:
-    """The workspace of the current folder. `flags` override the settings of the same name, unless None."""
+def open_project(folder: Path | None = None, *, recover: bool = True) -> Iterator[Project]:
+    """The workspace of `folder` or of the current one, after finishing any restore that a crash interrupted."""
     if chat := chat_context.current.get():
         yield chat.project
         return
-    settings = replace(load_settings(), **{name: value for name, value in flags.items() if value is not None})
-    with closing(Project.open(current_folder(), settings)) as project:
-        for outcome in project.recover():
+    with closing(Project.open(folder or current_folder())) as project:
+        for outcome in project.recover() if recover else ():
             output.write(harmless(f"ctxproxy: {outcome}"), output.stderr())
         yield project
+
+
+def typed_path(path: Path) -> Path:
+    """In chat it starts at the workspace and must stay inside, since the proxy's token gives no right to more."""
+    if not output.in_chat():
+        return path
+    resolved = (current_folder() / path).resolve()
+    if not resolved.is_relative_to(current_folder()):
+        output.need_terminal(f"A path outside the workspace, such as {path},")
+    return resolved
 
 
 def session_for_change(project: Project, name: str | None, ref: str | None = None) -> Session:
@@ -82,9 +89,9 @@ def ask_which(project: Project, sessions: list[Session]) -> Session:
 
 
 @contextmanager
-def opened(**flags: Any) -> Iterator[App]:
+def opened() -> Iterator[App]:
     """For the commands that are not on `open_project` yet."""
-    with open_project(**flags) as project:
+    with open_project() as project:
         yield project._app
 
 

@@ -17,7 +17,7 @@ _GUARD_VALUE = re.compile(r"\d[\d,._]*([km]b?)?|on|off", re.IGNORECASE)
 _words_after_dashes = ContextVar("words_after_dashes", default=0)
 
 # Typer's help would show Python's types, as in `--yes <bool>`, and has no setting against it.
-TyperOption.display_type = TyperArgument.display_type = lambda self, ctx: None  # type: ignore[method-assign]
+TyperOption.display_type = TyperArgument.display_type = lambda self, ctx: ""  # type: ignore[method-assign]
 
 
 def build(wanted: str | None = None, *, rich_help: bool = True) -> typer.Typer:

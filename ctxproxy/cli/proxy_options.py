@@ -1,16 +1,15 @@
 """The options of the commands that start a proxy."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ctxproxy.cli import output
-from ctxproxy.config import READERS, unknown_variables
+from ctxproxy.config import READERS, Settings, unknown_variables
 from ctxproxy.config.values import Refused
-from ctxproxy.network import Network
-from ctxproxy.state.app import App
 
 
 def _guard_size(written: str) -> int:
@@ -44,11 +43,23 @@ Guard = Annotated[
 ]
 
 
-def network_of(app: App, route: list[str] | None, host: list[str] | None) -> Network:
+def proxy_settings(settings: Settings, route: list[str] | None, host: list[str] | None, guard: int | None) -> Settings:
+    """The settings, with what these options add to them."""
     name_unknown_variables()
-    return Network([*app.settings.route, *(route or ())], [*app.settings.host, *(host or ())])
+    return replace(
+        settings,
+        route=(*settings.route, *(route or ())),
+        host=(*settings.host, *(host or ())),
+        guard=settings.guard if guard is None else guard,
+    )
+
+
+def tell(message: str, tone: str = "warning") -> None:
+    output.say(f"ctxproxy: {message}", tone, stream=sys.stderr, hang=2)
 
 
 def name_unknown_variables() -> None:
     for variable in unknown_variables():
-        output.say(f"! {variable} is no setting of ctxproxy, and has no effect.", "warning", stream=sys.stderr, hang=2)
+        output.say(
+            f"! {variable} is no setting of ctxproxy, and has no effect.", "warning", stream=output.stderr(), hang=2
+        )

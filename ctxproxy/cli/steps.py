@@ -1,22 +1,19 @@
-"""show and diff."""
+"""Printing one step, for `show` and `play`."""
 
 from ctxproxy.cli import output
-from ctxproxy.history.model import Node
-from ctxproxy.lookup.exchanges import Part, parts_of
-from ctxproxy.operations.planning.plan_text import file_lines
-from ctxproxy.reports import listings
-from ctxproxy.state.app import App
+from ctxproxy.project import Project
+from ctxproxy.project.steps import PartInfo, Step
 from ctxproxy.text import wording
-from ctxproxy.workspace import FileSummary
 
 _LINES_SHOWN = {"result": 8, "thinking": 4, "call": 8}
 
 
-def print_frame(app: App, node: Node, *, on_branch: bool = True, full: bool = False) -> None:
+def print_step(project: Project, step: Step, *, full: bool) -> None:
+    node, on_branch = step
     if node.kind == "unseen":
-        output.say(f"Turn {node.turn} happened before ctxproxy saw this conversation. Its prompt:\n{node.text}")
+        output.quote(f"Turn {node.turn} happened before ctxproxy saw this conversation. Its prompt:\n{node.text}")
         return
-    frame = listings.frame_json(app, node, app.store.frames.get(node.id), on_branch)
+    frame = project.step_info(step)
     name = f"Step {node.ref}{'' if on_branch else ' (dropped)'}" if node.kind == "main" else f"{node.kind} call"
     output.say(f"{name.capitalize()}  {node.id}  {frame['model'] or ''}", "title")
     figures = (
@@ -33,7 +30,7 @@ def print_frame(app: App, node: Node, *, on_branch: bool = True, full: bool = Fa
         ),
         "quiet",
     )
-    for part in parts_of(app.store, node):
+    for part in frame["parts"]:
         _print_part(part, full)
     if frame["error"]:
         output.say(f"\nFailed ({frame['status'] or 'no answer'}): {frame['error']}", "warning")
@@ -43,16 +40,19 @@ def print_frame(app: App, node: Node, *, on_branch: bool = True, full: bool = Fa
         output.say(f"\nIt has no snapshot: {frame['no_snapshot']}", "warning")
     if frame["files"]:
         output.say("\nFiles", "heading")
-        for tone, line in file_lines([FileSummary(**each) for each in frame["files"]], kind="pick"):
-            output.say(line, tone)
-    print()
+        for file in frame["files"]:
+            lines = "" if file["added"] is None else f"  {wording.lines_changed([file])}"
+            output.quote(f"  {file['status']:<9}{wording.one_line(file['path'], 400)}{lines}", file["status"])
+    output.write()
 
 
-def _print_part(part: Part, full: bool) -> None:
-    output.say(f"\n{part.title}", "heading")
-    lines = part.text.rstrip().split("\n")
-    shown = lines if full else lines[: _LINES_SHOWN.get(part.kind, 200)]
+def _print_part(part: PartInfo, full: bool) -> None:
+    output.say(f"\n{part['title']}", "heading")
+    lines = part["text"].rstrip().split("\n")
+    shown = lines if full else lines[: _LINES_SHOWN.get(part["kind"], 200)]
     for line in shown:
-        output.say(f"  {line if full else line[:1000]}", "quiet" if part.kind in ("thinking", "result") else "plain")
+        output.quote(
+            f"  {line if full else line[:1000]}", "quiet" if part["kind"] in ("thinking", "result") else "plain"
+        )
     if len(shown) < len(lines):
         output.say(f"  … {len(lines) - len(shown)} more lines (--full)", "quiet")

@@ -13,6 +13,9 @@ _MEANINGS = {"●": "current branch", "○": "other branch", "◇": "replay", "�
 
 def draw(turns: list[BranchTurn], unstarted: list[UnstartedFork]) -> None:
     """Oldest first. The current branch runs down the left, and others hang off it."""
+    if not turns:
+        output.say("This session has no turns.")
+        return
     children: dict[str | None, list[BranchTurn]] = defaultdict(list)
     for turn in reversed(turns):
         children[turn["parent"]].append(turn)
@@ -23,7 +26,7 @@ def draw(turns: list[BranchTurn], unstarted: list[UnstartedFork]) -> None:
         for fork in forks:
             corner = "└─" if fork is forks[-1] and not children[frame] else "├─"
             where = f"  (after step {fork.after})" if fork.after else ""
-            print(
+            output.write(
                 output.styled("quiet", f"{indent}{corner}◌ ")
                 + output.styled("plain", fork.name)
                 + output.styled("quiet", where)
@@ -34,7 +37,7 @@ def draw(turns: list[BranchTurn], unstarted: list[UnstartedFork]) -> None:
     waiting = hang_from(None, "")
     while waiting:
         turn, lead, indent = waiting.pop()
-        print(_line(turn, lead, room))
+        output.write(_line(turn, lead, room))
         waiting += hang_from(turn["frame"], indent)
     drawn = {*map(_symbol, turns), *("◌" for _ in unstarted)}
     output.say(

@@ -2,7 +2,9 @@
 
 import signal
 from collections.abc import Callable
+from contextlib import closing
 
+from ctxproxy.config import Settings
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.launch.tickets import Server, Tickets
 from ctxproxy.network import Network
@@ -15,8 +17,23 @@ DEFAULT_PORT = 7878
 _STOP = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 
 
-def serve(app: App, network: Network, port: int | None, open_to: str | None, on_ready: Callable[[int], None]) -> None:
+def serve(
+    settings: Settings,
+    port: int | None,
+    open_to: str | None,
+    on_ready: Callable[[int], None],
+    warn: Callable[[str], None],
+) -> None:
     """Until a signal stops it. `open_to` is the workspace of connections with no token, if those are let in."""
+    network = Network(settings.route, settings.host)
+    if warning := network.unusable_proxy():
+        warn(warning)
+    with closing(App(settings)) as app:
+        app.listeners.append(lambda alert: warn(alert.message))
+        _serve(app, network, port, open_to, on_ready)
+
+
+def _serve(app: App, network: Network, port: int | None, open_to: str | None, on_ready: Callable[[int], None]) -> None:
     tickets = Tickets(app.settings.home)
     earlier = tickets.server()
     if port is None and earlier and app.presence.is_held(earlier.proxy):

@@ -15,6 +15,7 @@ from ctxproxy.project.alerting import Alerting
 from ctxproxy.project.keeping import Keeping
 from ctxproxy.project.page import Page
 from ctxproxy.project.reading import Reading
+from ctxproxy.project.steps import Steps
 from ctxproxy.store import Alert
 
 __all__ = [
@@ -44,5 +45,5 @@ __all__ = [
 ]
 
 
-class Project(Reading, Acting, Keeping, Page, Alerting):
+class Project(Reading, Steps, Acting, Keeping, Page, Alerting):
     """One workspace."""

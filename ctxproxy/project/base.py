@@ -11,11 +11,16 @@ from ctxproxy.operations.mark import session_for_mark
 from ctxproxy.operations.request import session_to_change
 from ctxproxy.state.app import App
 
+Ref = str | int
+"""As on the command line. A number is a turn."""
+SessionName = Session | str | None
+"""A session, or its id, the start of that, or its name. None is the latest in the workspace."""
+
 
 class Part:
     def __init__(self, app: App, workspace: str | Path) -> None:
         """On the state of a running proxy. A string is the workspace itself, and a `Path` is any folder in it."""
-        self._app = app
+        self._state = app
         self._where = workspace
         self.settings = app.settings
 
@@ -25,15 +30,27 @@ class Part:
         return cls(App(settings or load_settings()), folder)
 
     def close(self) -> None:
-        self._app.close()
+        self._state.close()
+
+    @property
+    def _app(self) -> App:
+        """A project may outlive an `rm`, also one by another process."""
+        self._state.store.nodes.forget_if_deleted()
+        return self._state
+
+    def has_store(self) -> bool:
+        """Any other question would create it."""
+        return self._state.store.database.path.exists()
 
     @cached_property
     def dir(self) -> str:
         """The workspace. It is looked up at first use, so that a project opens even when the store is damaged."""
         return self._where if isinstance(self._where, str) else current_workspace(self._app.store, self._where)
 
-    def session(self, name: str | None = None, ref: str | None = None) -> Session:
+    def session(self, name: SessionName = None, ref: str | None = None) -> Session:
         """By id, the start of one, or name; else the one that `ref` belongs to; else the latest here."""
+        if isinstance(name, Session):
+            return name
         marked = None if name else session_for_mark(self._app, self.dir, ref)
         return marked or choose_session(self._app.store, self.dir, name, ref)
 

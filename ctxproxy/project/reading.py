@@ -1,7 +1,110 @@
-"""Questions about what is recorded."""
+"""Questions about what is recorded. Each method returns what the command of its name prints with `--json`."""
 
-from ctxproxy.project.base import Part
+from collections.abc import Iterator
+
+from ctxproxy.history.model import Session
+from ctxproxy.history.refs import Turn, turns_of
+from ctxproxy.jsonio import Json
+from ctxproxy.project.base import Part, Ref, SessionName
+from ctxproxy.reports import listings
+from ctxproxy.reports.bloat import Bloat, FindingInfo, brought_up_to_date
+from ctxproxy.reports.bloat_text import describe
+from ctxproxy.reports.branches import Branches, BranchTurn, UnstartedFork
+from ctxproxy.reports.context import ContextInfo, context_json
+from ctxproxy.reports.diffs import changes_named
+from ctxproxy.reports.listings import AlertInfo, FileInfo, FrameInfo, OperationInfo, SessionInfo, TurnInfo
+from ctxproxy.reports.status import Status, session_here, status_json
+from ctxproxy.workspace import Change, summarize, unified_diff
 
 
 class Reading(Part):
-    pass
+    def sessions(self, *, all: bool = False) -> list[SessionInfo]:
+        """Newest first. With `all`, those of every workspace."""
+        found = self._app.store.sessions.recent(None if all else self.dir)
+        return [listings.session_json(self._app, each) for each in found]
+
+    def forks_elsewhere(self) -> list[Session]:
+        """The forks of this workspace's sessions that have folders of their own."""
+        sessions = self._app.store.sessions
+        forks = [fork for each in sessions.recent(self.dir) for fork in sessions.forks_of(each.id)]
+        return [fork for fork in forks if fork.fork == "folder"]
+
+    def log(self, *, all: bool = False, session: SessionName = None) -> list[TurnInfo]:
+        """The turns of the current branch, newest first. With `all`, those of every branch."""
+        return [*self.tree(session=session)[0]] if all else listings.log_json(self._app, self.session(session))
+
+    def tree(self, *, session: SessionName = None) -> tuple[list[BranchTurn], list[UnstartedFork]]:
+        branches = Branches(self._app, self.session(session))
+        return branches.turns_json(), branches.unstarted_forks()
+
+    def turns(self, session: Session) -> list[Turn]:
+        """Those of the current branch, oldest first, without the figures that `log` works out."""
+        return turns_of(self._app.store.nodes.path(session.head))
+
+    def mark_names(self, workspace: str) -> list[str]:
+        return [mark.name for mark in self._app.store.marks.of(workspace)]
+
+    def frames(self, *, all: bool = False, session: SessionName = None) -> list[FrameInfo]:
+        """The steps of the current branch, oldest first. With `all`, every call in the workspace."""
+        if all:
+            return listings.workspace_frames_json(self._app, self.session(session).workspace if session else self.dir)
+        return listings.branch_frames_json(self._app, self.session(session))
+
+    def subagent_frames(self, step: FrameInfo) -> list[FrameInfo]:
+        return listings.frames_json(self._app, list(map(self._app.store.nodes.get, step["subagent_frames"])), set())
+
+    def ops(self, *, session: SessionName = None) -> list[OperationInfo]:
+        """Newest first."""
+        return [listings.operation_json(each) for each in self._app.store.rules.operations(self.session(session).id)]
+
+    def diff(self, ref: Ref, other: Ref | None = None, *, session: SessionName = None) -> str:
+        """A unified diff of what a turn or step changed, or between two points."""
+        return unified_diff(self._app.files, self._changes(ref, other, session))
+
+    def changed_files(self, ref: Ref, other: Ref | None = None, *, session: SessionName = None) -> list[FileInfo]:
+        """The files of that diff."""
+        return [listings.file_json(each) for each in summarize(self._app.files, self._changes(ref, other, session))]
+
+    def search(self, text: str, *, all: bool = False, n: int = 50, session: SessionName = None) -> list[Json]:
+        """The newest `n` matches in this workspace, or with `all` in every one."""
+        from ctxproxy.reports.search import search
+
+        sessions = [self.session(session)] if session else self._app.store.sessions.recent(None if all else self.dir)
+        return search(self._app, text, sessions, n)
+
+    def context(self, ref: Ref | None = None, *, session: SessionName = None) -> ContextInfo:
+        name = None if ref is None else str(ref)
+        return context_json(self._app, self.session(session, name), name)
+
+    def bloat(self, *, session: SessionName = None) -> list[FindingInfo]:
+        """Largest first."""
+        return [finding for _, finding in self.described_bloat(session=session)]
+
+    def described_bloat(self, *, session: SessionName = None) -> list[tuple[str, FindingInfo]]:
+        bloat = Bloat(self._app, self.session(session))
+        return [(describe(each).removesuffix(","), bloat.to_json(each)) for each in bloat.findings]
+
+    def status(self, *, session: SessionName = None, conversation: str | None = None) -> Status | None:
+        """None if nothing is recorded. `conversation` is Claude Code's own id, where that is who asks."""
+        if session:
+            return status_json(self._app, self.session(session))
+        found = session_here(self._app.store, self.dir, conversation) if self.has_store() else None
+        return status_json(self._app, found) if found else None
+
+    def alerts(self, *, session: SessionName = None) -> list[AlertInfo]:
+        """Oldest first."""
+        return next(self.follow_alerts(session=session))
+
+    def follow_alerts(self, *, session: SessionName = None) -> Iterator[list[AlertInfo]]:
+        """Each item holds the alerts since the item before. It never waits, and never ends."""
+        chosen = self.session(session) if session else None
+        workspace, seen = chosen.workspace if chosen else self.dir, 0
+        while True:
+            alerts = self._app.store.alerts.of(workspace, seen)
+            seen = alerts[-1].seq if alerts else seen
+            wanted = [alert for alert in alerts if chosen is None or alert.session == chosen.id]
+            yield [listings.alert_json(self._app.store, each) for each in brought_up_to_date(self._app, wanted)]
+
+    def _changes(self, ref: Ref, other: Ref | None, session: SessionName) -> list[Change]:
+        chosen = self.session(session, str(ref))
+        return changes_named(self._app, chosen, str(ref), None if other is None else str(other))

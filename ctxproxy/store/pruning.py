@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from ctxproxy.store.contents import Contents
 from ctxproxy.store.database import Database
-from ctxproxy.store.rows import Table, cell
+from ctxproxy.store.rows import Table, cell, next_number
 from ctxproxy.store.tables.frames import BODY_COLUMNS
 from ctxproxy.store.tables.held import Held, find_held
 from ctxproxy.store.tables.marks import Mark
@@ -83,6 +83,7 @@ class Pruning:
     def delete_session(self, session_id: str, workspace: str, heirs: Mapping[str, str]) -> None:
         """`heirs` names, for each node that other sessions need, the session that takes it over."""
         run = self._database.run
+        next_number(self._database, "deletions")
         for node, heir in heirs.items():
             run("UPDATE nodes SET session = ?, chain = NULL, conversation = NULL WHERE id = ?", heir, node)
             run("UPDATE span_owners SET session = ? WHERE step = ?", heir, node)

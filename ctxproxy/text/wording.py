@@ -43,6 +43,15 @@ def lines_changed(files: Sequence[Mapping[str, Any]]) -> str:
     return f"+{added} -{removed}"
 
 
+def files_changed(files: Sequence[Mapping[str, Any]], room: int = 18) -> str:
+    """For a table: the one file by name or else how many, and the lines changed if they fit too."""
+    if not files:
+        return ""
+    what = path_end(files[0]["path"], room) if len(files) == 1 else counted(len(files), "file")
+    with_lines = f"{what} {lines_changed(files)}"
+    return with_lines if len(with_lines) <= room else what
+
+
 def listed(names: Sequence[str], most: int = 5) -> str:
     shown = ", ".join(names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from ctxproxy.agents import AGENTS
-from ctxproxy.demo.doctor.homes import SETUPS
+from ctxproxy.doctor.homes import SETUPS
 from tests.support.agents.base import BIN
 
 

@@ -11,7 +11,7 @@ import httpx
 import pytest
 import zstandard
 
-from ctxproxy.demo.doctor import storage
+from ctxproxy.doctor import storage
 from ctxproxy.launch.tickets import Tickets
 from ctxproxy.network import Network
 from ctxproxy.proxy.environment import agent_variables, base_url

@@ -1,17 +1,16 @@
 """`ctxproxy alerts`."""
 
 import time
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from ctxproxy.cli import completing, output
-from ctxproxy.cli.common import AsJson, current_folder, opened, session_to_read, workspace_here
+from ctxproxy.cli.common import AsJson, open_project
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.project import Project
 from ctxproxy.reports import listings
-from ctxproxy.reports.bloat import brought_up_to_date
-from ctxproxy.state.app import App
 
 _FOLLOW_SECONDS = 0.2
 
@@ -33,25 +32,18 @@ def alerts_command(
       ctxproxy alerts --follow  # As they come, in a second pane
       ctxproxy alerts --test    # Try each channel
     """
-    with opened() as app:
+    if follow:
+        output.need_terminal("--follow")
+    with open_project() as project:
         if test:
-            _try_channels(app, as_json)
-            return
-        chosen = session_to_read(app, session) if session else None
-        workspace, seen = chosen.workspace if chosen else workspace_here(app), 0
-        while True:
-            alerts = app.store.alerts.of(workspace, seen)
-            seen = alerts[-1].seq if alerts else seen
-            wanted = [alert for alert in alerts if chosen is None or alert.session == chosen.id]
-            _print_alerts(
-                [listings.alert_json(app.store, each) for each in brought_up_to_date(app, wanted)], follow, as_json
-            )
-            if not follow:
-                return
-            try:
-                time.sleep(_FOLLOW_SECONDS)
-            except KeyboardInterrupt:
-                return
+            _try_channels(project, as_json)
+        elif not follow:
+            _print_alerts(project.alerts(session=session), follow, as_json)
+        else:
+            with suppress(KeyboardInterrupt):
+                for rows in project.follow_alerts(session=session):
+                    _print_alerts(rows, follow, as_json)
+                    time.sleep(_FOLLOW_SECONDS)
 
 
 def _print_alerts(rows: list[listings.AlertInfo], follow: bool, as_json: bool) -> None:
@@ -67,11 +59,11 @@ def _print_alerts(rows: list[listings.AlertInfo], follow: bool, as_json: bool) -
         output.say("No alerts.")
 
 
-def _try_channels(app: App, as_json: bool) -> None:
+def _try_channels(project: Project, as_json: bool) -> None:
     from ctxproxy.network import Network
     from ctxproxy.notify import try_channels
 
-    outcomes = try_channels(Project(app, current_folder()), Network())
+    outcomes = try_channels(project, Network())
     if as_json:
         output.print_json([{"channel": name, "ok": not error, "error": error} for name, error in outcomes])
     elif outcomes:

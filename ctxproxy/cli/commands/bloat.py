@@ -1,10 +1,10 @@
 """`ctxproxy bloat`."""
 
 from ctxproxy.cli import output
-from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_read
+from ctxproxy.cli.common import AsJson, SessionName, open_project
 from ctxproxy.config.values import NO_LIMIT
-from ctxproxy.reports.bloat import Bloat, FindingInfo, Remedy
-from ctxproxy.reports.bloat_text import describe, share
+from ctxproxy.reports.bloat import FindingInfo, Remedy
+from ctxproxy.reports.bloat_text import share
 from ctxproxy.text import wording
 
 
@@ -15,14 +15,15 @@ def bloat_command(session: SessionName = None, as_json: AsJson = False) -> None:
       ctxproxy bloat  # Largest first
       CTXPROXY_BLOAT_TOKENS=2000 ctxproxy bloat  # Smaller outputs too
     """
-    with opened() as app:
-        bloat = Bloat(app, session_to_read(app, session))
-        rows = [bloat.to_json(finding) for finding in bloat.findings]
+    with open_project() as project:
+        chosen = project.session(session)
+        found = project.described_bloat(session=chosen)
+    rows = [row for _, row in found]
     if as_json:
         output.print_json(rows)
         return
     if not rows:
-        limit = app.settings.bloat_tokens
+        limit = project.settings.bloat_tokens
         output.say(
             "Bloat is not looked for, since `bloat_tokens` is 0."
             if limit == NO_LIMIT
@@ -30,10 +31,11 @@ def bloat_command(session: SessionName = None, as_json: AsJson = False) -> None:
         )
         output.say("`ctxproxy context` shows what fills it.", "quiet")
         return
-    for finding, row in zip(bloat.findings, rows, strict=True):
-        _print_finding(describe(finding).removesuffix(","), row)
-    unpriced = f"No price is known for {bloat.session.model}. The `models` setting can give one."
-    output.say("Money is at API prices." if bloat.rates else unpriced, "quiet")
+    for what, row in found:
+        _print_finding(what, row)
+    is_priced = any(row["usd_per_call"] is not None for row in rows)
+    unpriced = f"No price is known for {chosen.model}. The `models` setting can give one."
+    output.say("Money is at API prices." if is_priced else unpriced, "quiet")
 
 
 def _print_finding(what: str, row: FindingInfo) -> None:

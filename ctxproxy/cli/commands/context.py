@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import completing, output
-from ctxproxy.cli.common import REF_HELP, AsJson, SessionName, opened, session_to_read
+from ctxproxy.cli.common import REF_HELP, AsJson, SessionName, open_project
 from ctxproxy.context.breakdown import Total
 from ctxproxy.reports.bloat_text import share
-from ctxproxy.reports.context import ContextInfo, ContextPart, ToolResults, UnusedTools, context_json
+from ctxproxy.reports.context import ContextInfo, ContextPart, ToolResults, UnusedTools
 from ctxproxy.text import wording
 
 _MOST_RESULTS = 10
@@ -29,8 +29,8 @@ def context_command(
       ctxproxy context      # What the next prompt would join
       ctxproxy context 3.2  # What that call was sent
     """
-    with opened() as app:
-        context = context_json(app, session_to_read(app, session, ref), ref)
+    with open_project() as project:
+        context = project.context(ref, session=session)
     if as_json:
         output.print_json(context)
         return

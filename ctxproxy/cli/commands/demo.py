@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import output, run
-from ctxproxy.cli.browsing import NoOpen, Port, serve_page
+from ctxproxy.cli.commands.ui import NoOpen, Port, serve_page
+from ctxproxy.project import Project
 
 
 def demo_command(
@@ -30,4 +31,4 @@ def demo_command(
         if ui:
             output.say("\nThe session is yours to rewind, fork and replay, in the scratch folder:", "title")
             # The agent's proxy is still running, and sends the replays: no key of the user's is needed or used.
-            serve_page(story.app, str(story.folder), port, [], no_open=no_open)
+            serve_page(Project(story.app, str(story.folder)), port, [], no_open=no_open)

@@ -1,16 +1,11 @@
 """`ctxproxy diff`."""
 
-import sys
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from ctxproxy.cli import completing, output
-from ctxproxy.cli.common import AsJson, Ref, SessionName, opened, session_to_read, workspace_here
-from ctxproxy.operations.mark import session_for_mark
-from ctxproxy.reports.diffs import changes_named
-from ctxproxy.workspace import summarize, unified_diff
+from ctxproxy.cli.common import AsJson, Ref, SessionName, open_project
 
 
 def diff_command(
@@ -31,14 +26,10 @@ def diff_command(
       ctxproxy diff 2 last+          # From before turn 2 to the end
       ctxproxy diff before-refactor  # From a mark to now
     """
-    with opened() as app:
-        chosen = (None if session else session_for_mark(app, workspace_here(app), ref)) or session_to_read(
-            app, session, ref
-        )
-        changes = changes_named(app, chosen, ref, other)
+    with open_project() as project:
         if as_json:
-            output.print_json([asdict(summary) for summary in summarize(app.files, changes)])
-        elif patch := unified_diff(app.files, changes):
+            output.print_json(project.changed_files(ref, other, session=session))
+        elif patch := project.diff(ref, other, session=session):
             output.patch(patch)
         else:
-            print("No file changed.", file=sys.stderr)
+            output.write("No file changed.", output.stderr())

@@ -5,10 +5,12 @@ import shlex
 from pathlib import Path
 
 from ctxproxy.cli import output
-from ctxproxy.cli.common import AsJson, opened
+from ctxproxy.cli.common import AsJson
 from ctxproxy.cli.proxy_options import Workspace
+from ctxproxy.config import load_settings
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.network import Network, named_hosts
+from ctxproxy.state.presence import Presence
 from ctxproxy.workspace import find_root
 
 
@@ -22,17 +24,15 @@ def env_command(workspace: Workspace = None, as_json: AsJson = False) -> None:
     from ctxproxy.launch.tickets import Tickets
     from ctxproxy.proxy.environment import agent_variables, base_url
 
-    with opened() as app:
-        tickets = Tickets(app.settings.home)
-        server = tickets.server()
-        if server is None or not app.presence.is_held(server.proxy):
-            raise CtxproxyError(
-                "No `ctxproxy serve` is running. Start one in another terminal, or use `ctxproxy run -- CMD`."
-            )
-        ticket = tickets.issue(str(workspace or find_root(Path.cwd().resolve())), named_hosts(os.environ))
-        variables = agent_variables(
-            app.settings.home, Network(hosts=server.hosts), server.port, ticket.token, os.environ
+    home = load_settings().home
+    tickets = Tickets(home)
+    server = tickets.server()
+    if server is None or not Presence(home / "proxies").is_held(server.proxy):
+        raise CtxproxyError(
+            "No `ctxproxy serve` is running. Start one in another terminal, or use `ctxproxy run -- CMD`."
         )
+    ticket = tickets.issue(str(workspace or find_root(Path.cwd().resolve())), named_hosts(os.environ))
+    variables = agent_variables(home, Network(hosts=server.hosts), server.port, ticket.token, os.environ)
     variables["CTXPROXY_BASE_URL"] = base_url(server.port, ticket.token)
     if as_json:
         output.print_json(variables)

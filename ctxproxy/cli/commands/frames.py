@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import output
-from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_read, workspace_here
-from ctxproxy.cli.listing import _files_cell
+from ctxproxy.cli.common import AsJson, SessionName, open_project
 from ctxproxy.reports import listings
 from ctxproxy.text import wording
 
@@ -24,20 +23,13 @@ def frames_command(
       ctxproxy frames               # Each step, with its tool calls
       ctxproxy frames --all --json  # Every call, for a script
     """
-    with opened() as app:
-        if everything:
-            rows = listings.workspace_frames_json(
-                app, session_to_read(app, session).workspace if session else workspace_here(app)
-            )
-        else:
-            rows = listings.branch_frames_json(app, session_to_read(app, session))
+    with open_project() as project:
+        shown = project.frames(all=everything, session=session)
         if as_json:
-            output.print_json(rows)
+            output.print_json(shown)
             return
-        shown = []
-        for row in rows:
-            subagents = [] if everything else [app.store.nodes.get(each) for each in row["subagent_frames"]]
-            shown += [row, *listings.frames_json(app, subagents, set())]
+        if not everything:
+            shown = [each for row in shown for each in (row, *project.subagent_frames(row))]
     if not shown:
         output.say("There are no frames. Record some with `ctxproxy run -- claude`.")
         return
@@ -60,4 +52,4 @@ def _frame_row(row: listings.FrameInfo) -> list[str]:
         wording.tokens(row[key]) if row[key] is not None else ""
         for key in ("input_tokens", "cache_read_tokens", "output_tokens")
     ]
-    return [place, row["id"], *counts, _files_cell(row["files"]), calls]
+    return [place, row["id"], *counts, wording.files_changed(row["files"]), calls]

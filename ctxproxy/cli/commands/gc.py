@@ -1,11 +1,8 @@
 """`ctxproxy gc`."""
 
-from dataclasses import asdict
-
 from ctxproxy.cli import output
-from ctxproxy.cli.common import AsJson, opened
+from ctxproxy.cli.common import AsJson, open_project
 from ctxproxy.cli.proxy_options import name_unknown_variables
-from ctxproxy.maintenance import retention
 from ctxproxy.text import wording
 
 
@@ -16,14 +13,14 @@ def gc_command(as_json: AsJson = False) -> None:
       ctxproxy gc                       # By the settings
       CTXPROXY_KEEP_DAYS=7 ctxproxy gc  # Keeping less, for once
     """
-    with opened() as app:
-        name_unknown_variables()
-        done = retention.collect(app)
+    name_unknown_variables()
+    with open_project() as project:
+        done = project.gc()
     if as_json:
-        output.print_json(asdict(done))
+        output.print_json(done)
     else:
         output.say(
-            f"Deleted {wording.counted(done.snapshots_deleted, 'snapshot')} and"
-            f" {wording.counted(done.sessions_deleted, 'session')}."
-            f" The store went from {wording.size(done.bytes_before)} to {wording.size(done.bytes_after)}."
+            f"Deleted {wording.counted(done['snapshots_deleted'], 'snapshot')} and"
+            f" {wording.counted(done['sessions_deleted'], 'session')}."
+            f" The store went from {wording.size(done['bytes_before'])} to {wording.size(done['bytes_after'])}."
         )

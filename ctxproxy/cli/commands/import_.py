@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import output
-from ctxproxy.cli.common import AsJson, opened, workspace_here
-from ctxproxy.reports import listings
+from ctxproxy.cli.common import AsJson, open_project, typed_path
 from ctxproxy.text import wording
 
 
@@ -28,22 +27,18 @@ def import_command(
       # From another machine:
       ssh far 'cd app && ctxproxy export -' | ctxproxy import -
     """
-    from ctxproxy.sharing.importing import import_session
-
     from_stdin = str(file) == "-"
-    if from_stdin and (sys.stdin is None or sys.stdin.isatty()):
+    if from_stdin and (output.in_chat() or sys.stdin is None or sys.stdin.isatty()):
         raise typer.BadParameter("name a file, or pipe one in", param_hint="FILE")
-    with opened() as app:
-        done = import_session(app, sys.stdin.buffer if from_stdin else file, workspace_here(app), name)
-        known = listings.session_json(app, done.session)
+    with open_project() as project:
+        known = project.import_(sys.stdin.buffer if from_stdin else typed_path(file), name=name)
     if as_json:
-        extras = {"session": done.session.id, "frames": done.frames, "links_left_out": done.links_left_out}
-        output.print_json(known | extras)
+        output.print_json(known)
         return
     turns = wording.counted(known["turns"], "turn")
     output.say(f"Imported {turns} of {known['agent']}, as the session named {known['name']}", "title")
-    if done.links_left_out:
-        output.say(f"! Left out {wording.counted(done.links_left_out, 'link')} leading outside the folder.", "warning")
+    if links := known["links_left_out"]:
+        output.say(f"! Left out {wording.counted(links, 'link')} leading outside the folder.", "warning")
     output.say(
         f"  ctxproxy log --session {known['name']}\n"
         f"  ctxproxy fork --session {known['name']} last+\n"

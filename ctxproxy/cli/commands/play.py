@@ -9,38 +9,22 @@ import time
 import tty
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from ctxproxy.authorship.attribution import changes_of
 from ctxproxy.cli import completing, output
-from ctxproxy.cli.common import REF_HELP, AsJson, SessionName, opened, session_to_read
+from ctxproxy.cli.common import REF_HELP, AsJson, SessionName, open_project
 from ctxproxy.cli.picker import read_key
-from ctxproxy.cli.steps import print_frame
-from ctxproxy.errors import CtxproxyError
-from ctxproxy.history.model import Node, Session
-from ctxproxy.history.refs import steps_of
-from ctxproxy.jsonio import Json
-from ctxproxy.lookup.exchanges import parts_of
-from ctxproxy.lookup.points import named_nodes
-from ctxproxy.reports import listings
-from ctxproxy.state.app import App
-from ctxproxy.workspace import MissingData, unified_diff
+from ctxproxy.cli.steps import print_step
+from ctxproxy.project import Project
+from ctxproxy.project.steps import Step
 
 _FORWARD = (" ", "\n", "\r", "j", "n", "\x1b[C", "\x1b[B", "\x1bOC", "\x1bOB")
-
 _BACK = ("k", "b", "\x7f", "\x1b[D", "\x1b[A", "\x1bOD", "\x1bOA")
-
 _QUIT = ("", "q", "\x1b", "\x04")
-
 _KEYS = "space next  k back  ] [ turn  p {}  f full  q quit"
-
-_DIFF_TONES = {"+": "added", "-": "deleted", "@": "ref"}
-
 _DIFF_LINES_SHOWN = 60
-
 _GLANCE_SECONDS = 0.2
 
 
@@ -54,54 +38,36 @@ def play_command(
     session: SessionName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Step through a session with the keyboard: prompt, calls, results and diffs. With no terminal, print them all.
+    """Step through a session with the keyboard.
+
+    It shows each prompt, call, result and diff. With no terminal, it prints them all.
 
     Examples:
       ctxproxy play                  # From the start, with the keyboard
       ctxproxy play 3 --full | less  # From turn 3 on, as text
     """
-    with opened() as app:
-        chosen = session_to_read(app, session, ref)
-        steps, start = _steps(app, chosen, ref)
-        current = {node.id for node in app.store.nodes.path(chosen.head)}
+    with open_project() as project:
         if as_json:
-            output.print_json([_step_json(app, step, current) for step in steps[start:] if step.kind == "main"])
-        elif not steps:
+            output.print_json(project.play(ref, session=session))
+            return
+        steps, start = project.branch_through(ref, session=session)
+        if not steps:
             output.say("This branch has no turns. `ctxproxy log --all` shows the others.")
         elif output.can_ask() and sys.stdout.isatty():
-            _play(app, steps, current, start, full, pace)
+            _play(project, steps, start, full, pace)
         else:
             for step in steps[start:]:
-                _print_step(app, step, step.id in current, full)
+                _print_with_diff(project, step, full)
 
 
-def _steps(app: App, session: Session, ref: str | None) -> tuple[list[Node], int]:
-    """The branch that holds the REF, and its place there."""
-    steps = steps_of(app.store.nodes.path(session.head))
-    if ref is None:
-        return steps, 0
-    named = named_nodes(app, session, ref)[-1 if ref.endswith("+") else 0]
-    wanted = named.origin if named.kind in ("subagent", "replay") else named.id
-    if all(step.id != wanted for step in steps):
-        end = wanted
-        for node in app.store.nodes.of_session(session.id):
-            if node.parent == end and node.kind in ("main", "unseen", "note", "summary"):
-                end = node.id
-        steps = steps_of(app.store.nodes.path(end))
-    ids = [step.id for step in steps]
-    if wanted not in ids:
-        raise CtxproxyError(f"{ref} is a {named.kind} call and no step. `ctxproxy show {ref}` shows it.")
-    return steps, min(ids.index(wanted) + ref.endswith("+"), len(ids) - 1)
-
-
-def _play(app: App, steps: Sequence[Node], current: set[str], at: int, full: bool, pace: float) -> None:
+def _play(project: Project, steps: Sequence[Step], at: int, full: bool, pace: float) -> None:
     """Each step is printed below the last, so that the terminal's own scrolling and search work."""
     playing, shown, last = False, None, len(steps) - 1
     with _single_keys() as keyboard:
         while True:
             if shown != (at, full):
                 output.say("─" * output.width(), "quiet")
-                _print_step(app, steps[at], steps[at].id in current, full)
+                _print_with_diff(project, steps[at], full)
                 shown = at, full
             playing = playing and at < last
             status = f"{at + 1}/{last + 1}{' (end)' * (at == last)}  {_KEYS.format('pause' if playing else 'play')}"
@@ -117,8 +83,8 @@ def _play(app: App, steps: Sequence[Node], current: set[str], at: int, full: boo
             at = _moved(steps, at, " " if key is None else key)
 
 
-def _moved(steps: Sequence[Node], at: int, key: str) -> int:
-    turns = [number for number, step in enumerate(steps) if step.starts_turn]
+def _moved(steps: Sequence[Step], at: int, key: str) -> int:
+    turns = [number for number, step in enumerate(steps) if step.node.starts_turn]
     if key == "]":
         return min((number for number in turns if number > at), default=len(steps) - 1)
     if key == "[":
@@ -149,26 +115,12 @@ def _key_within(descriptor: int, seconds: float) -> str | None:
     return read_key(descriptor)
 
 
-def _print_step(app: App, step: Node, on_branch: bool, full: bool) -> None:
-    print_frame(app, step, on_branch=on_branch, full=full)
-    lines = _patch(app, step).split("\n")[:-1]
+def _print_with_diff(project: Project, step: Step, full: bool) -> None:
+    print_step(project, step, full=full)
+    lines = project.step_patch(step).split("\n")[:-1]
     shown = lines if full else [line[:1000] for line in lines[:_DIFF_LINES_SHOWN]]
-    for line in shown:
-        is_header = line.startswith(("diff ", "+++ ", "--- "))
-        print(output.styled("title" if is_header else _DIFF_TONES.get(line[:1], "plain"), line))
+    output.patch_lines(shown)
     if len(shown) < len(lines):
         output.say(f"… {len(lines) - len(shown)} more lines (--full)", "quiet")
     if lines:
-        print()
-
-
-def _patch(app: App, step: Node) -> str:
-    try:
-        return unified_diff(app.files, changes_of(app, [step.id]))
-    except MissingData:
-        return ""
-
-
-def _step_json(app: App, step: Node, current: set[str]) -> Json:
-    described = listings.frame_json(app, step, app.store.frames.get(step.id), step.id in current)
-    return described | {"parts": [asdict(part) for part in parts_of(app.store, step)], "patch": _patch(app, step)}
+        output.write()

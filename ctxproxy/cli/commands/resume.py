@@ -1,5 +1,6 @@
 """`ctxproxy resume`."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -7,10 +8,9 @@ import typer
 
 from ctxproxy.agents import profile_named, profile_of_command
 from ctxproxy.cli import completing
-from ctxproxy.cli.common import Routes, opened, session_to_read
-from ctxproxy.cli.launching import _enter, _only_in_a_fork
+from ctxproxy.cli.common import Routes, open_project
 from ctxproxy.cli.parsing import split_at_dashes
-from ctxproxy.cli.proxy_options import Guard, Hosts, NoAuth, network_of
+from ctxproxy.cli.proxy_options import Guard, Hosts, NoAuth, proxy_settings, tell
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.lookup.sessions import is_imported, label
@@ -38,26 +38,24 @@ def resume_command(
       # Another, with arguments for its agent:
       ctxproxy resume spike -- --model opus
     """
-    from ctxproxy.cli.agent_run import AgentRun
+    from ctxproxy.launch.agent import AgentRun, only_in_a_fork
 
     names, extra = split_at_dashes(words or [])
     if len(names) > 1:
         raise typer.BadParameter("name one session, and put the agent's arguments after --", param_hint="SESSION")
-    with opened(guard=guard) as app:
-        session = session_to_read(app, names[0] if names else None)
-        command = [*_resuming(session), *extra]
-        cwd = session.cwd if session.cwd and Path(session.cwd).is_dir() else session.workspace
-        if not Path(cwd).is_dir():
-            raise CtxproxyError(
-                f"The session's folder, {cwd}, is gone. Put it back, or `ctxproxy fork --session"
-                f" {label(session)} last+`."
-            )
-        run = AgentRun(app, network_of(app, route, host), auth=not no_auth)
-        _enter(app, session.workspace)
-        status = run.start(
-            command, session.workspace, cwd=cwd, fork=session.id if session.fork and session.tip is None else None
+    with open_project() as project:
+        session = project.session(names[0] if names else None)
+    if is_imported(session):
+        raise only_in_a_fork(session)
+    command = [*_resuming(session), *extra]
+    cwd = session.cwd if session.cwd and Path(session.cwd).is_dir() else session.workspace
+    if not Path(cwd).is_dir():
+        raise CtxproxyError(
+            f"The session's folder, {cwd}, is gone. Put it back, or `ctxproxy fork --session {label(session)} last+`."
         )
-    raise typer.Exit(status)
+    fork = session.id if session.fork and session.tip is None else None
+    with closing(AgentRun(proxy_settings(project.settings, route, host, guard), tell, auth=not no_auth)) as run:
+        raise typer.Exit(run.start(command, session.workspace, cwd=cwd, fork=fork))
 
 
 def _resuming(session: Session) -> list[str]:
@@ -65,8 +63,6 @@ def _resuming(session: Session) -> list[str]:
     name, profile = label(session), profile_named(session.agent)
     if session.agent == NO_AGENT:
         raise CtxproxyError(f"No agent has worked in session {name}. Start one with `ctxproxy run -- claude`.")
-    if is_imported(session):
-        raise _only_in_a_fork(session)
     arguments = [] if session.fork and session.tip is None else profile.resume_arguments(session.conversation)
     if profile.name == "generic" or arguments is None:
         raise CtxproxyError(

@@ -1,16 +1,16 @@
 """`ctxproxy run`."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ctxproxy.cli import completing
-from ctxproxy.cli.common import Routes, opened, workspace_here
-from ctxproxy.cli.launching import _enter, _only_in_a_fork
-from ctxproxy.cli.proxy_options import Guard, Hosts, NoAuth, Workspace, network_of
+from ctxproxy.cli.common import Routes, open_project
+from ctxproxy.cli.proxy_options import Guard, Hosts, NoAuth, Workspace, proxy_settings, tell
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.lookup.sessions import is_imported, label, named_session
+from ctxproxy.lookup.sessions import is_imported, label
 from ctxproxy.workspace import find_root
 
 
@@ -39,26 +39,19 @@ def run_command(
       ctxproxy run --guard 20000 -- claude  # Keep huge outputs out of the context
       ctxproxy run --host localhost:11434 -- ./agent.py  # Record a local model
     """
-    from ctxproxy.cli.agent_run import AgentRun
+    from ctxproxy.launch.agent import AgentRun, only_in_a_fork
 
-    with opened(guard=guard) as app:
-        run = AgentRun(app, network_of(app, route, host), auth=not no_auth)
-        fork = named_session(app.store, workspace_here(app), session) if session else None
-        if fork and is_imported(fork):
-            raise _only_in_a_fork(fork)
-        if fork and not fork.fork:
-            raise CtxproxyError(
-                f"Session {label(fork)} is not a fork. Go on with it by `ctxproxy resume {label(fork)}`, or"
-                " reuse its context by `ctxproxy fork --here`."
-            )
-        is_elsewhere = fork and not Path.cwd().resolve().is_relative_to(fork.workspace)
-        folder = str(workspace or (fork.workspace if fork else find_root(Path.cwd().resolve())))
-        _enter(app, folder)
-        status = run.start(
-            command,
-            folder,
-            cwd=fork.workspace if fork and is_elsewhere else None,
-            name=name,
-            fork=fork.id if fork else None,
+    with open_project() as project:
+        fork = project.named_session(session) if session else None
+    if fork and is_imported(fork):
+        raise only_in_a_fork(fork)
+    if fork and not fork.fork:
+        raise CtxproxyError(
+            f"Session {label(fork)} is not a fork. Go on with it by `ctxproxy resume {label(fork)}`, or"
+            " reuse its context by `ctxproxy fork --here`."
         )
-    raise typer.Exit(status)
+    here = Path.cwd().resolve()
+    folder = str(workspace or (fork.workspace if fork else find_root(here)))
+    cwd = fork.workspace if fork and not here.is_relative_to(fork.workspace) else None
+    with closing(AgentRun(proxy_settings(project.settings, route, host, guard), tell, auth=not no_auth)) as run:
+        raise typer.Exit(run.start(command, folder, cwd=cwd, name=name, fork=fork.id if fork else None))

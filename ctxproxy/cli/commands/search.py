@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import completing, output
-from ctxproxy.cli.common import AsJson, opened, session_to_read, workspace_here
+from ctxproxy.cli.common import AsJson, open_project
 from ctxproxy.jsonio import Json
-from ctxproxy.reports.search import search
 from ctxproxy.text import wording
 
 _LEAD_IN = 24
@@ -25,17 +24,19 @@ def search_command(
     limit: Annotated[int, typer.Option("-n", min=1, max=100_000, metavar="N", help="The most matches to list.")] = 50,
     as_json: AsJson = False,
 ) -> None:
-    """Find text in the prompts, answers, calls and results of this workspace's sessions, newest first.
+    """Find text in this workspace's sessions, newest first.
+
+    It looks in prompts, answers, calls and results.
 
     Examples:
       ctxproxy search ECONNREFUSED  # In this workspace
       # A phrase and a word, everywhere:
       ctxproxy search --all '"rate limit"' retry
     """
-    with opened() as app:
-        scope = None if everywhere else workspace_here(app)
-        sessions = [session_to_read(app, session)] if session else app.store.sessions.recent(scope)
-        hits = search(app, " ".join(words), sessions, limit + 1)
+    if everywhere:
+        output.need_terminal("--all")
+    with open_project() as project:
+        hits = project.search(" ".join(words), all=everywhere, n=limit + 1, session=session)
     if as_json:
         output.print_json(hits[:limit])
         return
@@ -52,7 +53,7 @@ def _print_hit(hit: Json) -> None:
     place = f"step {hit['ref']}" if hit["ref"] else _PLACES.get(hit["frame_kind"], "dropped step")
     what = wording.one_line(f"{hit['tool'] or ''} {hit['kind']}")
     origin = f"  {place}  {what}  session {hit['session_name'] or hit['session']}  {output.ago(hit['time'])}"
-    print(output.styled("ref", hit["frame"]) + output.styled("quiet", origin))
+    output.write(output.styled("ref", hit["frame"]) + output.styled("quiet", origin))
     snippet, highlights = hit["snippet"], hit["highlights"]
     room = output.width() - 4
     at = max(min(highlights[0][0] - _LEAD_IN, len(snippet) - room), 0) if highlights else 0
@@ -63,4 +64,4 @@ def _print_hit(hit: Json) -> None:
         if at <= start < end:
             line += output.styled("plain", snippet[at:start]) + output.styled("title", snippet[start : min(stop, end)])
             at = stop
-    print(line + output.styled("plain", snippet[at:end]) + "…" * (end < len(snippet)))
+    output.write(line + output.styled("plain", snippet[at:end]) + "…" * (end < len(snippet)))

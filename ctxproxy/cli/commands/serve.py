@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import output
-from ctxproxy.cli.common import Routes, opened
-from ctxproxy.cli.proxy_options import Guard, Hosts, NoAuth, network_of
+from ctxproxy.cli.common import Routes, open_project
+from ctxproxy.cli.proxy_options import Guard, Hosts, NoAuth, proxy_settings
 from ctxproxy.workspace import find_root
 
 
@@ -42,9 +42,9 @@ def serve_command(
             stream=sys.stderr,
         )
 
-    with opened(guard=guard) as app:
-        app.listeners.append(lambda alert: output.say(alert.message, "warning", stream=sys.stderr, hang=2))
-        network = network_of(app, route, host)
-        if warning := network.unusable_proxy():
-            output.say(warning, "warning", stream=sys.stderr, hang=2)
-        serve(app, network, port, str(find_root(Path.cwd().resolve())) if no_auth else None, announce)
+    def warn(message: str) -> None:
+        output.say(message, "warning", stream=sys.stderr, hang=2)
+
+    with open_project() as project:
+        settings = proxy_settings(project.settings, route, host, guard)
+    serve(settings, port, str(find_root(Path.cwd().resolve())) if no_auth else None, announce, warn)

@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import output
-from ctxproxy.cli.common import AsJson, opened, workspace_here
+from ctxproxy.cli.common import AsJson, open_project
 from ctxproxy.lookup.sessions import label
-from ctxproxy.reports import listings
 from ctxproxy.text import wording
 
 
@@ -21,10 +20,11 @@ def sessions_command(
       ctxproxy sessions        # In this workspace
       ctxproxy sessions --all  # Everywhere, forks included
     """
-    with opened() as app:
-        found = app.store.sessions.recent(None if everywhere else workspace_here(app))
-        rows = [listings.session_json(app, session) for session in found]
-        forks = [] if everywhere else [each for session in found for each in app.store.sessions.forks_of(session.id)]
+    if everywhere:
+        output.need_terminal("--all")
+    with open_project() as project:
+        rows = project.sessions(all=everywhere)
+        elsewhere = [] if everywhere else [label(each) for each in project.forks_elsewhere()]
     if as_json:
         output.print_json(rows)
     elif not rows:
@@ -32,7 +32,7 @@ def sessions_command(
             f"No sessions{'' if everywhere else ' in this folder'} yet. Start one with `ctxproxy run -- claude`."
         )
     else:
-        room = max(output.width() - 56, 16) if output.stdout().isatty() or output.in_chat() else 100
+        room = max(output.width() - 56, 16) if output.stdout().isatty() else 100
         output.table(
             ["ID", "AGENT", "TURNS", "CONTEXT", "STATE", "ACTIVE", "FOLDER" if everywhere else "MODEL"],
             [
@@ -50,5 +50,5 @@ def sessions_command(
             right=(2, 3),
             flexible=6,
         )
-        if elsewhere := [label(each) for each in forks if each.fork == "folder"]:
+        if elsewhere:
             output.say(f"Forks in folders of their own: {wording.listed(elsewhere)}. --all lists them.", "quiet")

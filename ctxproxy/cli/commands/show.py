@@ -1,19 +1,14 @@
 """`ctxproxy show`."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from ctxproxy.cli import output
-from ctxproxy.cli.common import AsJson, Ref, SessionName, opened, session_to_read
-from ctxproxy.cli.steps import print_frame
+from ctxproxy.cli.common import AsJson, Ref, SessionName, open_project
+from ctxproxy.cli.steps import print_step
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.history.model import Node
-from ctxproxy.lookup.exchanges import parts_of
-from ctxproxy.lookup.points import named_nodes
-from ctxproxy.reports import listings
-from ctxproxy.state.app import App
+from ctxproxy.reports.listings import FrameInfo
 
 
 def show_command(
@@ -36,36 +31,23 @@ def show_command(
     """
     if request + sent + response > 1:
         raise typer.BadParameter("give one of --request, --sent and --response")
-    with opened() as app:
-        by_id = app.store.nodes.find(ref.removesuffix("+"))
-        nodes = [by_id] if by_id else named_nodes(app, session_to_read(app, session, ref), ref)
+    with open_project() as project:
         if request or sent or response:
-            _print_body(app, nodes[0], "upstream" if request else "sent" if sent else "response")
+            body = (project.request if request else project.sent if sent else project.response)(ref, session=session)
+            if body is None:
+                raise _no_body(project.show(ref, session=session), request)
+            output.print_json(body)
         elif as_json:
-            output.print_json(
-                _described(app, nodes[0]) | {"parts": [asdict(part) for part in parts_of(app.store, nodes[0])]}
-            )
+            output.print_json(project.show(ref, session=session))
         else:
-            current = listings.on_their_branches(app.store, nodes)
-            for node in nodes:
-                print_frame(app, node, on_branch=node.id in current, full=full)
+            for step in project.steps_named(ref, session=session):
+                print_step(project, step, full=full)
 
 
-def _described(app: App, node: Node) -> listings.FrameInfo:
-    return listings.frame_json(
-        app, node, app.store.frames.get(node.id), bool(listings.on_their_branches(app.store, [node]))
-    )
-
-
-def _print_body(app: App, node: Node, column: str) -> None:
-    frame = app.store.frames.get(node.id)
-    if (content := getattr(frame, column)) is not None:
-        output.print_json(app.store.frames.body(content))
-    elif column == "upstream":
-        raise CtxproxyError(
-            f"ctxproxy answered {node.id} itself, so nothing went upstream. --sent shows what the agent sent."
+def _no_body(frame: FrameInfo, is_request: bool) -> CtxproxyError:
+    if is_request:
+        return CtxproxyError(
+            f"ctxproxy answered {frame['id']} itself, so nothing went upstream. --sent shows what the agent sent."
         )
-    else:
-        raise CtxproxyError(
-            f"{node.id} has no response: {frame.error or 'it has not arrived.'} --request shows what was asked."
-        )
+    cause = frame["error"] or "it has not arrived."
+    return CtxproxyError(f"{frame['id']} has no response: {cause} --request shows what was asked.")

@@ -3,7 +3,7 @@
 import os
 import select
 import sys
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -11,12 +11,9 @@ import typer
 
 from ctxproxy import jsonio
 from ctxproxy.cli import output
-from ctxproxy.cli.common import AsJson, SessionName, current_folder
-from ctxproxy.config import load_settings
+from ctxproxy.cli.common import AsJson, SessionName, open_project, typed_path
 from ctxproxy.jsonio import Json
-from ctxproxy.lookup.sessions import current_workspace, named_session
-from ctxproxy.reports.status import session_here, status_json, status_line
-from ctxproxy.state.app import App
+from ctxproxy.reports.status import status_line
 
 _INPUT_WAIT_SECONDS = 0.05
 
@@ -38,30 +35,23 @@ def status_command(
     """
     asked = _json_on_input()
     conversation, cwd = asked.get("session_id"), asked.get("cwd") or _inner(asked, "workspace").get("current_dir")
-    status = None
-    # Not `opened`: something that runs every few seconds should neither make a store nor finish a restore.
-    with closing(App(load_settings())) as app:
-        if session or app.store.database.path.exists():
-            workspace = current_workspace(
-                app.store, folder or (Path(cwd) if isinstance(cwd, str) else current_folder())
-            )
-            if session:
-                status = status_json(app, named_session(app.store, workspace, session))
-            elif found := session_here(app.store, workspace, conversation if isinstance(conversation, str) else None):
-                status = status_json(app, found)
+    here = typed_path(folder) if folder else Path(cwd) if isinstance(cwd, str) else None
+    # A status bar runs this every few seconds, which is no time to finish an interrupted restore.
+    with open_project(here, recover=False) as project:
+        status = project.status(session=session, conversation=conversation if isinstance(conversation, str) else None)
     if status and isinstance(window := _inner(asked, "context_window").get("context_window_size"), int):
         status["window"] = window
     if as_json:
         output.print_json(status)
     else:
-        print(status_line(status) if status else "ctxproxy: nothing recorded")
+        output.write(status_line(status) if status else "ctxproxy: nothing recorded")
 
 
 def _json_on_input() -> Json:
     """Empty unless an object arrives at once: the input may as well be a pipe that nobody ever closes."""
     received = b""
     with suppress(OSError, ValueError):
-        if sys.stdin is None or sys.stdin.isatty():
+        if output.in_chat() or sys.stdin is None or sys.stdin.isatty():
             return {}
         while select.select([sys.stdin], [], [], _INPUT_WAIT_SECONDS)[0]:
             received += (chunk := os.read(sys.stdin.fileno(), 65536))

@@ -23,6 +23,7 @@ class Nodes:
         self._table = Table(database, "nodes", Node, graft=lambda fields: Graft(**fields), tail=list, said=list)
         self._settled: dict[str, Node] = {}
         self._longest = 0
+        self._deletions: int | None = None
 
     def find(self, node_id: str) -> Node | None:
         return self._settled.get(node_id) or next(iter(self._select("WHERE id = ?", node_id)), None)
@@ -111,6 +112,11 @@ class Nodes:
 
     def forget(self) -> None:
         self._settled.clear()
+
+    def forget_if_deleted(self) -> None:
+        """Empties the cache if any process has deleted a session since this was last called."""
+        if self._settled and (deletions := current_number(self._database, "deletions")) != self._deletions:
+            self._settled, self._deletions = {}, deletions
 
     def _ancestry(self, node_id: str | None, link: str) -> list[Node]:
         nodes: list[Node] = []

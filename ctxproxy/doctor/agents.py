@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from ctxproxy import jsonio
 from ctxproxy.agents import AGENTS
-from ctxproxy.demo.doctor.finding import Finding
+from ctxproxy.doctor.finding import Finding
 from ctxproxy.text import wording
 
 _LOOPBACK_ONLY = (
@@ -55,7 +55,7 @@ def _tried(name: str, isolator: tuple[str, ...]) -> Finding:
         # The environment is empty, so the trial is told where this package is.
         environ = {"PATH": os.environ.get("PATH", ""), "HOME": scratch, "PYTHONPATH": str(Path(__file__).parents[3])}
         with subprocess.Popen(
-            [*isolator, sys.executable, "-P", "-m", "ctxproxy.demo.doctor.trial", name, scratch, *isolator[:1]],
+            [*isolator, sys.executable, "-P", "-m", "ctxproxy.doctor.trial", name, scratch, *isolator[:1]],
             env=environ,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

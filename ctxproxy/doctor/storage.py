@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ctxproxy.demo.doctor.finding import Finding
+from ctxproxy.doctor.finding import Finding
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.maintenance import repair, store_check
 from ctxproxy.state.app import App
@@ -21,7 +21,7 @@ def opening(app: App) -> Iterator[Finding]:
         yield Finding("store", "ok", f"{wording.size(size)}; `ctxproxy doctor --store` reads it all")
     except STORE_ERRORS as error:
         yield _unusable("store", error)
-    yield from _aftermath(app)
+    yield from _left_by_repairs(app)
 
 
 def thorough(app: App, *, set_aside: bool) -> Iterator[Finding]:
@@ -35,7 +35,7 @@ def thorough(app: App, *, set_aside: bool) -> Iterator[Finding]:
         app,
         repair.set_aside_snapshots if set_aside else None,
     )
-    yield from _aftermath(app)
+    yield from _left_by_repairs(app)
 
 
 def forget_rewinds(app: App, workspace: str) -> Finding:
@@ -49,10 +49,12 @@ def forget_rewinds(app: App, workspace: str) -> Finding:
     return Finding("rewinds", "ok", f"None of {workspace} were lost, so there is nothing to forget.")
 
 
-def _examined(name: str, faults: Callable[[], list[str]], app: App, mend: Callable[..., str | None] | None) -> Finding:
+def _examined(
+    name: str, faults: Callable[[], list[str]], app: App, set_aside: Callable[..., str | None] | None
+) -> Finding:
     try:
         found = faults()
-        if found and mend and (told := mend(app, only_if_corrupt=False)):
+        if found and set_aside and (told := set_aside(app, only_if_corrupt=False)):
             return Finding(name, "warning", told)
     except STORE_ERRORS as error:
         return _unusable(name, error)
@@ -71,7 +73,7 @@ def _unusable(name: str, error: Exception) -> Finding:
     return Finding(name, "failed", f"Cannot be used: {error}. Check for a full disk, or a program that has it locked.")
 
 
-def _aftermath(app: App) -> Iterator[Finding]:
+def _left_by_repairs(app: App) -> Iterator[Finding]:
     for workspace in app.store.markers.lost():
         message = f"Those of {workspace} were lost, so its calls are refused. Run `{repair.FORGET}` there."
         yield Finding("rewinds", "warning", message)

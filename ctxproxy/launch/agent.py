@@ -3,15 +3,18 @@
 import os
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from contextlib import suppress
 from pathlib import Path
 
 from ctxproxy.agents import profile_of_command
-from ctxproxy.cli import output
+from ctxproxy.config import Settings
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.history.model import Session
 from ctxproxy.launch import child
 from ctxproxy.launch.running import proxy_for, why_nothing_was_recorded
+from ctxproxy.lookup.sessions import label
 from ctxproxy.network import Network
 from ctxproxy.proxy.service import Service
 from ctxproxy.recording import Client
@@ -26,11 +29,23 @@ _QUIET_SECONDS = 1.0
 _MOST_ALERTS = 5
 
 
+def only_in_a_fork(imported: Session) -> CtxproxyError:
+    return CtxproxyError(
+        f"Session {label(imported)} came from an export, so no agent here holds it. Go on from it in a fork:"
+        f" `ctxproxy fork --session {label(imported)}`."
+    )
+
+
 class AgentRun:
-    def __init__(self, app: App, network: Network, *, auth: bool = True) -> None:
-        self.app, self.network, self.auth = app, network, auth
+    def __init__(self, settings: Settings, tell: Callable[[str, str], None], *, auth: bool = True) -> None:
+        """`tell` prints a message in a tone."""
+        self.network = Network(settings.route, settings.host)
+        self.app, self.auth, self._print = App(settings), auth, tell
         self.alerts: list[Alert] = []
-        app.listeners.append(self._note)
+        self.app.listeners.append(self._note)
+
+    def close(self) -> None:
+        self.app.close()
 
     def start(
         self,
@@ -41,6 +56,7 @@ class AgentRun:
         name: str | None = None,
         fork: str | None = None,
     ) -> int:
+        self._use_environment_of(workspace)
         # Only the program is kept: its arguments may hold a key.
         client = Client(os.urandom(6).hex(), workspace, fork, name, [command[0]], cwd or str(Path.cwd()))
         if warning := self.network.unusable_proxy():
@@ -59,6 +75,15 @@ class AgentRun:
                 self._tell(f"no model traffic was seen. {why_nothing_was_recorded(run.service.traffic)}")
             self._sum_up(client)
         return status
+
+    def _use_environment_of(self, workspace: str) -> None:
+        """In a fork, the agent gets the fork's virtualenv and paths in place of the original's."""
+        if self.app.store.markers.is_set(workspace):
+            from ctxproxy.operations.fork import environment_in
+
+            # Safe to ignore: the proxy hits this error too, and alerts the user.
+            with suppress(*STORE_ERRORS):
+                os.environ.update(environment_in(self.app, workspace))
 
     def _note(self, alert: Alert) -> None:
         if alert.kind != "waiting":
@@ -104,4 +129,4 @@ class AgentRun:
             )
 
     def _tell(self, message: str, tone: str = "warning") -> None:
-        output.say(f"ctxproxy: {message}", tone, stream=sys.stderr, hang=2)
+        self._print(message, tone)

@@ -13,7 +13,7 @@ from platform import python_version
 from cryptography import x509
 
 from ctxproxy.config import private_folder
-from ctxproxy.demo.doctor.finding import Finding
+from ctxproxy.doctor.finding import Finding
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.network import CA_BUNDLE_VARIABLES, Network, certificates_in, port_of
 from ctxproxy.proxy import certificates

@@ -13,8 +13,8 @@ from pathlib import Path
 from ctxproxy import jsonio
 from ctxproxy.agents import AGENTS
 from ctxproxy.config import Settings, private_folder
-from ctxproxy.demo.doctor.finding import Finding
-from ctxproxy.demo.doctor.homes import SETUPS
+from ctxproxy.doctor.finding import Finding
+from ctxproxy.doctor.homes import SETUPS
 from ctxproxy.launch.running import proxy_for, why_nothing_was_recorded
 from ctxproxy.network import Network
 from ctxproxy.recording import Client
