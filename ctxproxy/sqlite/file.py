@@ -18,10 +18,7 @@ from ctxproxy.sqlite.migrations import apply_migrations, migrations_in
 _SHORT_WAIT_SECONDS = 0.05
 _MOST_WAITS = 6
 _PAGES_PER_VACUUM = 2000
-# The cache is small because each thread has one, and the system caches the file anyway.
-_PRAGMAS = """
-PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4000000; PRAGMA cache_size = -512; PRAGMA secure_delete = ON
-"""
+_PRAGMAS = "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4000000; PRAGMA secure_delete = ON"
 
 
 class _Connection(sqlite3.Connection):
@@ -46,6 +43,8 @@ class SqliteFile:
     """The package that holds the migrations."""
     patience = 20.0
     """Seconds to wait for another writer that shows no progress."""
+    cache_kilobytes = 512
+    """Small, because each thread has its own, and the system caches the file anyway."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -172,7 +171,7 @@ class SqliteFile:
         connection.inode, self._local.connection = inode, connection
         try:
             is_current = self._version(connection) == len(migrations_in(self.schema))
-            connection.executescript(_PRAGMAS)
+            connection.executescript(f"{_PRAGMAS}; PRAGMA cache_size = -{self.cache_kilobytes}")
             if not is_current:
                 self._upgrade(connection)
         except BaseException:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from operator import attrgetter, itemgetter
 
 FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+_FILE_FLAGS = os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY
 
 # What shows that a file has changed. Getters and not functions, since a scan calls them for every file.
 Stamp = tuple[int, int, int, int, int, int]
@@ -26,7 +27,7 @@ def read_regular(
     path: bytes, limit: int, *, dir_fd: int | None = None, follow: bool = False
 ) -> tuple[os.stat_result, bytes | None]:
     """The file's status before the read, and its content: None if it is no regular file or is over the limit."""
-    fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY | (0 if follow else os.O_NOFOLLOW), dir_fd=dir_fd)
+    fd = os.open(path, _FILE_FLAGS | (0 if follow else os.O_NOFOLLOW), dir_fd=dir_fd)
     try:
         status = os.fstat(fd)
         if not stat.S_ISREG(status.st_mode) or status.st_size > limit:
@@ -41,6 +42,20 @@ def read_regular(
         return status, b"".join(chunks) if total <= limit else None
     finally:
         os.close(fd)
+
+
+def read_exactly(path: bytes, size: int) -> bytes | None:
+    """The content, or None if it has another size or cannot be read. It saves `read_regular`'s call of fstat."""
+    try:
+        fd = os.open(path, _FILE_FLAGS | os.O_NOFOLLOW)
+        try:
+            # Unlike read, pread fails on a FIFO and takes nothing out of it.
+            data = os.pread(fd, size + 1, 0)
+        finally:
+            os.close(fd)
+    except OSError:
+        return None
+    return data if len(data) == size else None
 
 
 def read_or_empty(path: bytes, *, follow: bool = True) -> bytes:

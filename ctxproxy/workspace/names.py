@@ -13,7 +13,7 @@ def _set(names: str) -> frozenset[bytes]:
 
 _STORE_FOLDERS = _set(".git .hg .svn .jj .sl .bzr _darcs .pijul _MTN .bk .plastic $tf .dolt")
 _FOSSIL = re.compile(rb"(\.fslckout|_FOSSIL_|.+\.fossil)(-wal|-shm|-journal)?", re.DOTALL)
-_STORE_ENDINGS = (*_STORE_FOLDERS, b"CVS", b".fslckout", b"_FOSSIL_", b".fossil", b"-wal", b"-shm", b"-journal")
+STORE_ENDINGS = (*_STORE_FOLDERS, b"CVS", b".fslckout", b"_FOSSIL_", b".fossil", b"-wal", b"-shm", b"-journal")
 _CVS_FILES = _set("Entries Entries.Log Entries.Static Root Repository Tag")
 
 _GENERATED_FOLDERS = _set(
@@ -43,7 +43,7 @@ _LOG = re.compile(rb"(.*/)?(logs?/.*|[^/]*\.(log(\.[^/]*)?|out|err))", re.I | re
 
 def is_store(folder: bytes, name: bytes) -> bool:
     """Whether this entry of a folder on the disk belongs to a version control system."""
-    if not name.endswith(_STORE_ENDINGS):
+    if not name.endswith(STORE_ENDINGS):
         return False
     if name == b"CVS":
         return os.path.lexists(folder + b"/CVS/Repository")

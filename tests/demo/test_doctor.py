@@ -48,7 +48,7 @@ def test_it_lists_what_stays_ignored_after_a_rewind(live):
         ("store.db", "DELETE FROM contents WHERE id = (SELECT min(id) FROM contents)"),
         ("store.db", "DELETE FROM nodes WHERE seq = 1"),
         ("store.db", None),
-        ("files.db", "UPDATE blobs SET data = x'00'"),
+        ("files.db", "UPDATE packs SET data = x'00'"),
         ("files.db", None),
     ],
 )

@@ -50,11 +50,11 @@ def settled(monkeypatch):
 @pytest.fixture
 def reads(monkeypatch):
     """The names of the files that snapshots read."""
-    names, real = [], capture.read_regular
+    names, real = [], capture._Reader.read
 
-    def spy(path, limit):
-        names.append(os.fsdecode(os.path.basename(path)))
-        return real(path, limit)
+    def spy(reader, name):
+        names.append(os.fsdecode(name))
+        real(reader, name)
 
-    monkeypatch.setattr(capture, "read_regular", spy)
+    monkeypatch.setattr(capture._Reader, "read", spy)
     return names

@@ -212,10 +212,17 @@ def test_edits_stay_inside_the_workspace(plain, path):
 
 def tamper(space, digest, statement):
     with closing(sqlite3.connect(space.store_path)) as db, db:
-        assert db.execute(statement + " WHERE digest = ?", (bytes.fromhex(digest),)).rowcount == 1
+        assert db.execute(statement, (bytes.fromhex(digest),)).rowcount == 1
 
 
-DAMAGE = ["DELETE FROM blobs", "UPDATE blobs SET data = x''", "UPDATE blobs SET data = substr(data, 1, 10) || x'00'"]
+_ITS_PACK = "WHERE name = (SELECT pack FROM blobs WHERE digest = ?)"
+DAMAGE = [
+    "DELETE FROM blobs WHERE digest = ?",
+    "UPDATE blobs SET start = start + 1 WHERE digest = ?",
+    f"DELETE FROM packs {_ITS_PACK}",
+    f"UPDATE packs SET data = x'' {_ITS_PACK}",
+    f"UPDATE packs SET data = substr(data, 1, 10) || x'00' {_ITS_PACK}",
+]
 
 
 @pytest.mark.parametrize("statement", DAMAGE)

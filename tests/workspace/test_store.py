@@ -90,7 +90,7 @@ def test_progress_counts_files(plain):
 
 
 def test_collect_gives_space_back_and_keeps_what_is_kept(plain, monkeypatch):
-    monkeypatch.setattr(collect, "_BYTES_PER_ROUND", 1_000_000)
+    monkeypatch.setattr(collect, "_BLOBS_PER_ROUND", 100)
     plain.write("shared/f", "in every tree")
     trees = []
     for _ in range(10):

@@ -130,7 +130,7 @@ def test_a_failed_snapshot_loses_no_event(watched, monkeypatch):
     watched.snapshot()
     watched.write("d/f", "new")
     with monkeypatch.context() as patch, pytest.raises(CtxproxyError, match="Too many open files"):
-        patch.setattr(capture, "read_regular", fail)
+        patch.setattr(capture, "read_exactly", fail)
         watched.snapshot()
     assert_exact(watched)
 

@@ -146,7 +146,7 @@ def _check_edits(edits: list[Change]) -> None:
 def _verify(folder: Folder, edits: list[Change]) -> None:
     """Proves that the store holds both sides of every edit, and that the disk holds the first."""
     store = folder.store
-    for digest in {edit.after.digest for edit in edits if has_content(edit.after)}:
+    for digest in dict.fromkeys(edit.after.digest for edit in edits if has_content(edit.after)):
         store.read(digest)
     swap, writer = Swap(bytes(folder.root), "", edits), objects.Writer(store.db)
     stale = []

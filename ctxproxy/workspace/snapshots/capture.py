@@ -8,7 +8,7 @@ from contextlib import closing
 from stat import S_IMODE, S_ISLNK, S_ISREG
 
 from ctxproxy.workspace import sqlite_files
-from ctxproxy.workspace.disk import raise_if_ours, read_regular, stamp_of
+from ctxproxy.workspace.disk import raise_if_ours, read_exactly, read_regular, stamp_of
 from ctxproxy.workspace.model import Limits, has_content, join
 from ctxproxy.workspace.snapshots import budget, listing
 from ctxproxy.workspace.snapshots.listing import Visit
@@ -40,8 +40,9 @@ def _store_folders(
     for visit in sorted(visits, key=lambda visit: visit.path, reverse=True):
         new, old = visit.listing, visit.old
         reader = _Reader(writer, root, visit, limits)
-        while visit.unread:
-            reader.read(visit.unread.pop())
+        # In the order of their names, so that a checkout reads each pack once.
+        for name in sorted(visit.unread):
+            reader.read(name)
             files_read += 1
             if progress and files_read % _PROGRESS_EVERY == 0:
                 progress(files_read)
@@ -71,6 +72,22 @@ class _Reader:
         self._settled = time.time_ns() - SETTLE_NS
 
     def read(self, name: bytes) -> None:
+        visit = self._visit
+        if name not in visit.unread:  # It was read with its database.
+            return
+        visit.unread.remove(name)
+        # The short way, for an ordinary file that still has the size that the scan saw.
+        stamp = None if visit.families or name in visit.ignored else visit.scanned.get(name)
+        data = read_exactly(self._folder + b"/" + name, stamp[0]) if stamp and S_ISREG(stamp[1]) else None
+        if stamp is None or data is None or data.startswith(sqlite_files.HEADER):
+            self._read_any(name)
+            return
+        size, mode, _, _, ctime_ns, _ = stamp
+        self._into.rows[name] = manifest.row("file", S_IMODE(mode), self._writer.add("blobs", data), size)
+        if ctime_ns < self._settled:
+            self._into.stamps[name] = stamp
+
+    def _read_any(self, name: bytes) -> None:
         families = self._visit.families
         try:
             if families and name in families.get(main := sqlite_files.main_of(name), ()):

@@ -71,6 +71,7 @@ class Ignores:
         self._root = root
         self._start = len(bytes(root)) + 1
         self._skip = {bytes(path.resolve()) for path in skip}
+        self._skip_parents = set(map(os.path.dirname, self._skip))
         self._include = setting_patterns.compiled(limits.include, root)
         self._exclude = setting_patterns.compiled(limits.exclude, root)
         sizes = limits.max_file_bytes, limits.ignored_file_bytes
@@ -127,6 +128,18 @@ class Ignores:
             return Verdict.CAPTURED, included
         tracked = not scope.depth_ignored and scope.repository and scope.repository.tracks(path)
         return Verdict.EXCEPTED if tracked else Verdict.IGNORED, included
+
+    def unruled(self, scope: Scope, folder: bytes, files: list[bytes]) -> list[bytes]:
+        """Those of a folder's files that no ignore rule and no exclusion names. `judge` would capture each."""
+        if scope.inherited is not Verdict.CAPTURED:
+            return []
+        prefix = folder + b"/"
+        for start, rules in (*scope.layers, (self._start, self._exclude)):
+            if rules:
+                files = rules.unmatched(prefix[start:], files)
+        if self._still_ignored:
+            files = [name for name in files if prefix[self._start :] + name not in self._still_ignored]
+        return [name for name in files if prefix + name not in self._skip] if folder in self._skip_parents else files
 
     def is_wanted(self, scope: Scope, relative: bytes) -> bool:
         """Whether `include` names this folder, or spells out a way into it."""

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import zstandard
-
 from ctxproxy.workspace.disk import Stamp
 from ctxproxy.workspace.model import split
 from ctxproxy.workspace.snapshots.ignore import Scope
@@ -73,6 +71,8 @@ class Visit:
     path: bytes
     listing: Listing
     old: Listing
+    # Empty if this scan did not list the folder.
+    scanned: dict[bytes, Stamp] = field(default_factory=dict)
     unread: set[bytes] = field(default_factory=set)
     ignored: set[bytes] = field(default_factory=set)
     # The databases that have sidecar files.
@@ -100,27 +100,25 @@ class Visit:
 
 
 def save(db: Database, root: bytes, listings: Iterable[tuple[bytes, Listing]]) -> None:
-    compress = zstandard.ZstdCompressor(level=1).compress
     records = []
     for path, each in listings:
         kept = each.scope_key, each.rows, each.stamps, each.excepted, each.appends
-        records.append((root, path, objects.key(each.digest), compress(marshal.dumps(kept, _MARSHAL_VERSION))))
+        records.append((root, path, objects.key(each.digest), marshal.dumps(kept, _MARSHAL_VERSION)))
     if records:
-        with db.transaction() as sql:
-            sql.executemany("INSERT OR REPLACE INTO stat_cache VALUES (?, ?, ?, ?)", records)
+        with db.transaction():
+            db.insert("stat_cache", records, "REPLACE")
 
 
 def load(db: Database, root: bytes) -> Listing:
     """Only folders whose manifest is still stored, since only then is their content."""
-    decompress = zstandard.ZstdDecompressor().decompress
     listings = {b"": Listing()}
     for path, digest, data in db.query(
         "SELECT path, manifest, stat_cache.data FROM stat_cache JOIN manifests ON digest = manifest WHERE root = ?",
         root,
     ):
         try:
-            scope_key, rows, stamps, excepted, appends = marshal.loads(decompress(data))
-        except (zstandard.ZstdError, ValueError, EOFError, TypeError):
+            scope_key, rows, stamps, excepted, appends = marshal.loads(data)
+        except (ValueError, EOFError, TypeError):
             continue
         listings[path] = Listing(scope_key, rows, stamps, excepted, appends, digest.hex())
     unlinked = [path for path in listings if path]

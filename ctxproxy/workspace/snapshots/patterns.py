@@ -64,6 +64,11 @@ class Patterns:
                 first = place if first is None else min(first, place)
         return None if first is None else not self._patterns[first].negated
 
+    def unmatched(self, prefix: bytes, files: list[bytes]) -> list[bytes]:
+        """The names that no line speaks of, among files whose paths start with `prefix`."""
+        by_name, by_path = (self._matchers[False, anchored][0].fullmatch for anchored in (False, True))
+        return [name for name in files if not by_name(name) and not by_path(prefix + name)]
+
     def leads_into(self, folder: bytes) -> bool:
         """Whether a line spells out a way into this folder, as `data/dev.db` does for `data`."""
         names = folder.split(b"/")

@@ -118,7 +118,7 @@ class Scan:
             self._count(old.files, old.size)
             return old
         new = Listing(scope.key, dict.fromkeys(unreadable, _UNREADABLE), given=given)
-        visit = Visit(path, new, old)
+        visit = Visit(path, new, old, stamps)
         found = Sorting(visit, folder, stamps, scope, self._ignores, self._limits)
         found.run()
         self.saw_hard_link |= found.saw_hard_link

@@ -38,7 +38,8 @@ class Sorting:
         new.excepted.update(name for family in families.values() for name in family)
         new.appends = {name: run for name, run in old.appends.items() if name in self._stamps}
         same_rules = old.scope_key == self._scope.key
-        for name, stamp in self._stamps.items():
+        rest = self._stamps if old.stamps or families else self._take_ordinary_files()
+        for name, stamp in rest.items():
             if same_rules and old.stamps.get(name) == stamp and name not in old.excepted and name not in new.excepted:
                 new.rows[name], new.stamps[name] = old.rows[name], stamp
                 new.files += 1
@@ -53,6 +54,21 @@ class Sorting:
                 self._offer(spare)
         for name in self._spare:
             self._offer([name])
+
+    def _take_ordinary_files(self) -> dict[bytes, Stamp]:
+        """Does at once what `_judge` would do for most files of a new folder. Returns the entries that are left."""
+        stamps, limit = self._stamps, self._limits.max_file_bytes
+        ordinary = [
+            name
+            for name, (size, mode, _, links, _, _) in stamps.items()
+            if S_ISREG(mode) and size <= limit and links == 1
+            if not name.endswith(names.STORE_ENDINGS) and not name.startswith(SCRATCH_PREFIX)
+        ]
+        unread = self._visit.unread
+        unread.update(self._ignores.unruled(self._scope, self._folder, ordinary))
+        self._new.files += len(unread)
+        self._new.size += sum([stamps[name][0] for name in unread])
+        return {name: stamp for name, stamp in stamps.items() if name not in unread}
 
     def _offer_stands(self, name: bytes, stamp: Stamp) -> bool:
         offer = self._old.offers.get(name)

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable
 
 from ctxproxy.sqlite.locks import file_lock
 from ctxproxy.workspace.model import MissingData
-from ctxproxy.workspace.storage import manifest, objects
+from ctxproxy.workspace.storage import manifest, objects, packs
 from ctxproxy.workspace.storage.database import Database
 
 # A pin covers the time between handing out a digest and the caller recording it.
 PIN_SECONDS = 600
 PINS_PER_HOLDER = 8
 
-_BYTES_PER_ROUND = 64_000_000
+_BLOBS_PER_ROUND = 5000
 
 
 def pin(db: Database, holder: str, digest: str, *, is_tree: bool) -> None:
@@ -37,14 +37,17 @@ def collect(db: Database, keep: Callable[[], Iterable[str]]) -> None:
     live = _Live(db)
     # The long walk happens before the lock. Under it, only what is new since then is left to mark.
     live.mark(keep())
+    live.mark_chunks()
     finished = False
     while not finished:
         with file_lock(db.locks / "collect"):
             # Pins first: a holder records its tree and only then lets go of the pin.
             live.mark_pinned()
             live.mark(keep())
+            live.mark_chunks()
             finished = _sweep(db, live)
-        db.shrink()
+    packs.rewrite_stale(db)
+    db.shrink()
 
 
 class _Live:
@@ -53,6 +56,14 @@ class _Live:
         self.manifests: set[str] = set()
         self.blobs: set[str] = set()
         self._missing: set[str] = set()
+        self._expanded: set[tuple[bytes, bytes]] = set()
+
+    def mark_chunks(self) -> None:
+        # With its pack, since a damaged list that a snapshot has stored again must be read again.
+        for digest, pack in self._db.query("SELECT digest, pack FROM blobs WHERE depth"):
+            if digest.hex() in self.blobs and (digest, pack) not in self._expanded:
+                self._expanded.add((digest, pack))
+                self.blobs.update(chunk.hex() for chunk in objects.chunks_of(self._db, digest))
 
     def mark_pinned(self) -> None:
         pins = self._db.query("SELECT digest, is_tree FROM pins WHERE expires > ?", time.time())
@@ -86,10 +97,8 @@ def _sweep(db: Database, live: _Live) -> bool:
         sql.executemany("DELETE FROM manifests WHERE digest = ?", dead)
         sql.execute("DELETE FROM stat_cache WHERE manifest NOT IN (SELECT digest FROM manifests)")
         sql.execute("DELETE FROM pins WHERE expires <= ?", (time.time(),))
-        dead = [row for row in sql.execute("SELECT digest FROM blobs") if row[0].hex() not in live.blobs]
-        dropped = 0
-        while dead and dropped < _BYTES_PER_ROUND:
-            blob = dead.pop()
-            dropped += sql.execute("SELECT length(data) FROM blobs WHERE digest = ?", blob).fetchone()[0]
-            sql.execute("DELETE FROM blobs WHERE digest = ?", blob)
-    return not dead
+        # Lists before their chunks, so that a blob that is still there after a kill is whole.
+        stored = sql.execute("SELECT digest FROM blobs ORDER BY depth DESC")
+        dead = [row for row in stored if row[0].hex() not in live.blobs]
+        sql.executemany("DELETE FROM blobs WHERE digest = ?", dead[:_BLOBS_PER_ROUND])
+    return len(dead) <= _BLOBS_PER_ROUND

@@ -1,30 +1,32 @@
-"""Compressed bytes, found by their SHA-256: file content in `blobs`, folders in `manifests`.
+"""Bytes, found by their SHA-256: file content in `blobs`, folders in `manifests`.
+
+Large content is cut into chunks at places that the content itself decides (FastCDC), so two versions of a file share
+all chunks but those that an edit touched. Each chunk is a blob, and the file's own blob lists their digests. A long
+list is cut in the same way, and a blob's depth says how many lists lie between it and the content.
 
 A stored manifest always has all that it names. Writers store children first, and collection drops manifests first.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import sha256
 from typing import TYPE_CHECKING, Literal
 
-import zstandard
-
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.workspace.model import MissingData
+from ctxproxy.workspace.storage import packs
 from ctxproxy.workspace.storage.database import Database
-from ctxproxy.workspace.storage.manifest import digest_of
+from ctxproxy.workspace.storage.packs import DIGEST_BYTES, Blob
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
 Table = Literal["blobs", "manifests"]
-_Batch = dict[Table, dict[bytes, bytes]]
 
 _BATCH_BYTES = 8_000_000
-_THREADS = 2
-# Below the number of parameters that any SQLite allows in one statement.
-_KEYS_PER_QUERY = 500
+# A chunk is about this long, and at most four times as long. What is longer than that gets cut.
+_CHUNK_BYTES, _LIST_CHUNK_BYTES = 8192, 512
+_LONGEST_WHOLE = 4 * _CHUNK_BYTES
 
 
 def key(digest: str) -> bytes:
@@ -39,29 +41,45 @@ def exists(db: Database, table: Table, digest: str) -> bool:
 
 
 def load(db: Database, table: Table, digest: str) -> bytes:
-    found = db.query(f"SELECT CAST(data AS BLOB) FROM {table} WHERE digest = ?", key(digest))
-    if not found:
+    wanted = key(digest)
+    chunks: dict[bytes, Blob] = {}
+    if table == "manifests":
+        stored = db.value("SELECT CAST(data AS BLOB) FROM manifests WHERE digest = ?", wanted)
+        data = None if stored is None else packs.decompress(stored)
+    else:
+        blob = packs.read(db, [wanted]).get(wanted)
+        data = blob and _join(db, *blob, chunks)
+    if data is None:
         raise missing(digest, "is no longer stored")
-    with suppress(zstandard.ZstdError):
-        # As a stream, because a damaged header may claim any size.
-        data = zstandard.ZstdDecompressor().decompressobj().decompress(found[0][0])
-        if digest_of(data) == digest:
-            return data
+    if sha256(data).digest() == wanted:
+        return data
     with suppress(CtxproxyError):
-        report_damage(db, table, digest)
+        report_damage(db, table, digest, chunks)
     raise missing(digest, "is damaged")
 
 
-def report_damage(db: Database, table: Table, digest: str) -> None:
+def chunks_of(db: Database, digest: bytes) -> list[bytes]:
+    """The digests of all the blobs that this one is made of. It reads the lists, and none of the content."""
+    data, depth = packs.read(db, [digest]).get(digest, (b"", 0))
+    found: list[bytes] = []
+    for level in reversed(range(depth)):
+        found += _digests_in(data)
+        data = _join(db, data, 1, {}) if level else b""
+    return found
+
+
+def report_damage(db: Database, table: Table, digest: str, chunks: Iterable[bytes] = ()) -> None:
     """Makes every folder read its files afresh, which stores the content again if it still exists."""
     with db.transaction() as sql:
+        if table == "blobs":
+            _drop_damaged_neighbours(db, [key(digest), *chunks])
         sql.execute(f"DELETE FROM {table} WHERE digest = ?", (key(digest),))
         sql.execute("DELETE FROM stat_cache")
         sql.execute("INSERT INTO damage VALUES (?)", (key(digest),))
 
 
 def damage_count(db: Database) -> int:
-    return int(db.query("SELECT count(*) FROM damage")[0][0])
+    return int(db.value("SELECT count(*) FROM damage"))
 
 
 def missing(digest: str, state: str) -> MissingData:
@@ -76,70 +94,96 @@ class Writer:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._waiting: _Batch = {"blobs": {}, "manifests": {}}
+        self._blobs: dict[bytes, Blob] = {}
+        self._manifests: dict[bytes, bytes] = {}
         self._waiting_bytes = 0
 
     def add(self, table: Table, data: bytes) -> str:
         digest = sha256(data).digest()
-        self._waiting[table][digest] = data
-        self._waiting_bytes += len(data) + len(digest)
+        self._waiting_bytes += len(data) + DIGEST_BYTES
+        if table == "manifests":
+            self._manifests[digest] = packs.compress(data)
+        else:
+            self._blobs[digest] = (data, 0) if len(data) <= _LONGEST_WHOLE else self._cut(data)
         if self._waiting_bytes > _BATCH_BYTES:
-            self._hand_over(self._take())
+            self._store_batch()
         return digest.hex()
 
     def flush(self) -> None:
-        _store(self._db, self._take())
+        _store(self._db, *self._take())
 
-    def _hand_over(self, batch: _Batch) -> None:
-        _store(self._db, batch)
+    def _store_batch(self) -> None:
+        self.flush()
 
-    def _take(self) -> _Batch:
-        batch, self._waiting, self._waiting_bytes = self._waiting, {"blobs": {}, "manifests": {}}, 0
+    def _take(self) -> tuple[dict[bytes, Blob], dict[bytes, bytes]]:
+        batch = self._blobs, self._manifests
+        self._blobs, self._manifests, self._waiting_bytes = {}, {}, 0
         return batch
+
+    def _cut(self, data: bytes) -> Blob:
+        from pyfastcdc import FastCDC
+
+        depth, size = 0, _CHUNK_BYTES
+        while len(data) > 4 * size:
+            chunks = [bytes(chunk.data) for chunk in FastCDC(size, max_size=4 * size).cut_buf(data)]
+            digests = [sha256(chunk).digest() for chunk in chunks]
+            self._blobs.update((digest, (chunk, 0)) for digest, chunk in zip(digests, chunks, strict=True))
+            data, depth, size = b"".join(digests), depth + 1, _LIST_CHUNK_BYTES
+        return data, depth
 
 
 class BackgroundWriter(Writer):
-    """One batch is being read while a second is compressed and a third is stored. It must be closed."""
+    """A thread compresses and stores one batch while the next is being added. It must be closed."""
 
     def __init__(self, db: Database) -> None:
         super().__init__(db)
         self._pool: ThreadPoolExecutor | None = None
-        self._storing: list[Future[None]] = []
+        self._storing: Future[None] | None = None
 
     def flush(self) -> None:
-        batch, earlier, self._storing = self._take(), self._storing, []
-        _store(self._db, batch, earlier)
+        if self._storing:
+            self._storing.result()
+        super().flush()
 
     def close(self) -> None:
         if self._pool:
             self._pool.shutdown()
 
-    def _hand_over(self, batch: _Batch) -> None:
+    def _store_batch(self) -> None:
         from concurrent.futures import ThreadPoolExecutor
 
-        if len(self._storing) == _THREADS:
-            self._storing.pop(0).result()
-        self._pool = self._pool or ThreadPoolExecutor(_THREADS)
-        self._storing.append(self._pool.submit(_store, self._db, batch, tuple(self._storing)))
+        # A manifest in this batch may name what is in the last, so that one must have succeeded.
+        if self._storing:
+            self._storing.result()
+        self._pool = self._pool or ThreadPoolExecutor(1)
+        self._storing = self._pool.submit(_store, self._db, *self._take())
 
 
-def _store(db: Database, batch: _Batch, earlier: "Sequence[Future[None]]" = ()) -> None:
-    # On source files, level 3 takes a fifth longer to save a fortieth.
-    compress = zstandard.ZstdCompressor(level=1).compress
-    rows: dict[Table, list[tuple[bytes, bytes]]] = {}
-    for table, objects in batch.items():
-        keys = sorted(objects)
-        for start in range(0, len(keys), _KEYS_PER_QUERY):
-            some = keys[start : start + _KEYS_PER_QUERY]
-            for (stored,) in db.query(
-                f"SELECT digest FROM {table} WHERE digest IN ({','.join('?' * len(some))})", *some
-            ):
-                del objects[stored]
-        rows[table] = [(digest, compress(objects[digest])) for digest in keys if digest in objects]
-    for each in earlier:
-        # A manifest in this batch may name what is in that one.
-        each.result()
-    if any(rows.values()):
-        with db.transaction() as sql:
-            for table, new in rows.items():
-                sql.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", new)
+def _store(db: Database, blobs: dict[bytes, Blob], manifests: dict[bytes, bytes]) -> None:
+    if blobs or manifests:
+        packed = packs.pack_new(db, blobs)
+        with db.transaction():
+            packs.insert(db, packed)
+            db.insert("manifests", sorted(manifests.items()))
+
+
+def _join(db: Database, data: bytes, depth: int, seen: dict[bytes, Blob]) -> bytes:
+    """Replaces a list by the chunks that it names, `depth` times. Adds those to `seen`."""
+    for _ in range(depth):
+        digests = _digests_in(data)
+        seen |= packs.read(db, digests)
+        data = b"".join([seen[digest][0] for digest in digests if digest in seen])
+    return data
+
+
+def _digests_in(data: bytes) -> list[bytes]:
+    return [data[at : at + DIGEST_BYTES] for at in range(0, len(data) - DIGEST_BYTES + 1, DIGEST_BYTES)]
+
+
+def _drop_damaged_neighbours(db: Database, digests: list[bytes]) -> None:
+    """Damage to a pack hits all that it holds. A blob that stayed listed would never be stored again."""
+    names = {db.value("SELECT pack FROM blobs WHERE digest = ?", digest) for digest in digests}
+    neighbours = [digest for digest, name in db.query("SELECT digest, pack FROM blobs") if name in names]
+    for digest, blob in packs.read(db, neighbours).items():
+        if sha256(_join(db, *blob, {})).digest() != digest:
+            db.run("DELETE FROM blobs WHERE digest = ?", digest)
