@@ -16,6 +16,7 @@ from ctxproxy.workspace.storage import manifest, objects
 _REFERENCES = (
     ("frames", "id", "nodes.id"),
     *(("frames", column, "contents.id") for column in BODY_COLUMNS),
+    ("nodes", "text_content", "contents.id"),
     ("nodes", "session", "sessions.id"),
     ("sessions", "head", "nodes.id"),
     ("sessions", "tip", "nodes.id"),

@@ -28,7 +28,7 @@ class Store:
         self.database = Database(home / "store.db")
         self.markers = Markers(home / "spliced")
         self.contents = Contents(self.database)
-        self.nodes = Nodes(self.database)
+        self.nodes = Nodes(self.database, self.contents)
         self.frames = Frames(self.database, self.contents)
         self.sessions = Sessions(self.database)
         self.rules = Rules(self.database)

@@ -19,14 +19,15 @@ _CHAINED_DEPTH = 2
 """Lists this near the top are chained: `messages`, or `request.contents` in an envelope."""
 _LONGEST_CHAIN = 100_000
 """No conversation is longer, and a row for each item of a longer list would keep the store locked."""
-_STRING, _CHAIN, _ESCAPED = "\0s", "\0l", "\0o"
+# The keys of the objects that stand in a row for a long string, a chained list, and an object with such keys itself.
+_STRING, _MARGINS, _CHAIN, _ESCAPED = "\0s", "m", "\0l", "\0o"
 _BATCH = 500
 _WHOLE = -1
 _ITEMS_AT_ONCE = 32
 
 
 class Contents:
-    """`put` and `sweep` must run inside a transaction, with whatever refers to the result."""
+    """`put`, `put_string` and `sweep` must run inside a transaction, with whatever refers to the result."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -67,7 +68,7 @@ class Contents:
 
     def _pack(self, value: Any, links: list[int], depth: int, seen: dict[int, bytes]) -> Any:
         if isinstance(value, str):
-            return value if len(value) < _LONG_STRING else self._link(_STRING, self._put_string(value), links)
+            return value if len(value) < _LONG_STRING else self._pack_string(value, links)
         if isinstance(value, dict):
             packed = {key: self._pack(each, links, depth + 1, seen) for key, each in value.items()}
             return {_ESCAPED: list(packed.items())} if any(key[:1] == "\0" for key in value) else packed
@@ -81,7 +82,14 @@ class Contents:
         links.append(row)
         return {kind: row}
 
-    def _put_string(self, text: str) -> int:
+    def _pack_string(self, text: str, links: list[int]) -> dict[str, Any]:
+        """The white space around it stays outside its row, which the text of a prompt can then share."""
+        core = text.strip()
+        link = self._link(_STRING, self.put_string(core), links)
+        start = len(text) - len(text.lstrip())
+        return link if len(core) == len(text) else {**link, _MARGINS: [text[:start], text[start + len(core) :]]}
+
+    def put_string(self, text: str) -> int:
         raw = jsonio.encode(text)
         digest = _digest(b"s", raw)
         return self._find(digest) or self._insert(digest, jsonio.dumps(text), [])
@@ -153,7 +161,7 @@ class Contents:
         if not isinstance(value, dict):
             return value
         if _STRING in value:
-            return rows[value[_STRING]]
+            return rows[value[_STRING]].join(value.get(_MARGINS, ("", "")))
         if _CHAIN in value:
             return self._chain(value[_CHAIN], rows, most)
         return {key: self._unpack(each, rows, most) for key, each in value.get(_ESCAPED) or value.items()}

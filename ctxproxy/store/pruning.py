@@ -99,9 +99,10 @@ class Pruning:
         self._drop_unneeded(workspace)
 
     def sweep(self) -> None:
-        """Deletes the content that no frame uses, and gives the space back."""
+        """Deletes the content that no frame or node uses, and gives the space back."""
         with self._database.transaction():
-            roots = self._database.run(f"SELECT {', '.join(BODY_COLUMNS)} FROM frames")
+            roots = self._database.query(f"SELECT {', '.join(BODY_COLUMNS)} FROM frames")
+            roots += self._database.query("SELECT text_content FROM nodes WHERE text_content")
             self._contents.sweep(row for rows in roots for row in rows if row)
         self._database.shrink()
 

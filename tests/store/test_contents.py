@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.store import Store
 
-TEXT = st.text(st.characters(), max_size=6) | st.sampled_from(["\0s", "\0l", "\0o", "\ud83d", "long " * 60])
+TEXT = st.text(st.characters(), max_size=6) | st.sampled_from(
+    ["\0s", "\0l", "\0o", "\ud83d", "long " * 60, "\n" * 300, " a" * 150]
+)
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers(-(2**80), 2**80) | st.floats(allow_nan=False, allow_infinity=False) | TEXT,
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(TEXT, inner, max_size=4),

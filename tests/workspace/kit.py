@@ -148,6 +148,7 @@ def exit_code(pid):
 
 
 _WRITES = {"rename", "unlink", "mkdir", "rmdir", "symlink", "fchmod", "write", "executemany", "executescript"}
+_COMMIT = "Connection.__exit__"
 
 
 def die_at_write(number):
@@ -156,7 +157,7 @@ def die_at_write(number):
 
     def count(frame, event, function):
         nonlocal seen
-        if event in ("c_call", "c_return") and function.__name__ in _WRITES:
+        if event in ("c_call", "c_return") and (function.__name__ in _WRITES or function.__qualname__ == _COMMIT):
             seen += 1
             if seen == number:
                 os.kill(os.getpid(), signal.SIGKILL)

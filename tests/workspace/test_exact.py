@@ -94,9 +94,10 @@ def test_a_rename_that_changes_only_case(space):
 
 def test_same_size_in_the_same_tick(space, monkeypatch):
     """With a clock so coarse that neither time moves."""
+    tick = time.time_ns() + 10**12
 
     def coarse(status):
-        return status.st_size, status.st_mode, 0, status.st_nlink, 0, status.st_ino
+        return status.st_size, status.st_mode, tick, status.st_nlink, tick, status.st_ino
 
     monkeypatch.setattr("ctxproxy.workspace.snapshots.scan.stamp_of", coarse)
     monkeypatch.setattr(capture, "stamp_of", coarse)

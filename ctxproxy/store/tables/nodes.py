@@ -3,10 +3,12 @@
 import secrets
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Graft, Node, Session
+from ctxproxy.store.contents import Contents
 from ctxproxy.store.database import Database, placeholders
 from ctxproxy.store.rows import Table, cell, current_number, next_number
 
@@ -15,11 +17,19 @@ _CONTINUABLE = "kind IN ('main', 'subagent', 'local')"
 _CALLS = "kind IN ('main', 'subagent', 'side', 'compaction', 'replay', 'local')"
 _SPARE_CACHED_NODES = 1000
 """Beyond what the longest branch in use needs."""
+_LONGEST_TEXT, _PREVIEW_LENGTH = 1000, 200
+
+
+def text_columns(contents: Contents, text: str | None) -> dict[str, Any]:
+    """A long prompt is in `contents` already, as part of its request. The node keeps its start, for the SQL views."""
+    if text is None or len(text) <= _LONGEST_TEXT:
+        return {"text": text, "text_content": None}
+    return {"text": text[:_PREVIEW_LENGTH] + "…", "text_content": contents.put_string(text)}
 
 
 class Nodes:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, contents: Contents) -> None:
+        self._database, self._contents = database, contents
         self._table = Table(database, "nodes", Node, graft=lambda fields: Graft(**fields), tail=list, said=list)
         self._settled: dict[str, Node] = {}
         self._longest = 0
@@ -49,14 +59,14 @@ class Nodes:
         return self._select("WHERE sent_parent = ? ORDER BY seq", node_id)
 
     def latest_of(self, conversation: str) -> Node | None:
-        return self._table.first(f"WHERE conversation = ? AND {_CONTINUABLE} ORDER BY seq DESC", conversation)
+        return self._first(f"WHERE conversation = ? AND {_CONTINUABLE} ORDER BY seq DESC", conversation)
 
     def latest_compaction(self, session_id: str) -> Node | None:
         clause = "WHERE session = ? AND kind = 'compaction' AND outcome != 'failed' ORDER BY seq DESC"
-        return self._table.first(clause, session_id)
+        return self._first(clause, session_id)
 
     def next_call(self, node: Node) -> Node | None:
-        return self._table.first(f"WHERE seq > ? AND +session = ? AND {_CALLS} ORDER BY seq", node.seq, node.session)
+        return self._first(f"WHERE seq > ? AND +session = ? AND {_CALLS} ORDER BY seq", node.seq, node.session)
 
     def of_session(self, session_id: str) -> list[Node]:
         return self._select("WHERE session = ? ORDER BY seq", session_id)
@@ -87,7 +97,10 @@ class Nodes:
     def add(self, node: Node) -> Node:
         with self._database.transaction():
             node.seq = next_number(self._database, "nodes")
-            self._table.insert(node)
+            columns = text_columns(self._contents, node.text)
+            self._table.insert(replace(node, text=None) if columns["text_content"] else node)
+            if columns["text_content"]:
+                self._table.update(node.id, columns)
         return node
 
     def add_note(self, session: Session, parent_id: str | None, text: str) -> Node:
@@ -97,7 +110,9 @@ class Nodes:
         return self.add(note)
 
     def update(self, node: Node, **changes: Any) -> None:
-        self._table.update(node.id, changes)
+        with self._database.transaction():
+            text = text_columns(self._contents, changes["text"]) if "text" in changes else {}
+            self._table.update(node.id, changes | text)
         self._settled.pop(node.id, None)
         for name, value in changes.items():
             setattr(node, name, value)
@@ -133,8 +148,19 @@ class Nodes:
         self._longest = max(self._longest, len(nodes))
         return nodes[::-1]
 
-    def _select(self, clause: str, *parameters: Any, prefix: str = "") -> list[Node]:
+    def _first(self, clause: str, *parameters: Any) -> Node | None:
+        return next(iter(self._load(f"{clause} LIMIT 1", *parameters)), None)
+
+    def _load(self, clause: str, *parameters: Any, prefix: str = "") -> list[Node]:
         nodes = self._table.select(clause, *parameters, prefix=prefix)
+        for node in nodes:
+            may_be_preview = node.text and node.text[_PREVIEW_LENGTH:] == "…"
+            if may_be_preview and (row := self._database.value("SELECT text_content FROM nodes WHERE id = ?", node.id)):
+                node.text = self._contents.get(row)
+        return nodes
+
+    def _select(self, clause: str, *parameters: Any, prefix: str = "") -> list[Node]:
+        nodes = self._load(clause, *parameters, prefix=prefix)
         if len(self._settled) > _SPARE_CACHED_NODES + 2 * self._longest:
             self._settled = {}
         self._settled.update((node.id, node) for node in nodes if node.outcome != "pending" and node.kind != "side")
