@@ -148,16 +148,15 @@ def exit_code(pid):
 
 
 _WRITES = {"rename", "unlink", "mkdir", "rmdir", "symlink", "fchmod", "write", "executemany", "executescript"}
-_COMMIT = "Connection.__exit__"
 
 
-def die_at_write(number):
+def die_at_write(number, calls=_WRITES):
     """Sends this process SIGKILL just before or after a call that changes the disk, at the given count of those."""
     seen = 0
 
     def count(frame, event, function):
         nonlocal seen
-        if event in ("c_call", "c_return") and (function.__name__ in _WRITES or function.__qualname__ == _COMMIT):
+        if event in ("c_call", "c_return") and function.__name__ in calls:
             seen += 1
             if seen == number:
                 os.kill(os.getpid(), signal.SIGKILL)

@@ -138,7 +138,7 @@ def test_a_killed_snapshot_harms_no_repository_and_blocks_no_other(plain):
 
         def work(point=point):
             plain.reopen()
-            die_at_write(point)
+            die_at_write(2 * point, {"execute"})
             plain.snapshot()
 
         killed = was_killed(work)
