@@ -1,7 +1,79 @@
-"""The reports that only the web page draws."""
+"""The reports that only the web page draws. A `slice` picks rows before the slow work on each."""
 
+from collections.abc import Sequence
+from functools import cached_property
+
+from ctxproxy.history.model import Node, Session
+from ctxproxy.history.refs import turns_of
+from ctxproxy.lookup.sessions import is_working
+from ctxproxy.operations.compare import changes_made, comparison, difference, forks_to_compare
+from ctxproxy.operations.pick import origin_of
 from ctxproxy.project.base import Part
+from ctxproxy.reports import listings, request_items
+from ctxproxy.reports.bloat import brought_up_to_date
+from ctxproxy.reports.diffs import changes_named
+from ctxproxy.reports.overview import Overview, Pulse, nearest_first, pulse_json
+from ctxproxy.reports.request_items import Item, ItemRow, Side
+from ctxproxy.reports.timeline import SessionOverview, Timeline, overview_json, timeline_json
+from ctxproxy.store.tables.activity import session_stamp
+from ctxproxy.workspace import Change, FileSummary, display, summarize, unified_diff, without_ignored
 
 
 class Page(Part):
-    pass
+    def pulse(self, alerts_after: int | None = None) -> Pulse:
+        return pulse_json(self._app.store, self._app.presence, self.dir, alerts_after)
+
+    def alerts_in(self, workspace: str) -> list[listings.AlertInfo]:
+        raised = brought_up_to_date(self._app, self._app.store.alerts.of(workspace))
+        return [listings.alert_json(self._app.store, each) for each in raised]
+
+    def overview(self, rows: slice) -> Overview:
+        sessions = nearest_first(self._app.store, self.dir)
+        return {"dir": self.dir, "total": len(sessions), "sessions": [self._summary(each) for each in sessions[rows]]}
+
+    def timeline(self, session: Session) -> Timeline:
+        return timeline_json(self._app, session)
+
+    def log_rows(self, session: Session, rows: slice) -> list[listings.TurnInfo]:
+        turns = turns_of(self._app.store.nodes.path(session.head))
+        pairs = list(zip(turns, [None, *turns], strict=False))[::-1]
+        return [listings.turn_json(self._app, turn, before) for turn, before in pairs[rows]]
+
+    def frame_named(self, frame_id: str) -> Node:
+        return self._app.store.nodes.get(frame_id)
+
+    def request_rows(self, node: Node) -> list[ItemRow]:
+        return request_items.compared(self._app.store, self._app.store.frames.get(node.id))
+
+    def request_items(self, node: Node, side: Side) -> list[Item]:
+        return request_items.items_of(self._app.store, self._app.store.frames.get(node.id), side)
+
+    def fork_rows(self, session: Session) -> Sequence[object]:
+        return comparison(self._app, forks_to_compare(self._app, session))
+
+    def changes_at(self, session: Session, ref: str, to: str | None) -> list[Change]:
+        return changes_named(self._app, session, ref, to)
+
+    def changes_in_fork(self, fork: Session, to: Session | None) -> list[Change]:
+        """What the fork changed, or how another differs from it."""
+        origin_of(self._app, fork)  # Refuses a session that is not a fork.
+        return difference(self._app, fork, to) if to else changes_made(self._app, fork)
+
+    def files_of(self, changes: Sequence[Change]) -> list[FileSummary]:
+        return summarize(self._app.files, without_ignored(changes))
+
+    def patch_of(self, changes: Sequence[Change], path: str) -> str:
+        return unified_diff(self._app.files, [each for each in changes if display(each.path) == path])
+
+    @cached_property
+    def _summaries(self) -> dict[str, tuple[object, SessionOverview]]:
+        """By session, each with what it was worked out from. Pricing a long session at every refresh is too slow."""
+        return {}
+
+    def _summary(self, session: Session) -> SessionOverview:
+        app, store = self._app, self._app.store
+        source = (session, session_stamp(store.database, session.id), store.rules.operations(session.id))
+        known = self._summaries.get(session.id)
+        if known is None or known[0] != source:
+            known = self._summaries[session.id] = source, overview_json(app, session)
+        return {**known[1], "state": "working" if is_working(store, app.presence, session) else "idle"}

@@ -1,1 +1,1 @@
-"""The web page: JSON routes over the actions, and the static files that draw them."""
+"""The web page: JSON routes over the project, and the static files that draw them."""

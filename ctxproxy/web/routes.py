@@ -1,22 +1,27 @@
 """Every route, behind the guard."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Route
+from starlette.responses import FileResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from ctxproxy.web import acting, frames, overview, sessions
-from ctxproxy.web.asking import Site, endpoint, failure
-from ctxproxy.web.assets import Assets
+from ctxproxy.project import Project
+from ctxproxy.web import actions, frames, sessions
 from ctxproxy.web.guard import Guard
+from ctxproxy.web.query import Query, failure, respond
 
-READING = {
-    "/pulse": overview.pulse,
-    "/overview": overview.overview,
+READING: dict[str, Callable[[Query], object]] = {
+    "/pulse": sessions.pulse,
+    "/overview": sessions.overview,
     "/sessions": sessions.listing,
     "/alerts": sessions.alerts,
-    "/search": sessions.found,
+    "/search": sessions.search,
     "/sessions/{session}/timeline": sessions.timeline,
     "/sessions/{session}/log": sessions.log,
     "/sessions/{session}/frames": sessions.frames,
@@ -32,24 +37,22 @@ READING = {
     "/frames/{frame}/items/{side}/{number}": frames.item,
     "/frames/{frame}/{body}": frames.body,
 }
-ACTING = {
-    "/sessions/{session}/rewind": acting.rewind,
-    "/sessions/{session}/undo": acting.undo,
-    "/sessions/{session}/redo": acting.redo,
-    "/sessions/{session}/evict": acting.evict,
-    "/sessions/{session}/pick": acting.pick,
-    "/sessions/{session}/fork": acting.fork,
-    "/sessions/{session}/replay": acting.replay_step,
+ACTING: dict[str, Callable[[Query], object]] = {
+    f"/sessions/{{session}}/{build.__name__}": partial(actions.plan_or_apply, build)
+    for build in (actions.rewind, actions.undo, actions.redo, actions.evict, actions.pick, actions.fork, actions.replay)
 }
+_STATIC = Path(__file__).with_name("static")
 
 
-def application(site: Site, token: str, port: int) -> ASGIApp:
-    assets = Assets()
+def application(project: Project, replay_routes: Sequence[str], token: str, port: int) -> ASGIApp:
     routes = [
-        Route("/", assets.respond),
-        Route("/static/{name:path}", assets.respond),
-        *(Route(f"/api{path}", endpoint(site, answer)) for path, answer in READING.items()),
-        *(Route(f"/api{path}", endpoint(site, answer), methods=["POST"]) for path, answer in ACTING.items()),
+        Route("/", lambda _: FileResponse(_STATIC / "index.html")),
+        Mount("/static", StaticFiles(directory=_STATIC)),
+        *(
+            Route(f"/api{path}", partial(respond, project, replay_routes, answer), methods=[method])
+            for method, answers in (("GET", READING), ("POST", ACTING))
+            for path, answer in answers.items()
+        ),
     ]
     return Guard(Starlette(routes=routes, exception_handlers={404: _no_route, 405: _wrong_method}), token, port)
 

@@ -7,7 +7,6 @@ import socket
 import threading
 import webbrowser
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Self
 
 import uvicorn
@@ -15,11 +14,7 @@ import uvicorn
 from ctxproxy.config import write_private
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.network import Network
-from ctxproxy.state.app import App
-from ctxproxy.store.damage import STORE_ERRORS
-from ctxproxy.store.tables.activity import store_stamp
-from ctxproxy.web.asking import Site
-from ctxproxy.web.head_start import HeadStart
+from ctxproxy.project import Project
 from ctxproxy.web.routes import application
 
 _LOOPBACK = "127.0.0.1"
@@ -29,15 +24,15 @@ _USUAL_PORT = 8484
 class Server:
     """It takes connections from the moment it is made, and answers them once `run` is called."""
 
-    def __init__(self, app: App, workspace: str, port: int | None, routes: Sequence[str]) -> None:
-        site = self._site = Site(app, workspace, Network([*app.settings.route, *routes]), bool(routes), HeadStart(app))
+    def __init__(self, project: Project, port: int | None, routes: Sequence[str]) -> None:
+        Network(routes)  # Refuses a bad route now, and not at the first replay.
         token = secrets.token_urlsafe(24)
         self._listener = _listen(port)
         port = self._listener.getsockname()[1]
         self.url = f"http://{_LOOPBACK}:{port}/?token={token}"
-        self._doorway = app.settings.home / f"open-{port}.html"
+        self._redirect_file = project.settings.home / f"open-{port}.html"
         config = uvicorn.Config(
-            application(site, token, port),
+            application(project, routes, token, port),
             http="h11",
             ws="none",
             lifespan="off",
@@ -60,22 +55,17 @@ class Server:
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
         self._listener.close()
-        self._doorway.unlink(missing_ok=True)
+        self._redirect_file.unlink(missing_ok=True)
 
     def run(self) -> None:
-        # A long session makes many objects, and each sweep for cycles would go through every module again.
+        # Reading a long session triggers many garbage collections. This keeps the loaded modules out of them.
         gc.freeze()
-        # A store that cannot be read is for the page to explain.
-        with suppress(*STORE_ERRORS):
-            self._site.stamp = store_stamp(self._site.app.store.database)
-            for latest in self._site.app.store.sessions.recent(self._site.workspace, 1):
-                self._site.head_start.begin(latest)
         self._server.run([self._listener])
 
     def open_in_browser(self) -> None:
         """Through a private file, since other users can read a browser's command line."""
-        write_private(self._doorway, f'<meta http-equiv="refresh" content="0; url={self.url}">'.encode())
-        threading.Thread(target=webbrowser.open, args=[self._doorway.as_uri()], daemon=True).start()
+        write_private(self._redirect_file, f'<meta http-equiv="refresh" content="0; url={self.url}">'.encode())
+        threading.Thread(target=webbrowser.open, args=[self._redirect_file.as_uri()], daemon=True).start()
 
     def _stop(self, *_: object) -> None:
         self._server.should_exit = True

@@ -1,90 +1,73 @@
 """Routes that read sessions. Where a command has the same name, they give its JSON."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
-from ctxproxy.history.model import Session
-from ctxproxy.history.refs import turns_of
-from ctxproxy.jsonio import Json
-from ctxproxy.operations.compare import changes_made, comparison, difference, forks_to_compare
-from ctxproxy.operations.pick import origin_of
-from ctxproxy.reports import listings
-from ctxproxy.reports.bloat import Bloat, brought_up_to_date
-from ctxproxy.reports.branches import all_turns_json
-from ctxproxy.reports.context import context_json
-from ctxproxy.reports.diffs import changes_named
-from ctxproxy.reports.search import search
-from ctxproxy.web.asking import Asked
-from ctxproxy.workspace import Change, display, summarize, unified_diff, without_ignored
+from ctxproxy.web.query import Query
+from ctxproxy.workspace import Change
 
 
-def listing(asked: Asked) -> object:
-    return [listings.session_json(asked.app, session) for session in asked.page(_in_scope(asked))]
+def pulse(query: Query) -> object:
+    return query.project.pulse(query.number("alerts_after", 0) if "alerts_after" in query.values else None)
 
 
-def alerts(asked: Asked) -> object:
-    workspace = asked.session.workspace if asked.text("session") else asked.site.workspace
-    raised = asked.page(asked.app.store.alerts.of(workspace))
-    return [listings.alert_json(asked.app.store, each) for each in brought_up_to_date(asked.app, raised)]
+def overview(query: Query) -> object:
+    return query.project.overview(query.rows)
 
 
-def found(asked: Asked) -> list[Json]:
-    sessions = [asked.session] if asked.text("session") else _in_scope(asked)
-    return search(asked.app, asked.required("q"), sessions, asked.number("limit", 50, least=1))
+def listing(query: Query) -> object:
+    return query.project.sessions(all=query.flag("all"))[query.rows]
 
 
-def timeline(asked: Asked) -> object:
-    return asked.site.head_start.timeline(asked.session)
+def alerts(query: Query) -> object:
+    project = query.project
+    return project.alerts_in(query.session.workspace if query.text("session") else project.dir)[query.rows]
 
 
-def log(asked: Asked) -> object:
-    if asked.flag("all"):
-        return asked.page(all_turns_json(asked.app, asked.session))
-    turns = turns_of(asked.app.store.nodes.path(asked.session.head))
-    pairs = list(zip(turns, [None, *turns], strict=False))[::-1]
-    return [listings.turn_json(asked.app, turn, before) for turn, before in asked.page(pairs)]
+def search(query: Query) -> object:
+    session, most = query.session if query.text("session") else None, query.number("limit", 50, least=1)
+    return query.project.search(query.required("q"), all=query.flag("all"), n=most, session=session)
 
 
-def frames(asked: Asked) -> object:
-    steps = [node for node in asked.app.store.nodes.path(asked.session.head) if node.kind == "main"]
-    return listings.frames_json(asked.app, asked.page(steps), {step.id for step in steps})
+def timeline(query: Query) -> object:
+    return query.project.timeline(query.session)
 
 
-def operations(asked: Asked) -> object:
-    return [listings.operation_json(each) for each in asked.app.store.rules.operations(asked.session.id)]
+def log(query: Query) -> object:
+    if query.flag("all"):
+        return query.project.log(all=True, session=query.session)[query.rows]
+    return query.project.log_rows(query.session, query.rows)
 
 
-def bloat(asked: Asked) -> object:
-    weighed = Bloat(asked.app, asked.session)
-    return [weighed.to_json(finding) for finding in asked.page(weighed.findings)]
+def frames(query: Query) -> object:
+    return query.project.frames(session=query.session)[query.rows]
 
 
-def context(asked: Asked) -> object:
-    return context_json(asked.app, asked.session, asked.text("ref"))
+def operations(query: Query) -> object:
+    return query.project.ops(session=query.session)
 
 
-def compare(asked: Asked) -> list[Json]:
-    return comparison(asked.app, forks_to_compare(asked.app, asked.session))
+def bloat(query: Query) -> object:
+    return query.project.bloat(session=query.session)[query.rows]
 
 
-def diff(asked: Asked) -> Json | list[Json]:
-    return _files_or_patch(asked, changes_named(asked.app, asked.session, asked.required("ref"), asked.text("to")))
+def context(query: Query) -> object:
+    return query.project.context(query.text("ref"), session=query.session)
 
 
-def fork_diff(asked: Asked) -> Json | list[Json]:
-    """What a fork changed, or how another differs from it."""
-    fork = asked.session
-    origin_of(asked.app, fork)
-    if other := asked.text("to"):
-        return _files_or_patch(asked, difference(asked.app, fork, asked.session_named(other)))
-    return _files_or_patch(asked, changes_made(asked.app, fork))
+def compare(query: Query) -> object:
+    return query.project.fork_rows(query.session)
 
 
-def _files_or_patch(asked: Asked, changes: Sequence[Change]) -> Json | list[Json]:
-    if (path := asked.text("path")) is None:
-        return [asdict(summary) for summary in summarize(asked.app.files, without_ignored(changes))]
-    return asked.text_page(unified_diff(asked.app.files, [each for each in changes if display(each.path) == path]))
+def diff(query: Query) -> object:
+    return _files_or_patch(query, query.project.changes_at(query.session, query.required("ref"), query.text("to")))
 
 
-def _in_scope(asked: Asked) -> list[Session]:
-    return asked.app.store.sessions.recent(None if asked.flag("all") else asked.site.workspace)
+def fork_diff(query: Query) -> object:
+    other = query.look_up("to", query.project.named_session) if query.text("to") else None
+    return _files_or_patch(query, query.project.changes_in_fork(query.session, other))
+
+
+def _files_or_patch(query: Query, changes: Sequence[Change]) -> object:
+    if (path := query.text("path")) is None:
+        return query.project.files_of(changes)
+    return query.text_page(query.project.patch_of(changes, path))

@@ -1,5 +1,3 @@
-import pytest
-
 from tests.support.project import BIG_LOG, eventually
 
 
@@ -114,11 +112,14 @@ def test_the_overview_lists_forks_with_this_folder_and_names_sessions_as_their_p
     assert ui.get("search", q="slow")[0]["session_title"] == "Start over."
 
 
-@pytest.mark.parametrize("news", ["none", "turn", "rewind", "mark"])
-def test_the_timeline_that_was_begun_at_the_start_is_never_stale(live, agent, session, ui, news):
-    ui.get("pulse")
-    if news == "turn":
-        agent.say("More.")
-    elif news != "none":
-        live.ctx(*{"rewind": ("rewind", "3", "--yes"), "mark": ("mark", "here")}[news])
-    assert ui.get(f"sessions/{session}/timeline") == ui.get(f"sessions/{session}/timeline")
+def test_a_conflict_names_its_files_and_the_request_settles_them(live, session, ui):
+    live.write("three.txt", "mine\n")
+    route = f"sessions/{session}/rewind"
+    assert [each["path"] for each in ui.post(route, 409, ref="2")["conflicts"]] == ["three.txt"]
+    assert "do not apply" in ui.post(route, 400, ref="2", only="conversation", markers=True)["error"]
+    assert "must be a list" in ui.post(route, 400, ref="2", keep="three.txt")["error"]
+    assert "outside the workspace" in ui.post(route, 409, ref="2", take=["../x"])["error"]
+    for choice, status in (({"markers": True}, "modified"), ({"take": ["three.txt"]}, "deleted")):
+        assert ui.post(route, ref="2", **choice)["files"][-1]["status"] == status
+    ui.confirm(route, ref="2", keep=["three.txt"])
+    assert (live.read("three.txt"), live.read("src/lib.py")) == ("mine\n", "VALUE = 1\n")

@@ -33,7 +33,7 @@ def serve_page(project: Project, port: int | None, routes: list[str], *, no_open
     from ctxproxy.web.server import Server
 
     has_screen = sys.platform == "darwin" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    with Server(project._app, project.dir, port, routes) as server:
+    with Server(project, port, routes) as server:
         print(server.url, flush=True)
         output.say("Whoever has this URL can read and rewind your sessions. Ctrl-C stops.", "quiet", stream=sys.stderr)
         if has_screen and sys.stdout.isatty() and not no_open:

@@ -26,20 +26,21 @@ export function rewind(session, step) {
       checkbox("exact", "Restore the whole folder, my own edits included"),
     ],
     body: (values) => ({ ...values, ref: step.id + values.side }),
-    outcome: (plan) => wayBack(plan),
+    changesFiles: (request) => request.only !== "conversation",
+    outcome: wayBack,
   });
 }
 
 export const evict = (session, step) =>
   propose({ verb: "Evict", path: `sessions/${session}/evict`, body: () => ({ ref: step.id }), outcome: wayBack });
 
-export const pick = (fork) => propose({ verb: "Pick", path: `sessions/${fork}/pick`, outcome: wayBack });
+export const pick = (fork) => propose({ verb: "Pick", path: `sessions/${fork}/pick`, changesFiles: () => true, outcome: wayBack });
 
 export const undo = (session, op) =>
-  propose({ verb: "Undo", path: `sessions/${session}/undo`, body: () => ({ op }), outcome: showHead });
+  propose({ verb: "Undo", path: `sessions/${session}/undo`, body: () => ({ op }), changesFiles: () => true, outcome: showHead });
 
 export const redo = (session, op) =>
-  propose({ verb: "Redo", path: `sessions/${session}/redo`, body: () => ({ op }), outcome: showHead });
+  propose({ verb: "Redo", path: `sessions/${session}/redo`, body: () => ({ op }), changesFiles: () => true, outcome: showHead });
 
 /** With no step, from the present. */
 export function fork(session, step) {

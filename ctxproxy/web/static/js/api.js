@@ -21,6 +21,6 @@ async function call(path, options) {
     throw new Error("ctxproxy is not answering. Start `ctxproxy ui` again, and open the URL that it prints.");
   });
   const value = await response.json();
-  if (!response.ok) throw new Error(value.error);
+  if (!response.ok) throw Object.assign(new Error(value.error), { conflicts: value.conflicts });
   return value;
 }

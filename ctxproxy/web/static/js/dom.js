@@ -10,6 +10,8 @@ export const svg = (name, ...rest) => build((tag) => document.createElementNS(SV
 export function fill(parent, ...children) {
   const focused = parent.contains(document.activeElement) && document.activeElement;
   const wanted = present(children).map((child) => (child instanceof Node ? child : new Text(child)));
+  // Losing the focus makes Chromium lay the page out. With half the children gone, a list would scroll to its top.
+  if (focused && focused !== parent && !wanted.some((child) => child.contains(focused))) focused.blur();
   for (const child of [...parent.childNodes]) if (!wanted.includes(child)) child.remove();
   let next = parent.firstChild;
   for (const child of wanted) {
@@ -19,6 +21,13 @@ export function fill(parent, ...children) {
   const key = focused && !parent.contains(focused) && focused.dataset.key;
   if (key) parent.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
   return parent;
+}
+
+/** For when the focused control is gone, so that the keyboard does not start again from the top of the page. */
+export function focusOn(element) {
+  const target = element?.matches("a") ? element : (element?.querySelector("a, button, summary") ?? element);
+  if (target?.tabIndex < 0) target.tabIndex = -1;
+  target?.focus({ preventScroll: true });
 }
 
 /** "a · b · c", of texts or elements, without those that are absent. */

@@ -40,7 +40,8 @@ async function refresh() {
 }
 
 document.getElementById("skip").addEventListener("click", () => main.focus());
-addEventListener("hashchange", show);
+// Unlike hashchange, it also fires between a step that is followed and the same step chosen, which share a URL.
+addEventListener("popstate", show);
 addEventListener("keydown", (event) => onKey(event, { "/": () => sidebar.focusSearch(), ...view?.keys?.() }));
 await watch({ onChange: refresh, onAlert: toastAlert, onContact: showContact });
 await show();

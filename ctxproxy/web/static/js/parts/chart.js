@@ -32,7 +32,8 @@ export class Chart {
       onpointerup: (event) => this.onRelease(event),
       onpointerleave: (event) => (this.brush.hidden ? this.rest() : this.onRelease(event)),
       onpointercancel: () => this.rest(),
-      ondblclick: () => this.setRange(null),
+      // Not dblclick: the first click draws the plot anew, and the browser sends none once its target is gone.
+      onmousedown: (event) => event.detail === 2 && this.pressed != null && this.onDoubleClick(event),
     }, this.cursor, this.drawing, this.labels, this.brush, this.tip);
     this.area.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
     this.zoomControls = h("div.zoom");
@@ -112,6 +113,14 @@ export class Chart {
     event.preventDefault();
     if (isSideways) this.setRange([from + Math.sign(event.deltaX) * Math.ceil(Math.abs(event.deltaX) / this.scale.slot), to - from]);
     else this.zoom(Math.exp(clamp(event.deltaY, -100, 100) / 400), this.scale.indexAt(this.xOf(event)), (this.xOf(event) - left) / (right - left));
+  }
+
+  onDoubleClick(event) {
+    const [x, { left, right }] = [this.xOf(event), this.scale];
+    event.preventDefault();
+    this.rest();
+    if (this.range) this.setRange(null);
+    else this.zoom(0.25, this.scale.indexAt(x), (x - left) / (right - left));
   }
 
   onMove(event) {

@@ -3,25 +3,29 @@
 import { post } from "../api.js";
 import { fill, h } from "../dom.js";
 import { look } from "../live.js";
-import { button, lineCounts, prose } from "./controls.js";
+import { button, prose } from "./controls.js";
 import { openDialog } from "./dialog.js";
-import { icon } from "./icons.js";
+import { FileChoices } from "./file-choices.js";
+import { planLines } from "./plan-lines.js";
 import { loading, problem } from "./states.js";
 
 const TYPING_PAUSE_MS = 250;
-const TURN_LINE = /^ {2}(turn \d+) {2}(.*)$/s;
-const FILE_LINE = /^\s+(\w+)\s+(.*?)\s+(?:\+(\d+) -(\d+)|binary)$/s;
 
-/** `body` turns the fields' values into the request. `outcome` gets the result, and may return one to show. */
-export function propose({ verb, path, fields = [], body = () => ({}), outcome }) {
+/**
+ * `body` turns the fields' values into the request. `changesFiles` says whether that request takes choices for files.
+ * `outcome` gets the result, and may return one to show.
+ */
+export function propose({ verb, path, fields = [], body = () => ({}), changesFiles = () => false, outcome }) {
   let shown = null;
   let ticket = 0;
   let pause = null;
   const form = h("form.fields", { oninput: () => planAgain(TYPING_PAUSE_MS), onsubmit: (event) => event.preventDefault() }, fields);
   const [failure, plan] = [h("div"), h("div.plan", { "aria-live": "polite" }, loading("Planning…"))];
+  const files = new FileChoices(() => planAgain(0));
   const cancel = button("Cancel", () => dialog.close(), { autofocus: true });
   const confirm = button(verb, apply, { class: "primary", disabled: true });
-  const dialog = openDialog(verb, h("div.dialog-body", form, failure, plan), h("footer", cancel, confirm));
+  const content = h("div.dialog-body", form, failure, files.element, plan);
+  const dialog = openDialog(verb, content, h("footer", cancel, confirm));
   planAgain(0);
 
   function planAgain(delay) {
@@ -30,17 +34,28 @@ export function propose({ verb, path, fields = [], body = () => ({}), outcome })
     clearTimeout(pause);
     pause = setTimeout(async () => {
       const request = body(Object.fromEntries(new FormData(form)));
-      const wrong = form.querySelector("input:invalid");
-      const answer = wrong ? new Error(`${wrong.labels[0].textContent}: ${wrong.validationMessage}`) : await post(path, request).catch((error) => error);
+      const choices = changesFiles(request) ? files : null;
+      let answer = await ask(Object.assign(request, choices?.request));
+      const conflicts = answer.conflicts ?? [];
+      if (answer.conflicts && files.allGetMarkers(conflicts)) answer = await ask(Object.assign(request, { markers: true }));
       if (mine !== ticket) return;
       confirm.disabled = answer instanceof Error;
-      fill(plan, confirm.disabled ? problem(answer) : answer.lines.map(line));
+      files.element.hidden = !choices;
+      files.showConflicts(conflicts);
+      if (answer.conflicts) fill(plan, h("p.quiet", "Choose for each file, and the plan appears here."));
+      else fill(plan, confirm.disabled && problem(answer), planLines(confirm.disabled ? { lines: [] } : answer, choices));
       shown = { ...request, confirm: answer.fingerprint };
     }, delay);
   }
 
+  /** Resolves to the plan, or to the error that refuses it. */
+  async function ask(request) {
+    const wrong = form.querySelector("input:invalid");
+    return wrong ? new Error(`${wrong.labels[0].textContent}: ${wrong.validationMessage}`) : post(path, request).catch((error) => error);
+  }
+
   async function apply() {
-    [confirm.disabled, form.inert, confirm.textContent] = [true, true, "Working…"];
+    [confirm.disabled, content.inert, confirm.textContent] = [true, true, "Working…"];
     try {
       const result = await post(path, shown);
       await look();
@@ -48,26 +63,12 @@ export function propose({ verb, path, fields = [], body = () => ({}), outcome })
       const report = outcome(result);
       if (report) showOutcome(report);
     } catch (error) {
-      [form.inert, confirm.textContent] = [false, verb];
+      [content.inert, confirm.textContent] = [false, verb];
       if (!dialog.open) return showOutcome({ title: `${verb} failed`, content: problem(error) });
       fill(failure, problem(error));
       planAgain(0);
     }
   }
-}
-
-function line([tone, text]) {
-  if (tone === "title") return h("p.plan-title", text);
-  if (tone === "heading") return h("h3", text);
-  if (tone === "warning") {
-    const [, kind, message] = text.match(/^(.*?): (.*)$/s);
-    return h("div.notice.warning", icon("warning"), h("p", h("strong", kind), prose(message)));
-  }
-  const [, turn, prompt] = (tone === "plain" && text.match(TURN_LINE)) || [];
-  if (turn) return h("p.plan-turn", h("span.quiet", turn), h("span.clip", prompt));
-  const [, verb, path, added, removed] = (["added", "modified", "deleted"].includes(tone) && text.match(FILE_LINE)) || [];
-  if (!verb) return h("p.plan-line", { class: tone }, prose(text.trim()));
-  return h("p.plan-file", h("span", { class: tone }, verb), h("code", path), lineCounts([{ added: added && +added, removed: removed && +removed }]));
 }
 
 function showOutcome({ title, advice = [], content, back }) {

@@ -1,6 +1,6 @@
 // What stands in for content that is absent, on its way, or failed.
 
-import { fill, h } from "../dom.js";
+import { fill, focusOn, h } from "../dom.js";
 import { grouped } from "../format.js";
 import { button, prose } from "./controls.js";
 
@@ -57,8 +57,7 @@ export function inBatches(rows, draw, size = 100, start = 0) {
   const showMore = () => {
     const batch = inBatches(rows, draw, size, start + size);
     more.replaceWith(...batch);
-    // The button is gone, and the keyboard must not start again from the top of the page.
-    (batch[0].matches("a") ? batch[0] : batch[0].querySelector("a, button, summary"))?.focus();
+    focusOn(batch[0]);
   };
   const more = left > 0 && button(`Show more (${grouped(left)} left)`, showMore, { class: "more" });
   return [...rows.slice(start, start + size).map((row, at) => draw(row, start + at)), ...(more ? [more] : [])];

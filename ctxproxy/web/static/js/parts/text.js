@@ -1,6 +1,6 @@
 // Text of any length. A page is { text, next, length }, and `fetchPage(offset)` gives a further one.
 
-import { fill, h } from "../dom.js";
+import { fill, focusOn, h } from "../dom.js";
 import { grouped } from "../format.js";
 import { button } from "./controls.js";
 import { problem } from "./states.js";
@@ -10,7 +10,8 @@ export function paged(first, fetchPage, { name = "pre.text", draw = (text, highl
   const [header, content, footer] = [h("div"), h(name), h("div")];
   const offer = (place, label, offset, show) => {
     const fetchIt = () => {
-      more.disabled = true;
+      // Not `disabled`, which would drop the focus.
+      more.setAttribute("aria-disabled", "true");
       fetchPage(offset).then((page) => place.contains(more) && show(page), (error) => fill(place, problem(error, () => offer(place, label, offset, show).click())));
     };
     const more = button(label, fetchIt, { class: "more", "data-key": "more" });
@@ -20,9 +21,13 @@ export function paged(first, fetchPage, { name = "pre.text", draw = (text, highl
   const add = (page) => {
     content.append(...[draw(page.text, page.highlights)].flat());
     if (page.next) offer(footer, `Show more (${grouped(page.length - page.next)} characters left)`, page.next, add);
-    else fill(footer);
+    else {
+      if (footer.contains(document.activeElement)) focusOn(content);
+      fill(footer);
+    }
   };
   const restart = (page) => {
+    focusOn(content);
     [header, content].forEach((element) => fill(element));
     add(page);
     content.scrollTop = 0;

@@ -1,7 +1,7 @@
 // News in the corner: alerts as they are raised, and the loss of the server.
 
 import { h } from "../dom.js";
-import { capital } from "../format.js";
+import { capital, lastName } from "../format.js";
 import { sessionUrl, stepUrl } from "../router.js";
 import { iconButton, prose } from "./controls.js";
 import { icon } from "./icons.js";
@@ -19,7 +19,8 @@ export const alertText = ({ message }) => prose(message.replace(/^(step|turn) /,
 export function toastAlert(alert) {
   const dismiss = () => toast.remove();
   const link = alert.session && h("a", { href: alertUrl(alert), onclick: dismiss }, "Show");
-  const toast = h("div.toast", icon("warning"), h("p", alertText(alert), " ", link), iconButton("close", "Dismiss", dismiss));
+  const folder = alert.elsewhere && h("strong", { title: alert.elsewhere }, `In ${lastName(alert.elsewhere)}: `);
+  const toast = h("div.toast", icon("warning"), h("p", folder, alertText(alert), " ", link), iconButton("close", "Dismiss", dismiss));
   shelf.append(toast);
   if (shelf.childElementCount > MOST) shelf.querySelector(".toast:not(.lost)").remove();
   setTimeout(dismiss, SHOWN_MS);

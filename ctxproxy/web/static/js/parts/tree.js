@@ -1,7 +1,7 @@
 // The turns of a session, with dropped branches and forks beside them. The chosen turn opens into its steps.
 
 import { get } from "../api.js";
-import { fill, h } from "../dom.js";
+import { fill, focusOn, h } from "../dom.js";
 import { counted, refOf, tokens } from "../format.js";
 import { sessionUrl, stepUrl } from "../router.js";
 import { turnsOf } from "../steps.js";
@@ -37,12 +37,15 @@ export class Tree {
 
   draw() {
     const [from, to] = [Math.max(this.range[0], 0), Math.min(this.range[1], this.turns.length)];
-    const widen = (label, range) => button(label, () => Object.assign(this, { range }).draw(), { class: "more" });
+    const widen = (label, range, firstNew) => button(label, () => {
+      Object.assign(this, { range }).draw();
+      if (!this.list.contains(document.activeElement)) focusOn(this.list.querySelector(`[data-key="turn ${firstNew[0].id}"]`));
+    }, { class: "more" });
     fill(this.heading, h("h2", "Turns"), h("span.facts", `${counted(this.turns.length, "turn")} · ${counted(this.steps.current.length, "step")}`));
     fill(this.list,
-      from > 0 ? widen("Earlier turns", [from - 2 * TURNS_AROUND, to]) : this.asides(null, this.steps.roots, this.steps.current[0]),
+      from > 0 ? widen("Earlier turns", [from - 2 * TURNS_AROUND, to], this.turns[from - 1]) : this.asides(null, this.steps.roots, this.steps.current[0]),
       this.line(this.turns, from, to),
-      to < this.turns.length && widen("Later turns", [from, to + 2 * TURNS_AROUND]));
+      to < this.turns.length && widen("Later turns", [from, to + 2 * TURNS_AROUND], this.turns[to]));
     this.fetchFiles(from, to);
   }
 

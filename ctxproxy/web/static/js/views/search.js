@@ -1,7 +1,7 @@
 // Matches in prompts, answers, calls and results.
 
 import { get } from "../api.js";
-import { dotted, fill, h } from "../dom.js";
+import { dotted, fill, focusOn, h } from "../dom.js";
 import { capital } from "../format.js";
 import { button, checkbox } from "../parts/controls.js";
 import { empty, load, loading } from "../parts/states.js";
@@ -31,9 +31,10 @@ export class SearchView {
       if (!text) return empty("Find a prompt, a call or a result", 'Type words, or a "phrase" in quotes, in the search box.');
       const hits = await get("search", { q: text, all: everywhere, limit: limit + 1 });
       if (!hits.length) return empty("Nothing matches", `Try fewer words, or the start of one${everywhere ? "" : ", or every folder"}.`);
+      const showMore = () => this.find(text, everywhere, limit + BATCH).then(() => focusOn(this.results.querySelectorAll(".match")[limit]));
       return [
         h("div.card.rows", hits.slice(0, limit).map((hit) => row(hit, text))),
-        hits.length > limit && button("Show more", () => this.find(text, everywhere, limit + BATCH), { class: "more" }),
+        hits.length > limit && button("Show more", showMore, { class: "more" }),
       ];
     });
   }

@@ -1,7 +1,7 @@
 // Every session, by folder.
 
 import { get } from "../api.js";
-import { dotted, h } from "../dom.js";
+import { dotted, focusOn, h } from "../dom.js";
 import { counted, dollars, lastName, nameOf, tokens } from "../format.js";
 import { button, copyable, meter, stateBadge } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
@@ -25,9 +25,11 @@ export class SessionsView {
     return load(this.element, async () => {
       const { dir, total, sessions } = await get("overview", { limit: this.limit });
       const advice = "Start your agent through ctxproxy there, and its session opens here. `ctxproxy demo --ui` shows an example.";
-      const showMore = () => {
+      const showMore = async () => {
         this.limit += BATCH;
-        this.refresh();
+        await this.refresh();
+        const earlier = new Set(sessions.map((each) => each.id));
+        focusOn([...this.element.querySelectorAll(".session-line")].find((line) => !earlier.has(line.dataset.key)));
       };
       return [
         sessions.some((each) => each.dir === dir)

@@ -7,7 +7,7 @@ import { canEvict, Detail } from "../parts/detail.js";
 import { Player } from "../parts/player.js";
 import { empty } from "../parts/states.js";
 import { Tree } from "../parts/tree.js";
-import { go, sessionUrl, stepUrl } from "../router.js";
+import { go, sessionUrl, showFollowed, stepUrl } from "../router.js";
 
 export class TimelineTab {
   constructor() {
@@ -17,13 +17,14 @@ export class TimelineTab {
     this.element = h("div.timeline", { onclick });
   }
 
-  /** A URL that names no step follows the newest. */
+  /** A route that names no step follows the newest. */
   show(steps, findings, route) {
     if (!steps.newest) return fill(this.element, empty("No steps yet", "Type a prompt in the agent, and its calls appear here as they happen."));
     const hasArrived = !this.isShown;
     this.isShown = true;
     if (!this.element.contains(this.chart.element)) fill(this.element, this.chart.element, this.tree.element, this.detail.element);
     const id = route.frame ?? steps.newest.id;
+    if (!route.frame) showFollowed(stepUrl(steps.session.id, id));
     Object.assign(this, { steps, findings, pane: route.pane, step: steps.byId.get(id) });
     const place = this.step ?? steps.originOf(id);
     this.player.show(steps, place, !route.frame);
@@ -36,7 +37,7 @@ export class TimelineTab {
 
   select(id) {
     const session = this.steps.session.id;
-    go(id ? stepUrl(session, id, this.pane === "replays" ? null : this.pane) : sessionUrl(session), { replace: true });
+    go(id ? stepUrl(session, id, this.pane === "replays" ? null : this.pane) : sessionUrl(session), { isStepping: true });
     return this.detail.loaded;
   }
 

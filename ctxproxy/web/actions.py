@@ -1,0 +1,67 @@
+"""Routes that change something. Each answers with its plan, and acts only when that plan's fingerprint comes back."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ctxproxy.jsonio import Json
+from ctxproxy.project import (
+    Evict,
+    Fork,
+    ForkPlan,
+    Pick,
+    Plan,
+    Redo,
+    Replay,
+    ReplayPlan,
+    Request,
+    Rewind,
+    Undo,
+    ViewPlan,
+)
+from ctxproxy.web.query import Query
+
+_MOST_FILES = 500
+
+
+def rewind(query: Query) -> Request[Plan]:
+    only: Any = query.text("only")
+    return Rewind(query.required("ref"), only, query.text("note"), query.flag("exact"), **_file_choices(query))
+
+
+def undo(query: Query) -> Request[Plan]:
+    return Undo(query.text("op"), **_file_choices(query))
+
+
+def redo(query: Query) -> Request[Plan]:
+    return Redo(query.text("op"), **_file_choices(query))
+
+
+def pick(query: Query) -> Request[Plan]:
+    return Pick(query.session.id, **_file_choices(query))
+
+
+def evict(query: Query) -> Request[Plan]:
+    return Evict(query.required("ref"))
+
+
+def fork(query: Query) -> Request[Plan]:
+    return Fork(query.text("ref"), query.number("n", 1), query.text("name"), here=query.flag("here"))
+
+
+def replay(query: Query) -> Request[Plan]:
+    return Replay(query.required("ref"), query.text("prompt"), query.text("model"), query.number("n", 1), query.routes)
+
+
+def plan_or_apply(build: Callable[[Query], Request[Plan]], query: Query) -> Json:
+    project, request, confirmed = query.project, build(query), query.text("confirm")
+    plan = project.apply(request, query.session, confirmed) if confirmed else project.plan(request, query.session)
+    answer = {"applied": plan.applied, "fingerprint": plan.fingerprint, "lines": plan.lines(_MOST_FILES)}
+    if isinstance(plan, ViewPlan):
+        return {**plan.to_json(), **answer, "advice": plan.outcome()[1:] if plan.op else []}
+    if plan.applied and isinstance(plan, ForkPlan | ReplayPlan):
+        return answer | {"forks" if isinstance(plan, ForkPlan) else "answers": plan.to_json()}
+    return answer
+
+
+def _file_choices(query: Query) -> Json:
+    return {"keep": query.texts("keep"), "take": query.texts("take"), "markers": query.flag("markers")}

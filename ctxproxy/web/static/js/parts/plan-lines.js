@@ -1,0 +1,41 @@
+// A plan, drawn from the lines that the commands print too. Its warnings come first.
+
+import { h } from "../dom.js";
+import { lineCounts, prose } from "./controls.js";
+import { icon } from "./icons.js";
+
+const TURN_LINE = /^ {2}(turn \d+) {2}(.*)$/s;
+const FILE_LINE = /^\s+(\w+)\s+(.*?)\s+(?:\+(\d+) -(\d+)|binary)$/s;
+const FILE_TONES = ["added", "modified", "deleted"];
+
+/** With `choices`, each file has a box that leaves it out. */
+export function planLines({ lines, files = [] }, choices) {
+  const paths = new Set(files.map((file) => file.path));
+  const box = (path) => (paths.has(path) && !choices.conflicts.has(path) ? choices.checkbox(path) : h("span.no-box"));
+  const rows = (choices?.leftOut ?? []).map((path) => [path, h("label.plan-file.left-out", choices.checkbox(path), h("span.verb", "keep"), h("code", path))]);
+  const [warnings, others, fileList] = [[], [], h("div")];
+  for (const [tone, text] of lines) {
+    const [, verb, path, added, removed] = (FILE_TONES.includes(tone) && text.match(FILE_LINE)) || [];
+    if (verb) {
+      const counts = lineCounts([{ added: added && +added, removed: removed && +removed }]);
+      rows.push([path, h("label.plan-file", choices && box(path), h("span.verb", { class: tone }, verb), h("code", path), counts)]);
+      if (!others.includes(fileList)) others.push(fileList);
+    } else if (tone === "warning") warnings.push(warning(text));
+    else others.push(line(tone, text));
+  }
+  // By path, so that a file stays in its place when it is left out.
+  fileList.append(...rows.sort(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row));
+  return [warnings, others, !others.includes(fileList) && fileList];
+}
+
+function warning(text) {
+  const [, kind, message = text] = text.match(/^(\S+): (.*)$/s) ?? [];
+  return h("div.notice.warning", icon("warning"), h("p", kind && h("strong", kind), prose(message)));
+}
+
+function line(tone, text) {
+  if (tone === "title") return h("p.plan-title", text);
+  if (tone === "heading") return h("h3", text);
+  const [, turn, prompt] = (tone === "plain" && text.match(TURN_LINE)) || [];
+  return turn ? h("p.plan-turn", h("span.quiet", turn), h("span.clip", prompt)) : h("p.plan-line", { class: tone }, prose(text.trim()));
+}

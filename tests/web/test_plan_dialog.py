@@ -1,0 +1,80 @@
+"""Conflicts, files left out and warnings, in the dialog that shows a plan."""
+
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from ctxproxy.testing.model import Say, write
+from tests.web.test_page import confirm, expect_step
+
+pytestmark = pytest.mark.browser
+NAMES = ("a.txt", "b <i>.txt", "c.txt", "d.txt")
+
+
+def edited_by_agent(live, folder=None):
+    live.model.on("Edit.", Say(calls=[write(name, "agent\n") for name in NAMES]), Say("Edited."))
+    live.start(folder).say("Edit.")
+
+
+def choose(page, path, way):
+    page.get_by_role("radiogroup", name=path).get_by_label(way).check()
+
+
+def test_each_conflict_is_settled_in_its_own_way(live, ui, page):
+    for name in NAMES:
+        live.write(name, "first\n")
+    edited_by_agent(live)
+    for name in NAMES[:3]:
+        live.write(name, "mine\n")
+    page.goto(ui.url)
+    expect_step(page, "1.2")
+    page.keyboard.type("gr")
+    expect(page.get_by_role("radiogroup")).to_have_count(3)
+    expect(page.get_by_role("radiogroup", name="a.txt")).to_contain_text("mine")
+    expect(page.get_by_role("dialog")).not_to_contain_text("--keep")
+
+    choose(page, "c.txt", "Conflict markers")
+    choose(page, "a.txt", "Take the other")
+    page.wait_for_load_state("networkidle")
+    expect(page.locator("dialog .primary")).to_be_disabled()
+    choose(page, "b <i>.txt", "Take the other")
+    choose(page, "a.txt", "Keep mine")
+    expect(page.locator(".plan > :first-child")).to_have_class("notice warning")
+    expect(page.locator(".plan-file code")).to_have_text(list(NAMES[1:]))
+    expect(page.get_by_role("radiogroup", name="a.txt").get_by_label("Keep mine")).to_be_focused()
+    confirm(page, "Rewind")
+    assert [live.read(name) for name in ("a.txt", "b <i>.txt", "d.txt")] == ["mine\n", "first\n", "first\n"]
+    assert live.read("c.txt").splitlines()[1:4] == ["mine", "=======", "first"]
+    page.errors[:] = [error for error in page.errors if "409" not in error]
+
+
+def test_a_pick_goes_through_its_conflict_and_leaves_a_file_out(live, session, ui, page):
+    edited_by_agent(live, Path(live.json("fork")[0]["dir"]))
+    live.write("a.txt", "mine\n")
+    page.goto(f"{ui.url}#/s/{session}/compare")
+    page.get_by_role("button", name="Pick").click()
+    choose(page, "a.txt", "Take the other")
+    page.get_by_label("Include c.txt").uncheck()
+    expect(page.locator(".left-out")).to_contain_text("c.txt")
+    confirm(page, "Pick")
+    assert (live.read("a.txt"), live.read("d.txt"), (live.dir / "c.txt").exists()) == ("agent\n", "agent\n", False)
+    page.errors[:] = [error for error in page.errors if "409" not in error]
+
+
+def test_files_are_left_out_and_put_back_by_keyboard(live, ui, page):
+    edited_by_agent(live)
+    page.goto(ui.url)
+    expect_step(page, "1.2")
+    page.keyboard.type("gr")
+    for name, left_out in (("a.txt", ["a.txt"]), ("c.txt", ["a.txt", "c.txt"]), ("a.txt", ["c.txt"])):
+        page.get_by_label(f"Include {name}").press("Space")
+        expect(page.locator(".left-out code")).to_have_text(left_out)
+        expect(page.get_by_label(f"Include {name}")).to_be_focused()
+    expect(page.locator(".plan-file code")).to_have_text(list(NAMES))
+
+    page.get_by_label("Take back").select_option("conversation")
+    expect(page.locator(".plan")).to_contain_text("No file changes")
+    page.get_by_label("Take back").select_option("")
+    confirm(page, "Rewind")
+    assert [name for name in NAMES if (live.dir / name).exists()] == ["c.txt"]
