@@ -21,8 +21,11 @@ from ctxproxy import jsonio
 from ctxproxy.config import Settings
 from ctxproxy.dialects import recognise
 from ctxproxy.jsonio import Json
-from ctxproxy.recording import Call, Client, Recording
-from ctxproxy.recording.parsing import parse
+from ctxproxy.recording import Call, Client, Response, snapshots
+from ctxproxy.recording.admission import admit, read_request
+from ctxproxy.recording.outputs import store_outputs
+from ctxproxy.recording.responses import store_response
+from ctxproxy.recording.running_tools import RunningTools
 from ctxproxy.state.app import App
 from ctxproxy.store.search_index import delete_index
 
@@ -68,14 +71,15 @@ class Recorder:
     def _step(self, content: list[Json], said: Json) -> None:
         self._messages.append({"role": "user", "content": content})
         body = jsonio.dumps({"model": "claude-sonnet-4-5", "max_tokens": 100, "messages": self._messages})
-        parsed = parse(self._call, body)
-        assert parsed
-        recording = Recording(self._app, self._call, parsed)
-        recording.take_snapshot()
-        recording.weigh_request()
+        app, request = self._app, read_request(self._app.store, self._call, body)
+        assert request
+        admission = admit(app, request)
+        tools = RunningTools(app, admission.node, self._call.proxy)
+        snapshots.attach(app, admission, snapshots.take(app, admission, tools))
+        outputs = store_outputs(app.store, admission)
         usage = {"input_tokens": 10, "cache_read_input_tokens": len(body) // 4, "output_tokens": 30}
         answer = {"type": "message", "role": "assistant", "content": [said], "stop_reason": "end_turn", "usage": usage}
-        recording.finish(200, recording.fold(200, "application/json", jsonio.dumps(answer)))
+        store_response(app.store, admission, Response(200, "application/json", jsonio.dumps(answer)), outputs, tools)
         self._messages.append({"role": "assistant", "content": [said]})
 
 

@@ -110,8 +110,6 @@ class Profile:
     """False where a summary request holds only the older part of the conversation."""
     closing_tools: ClassVar[tuple[str, ...]] = ()
     """Calls that end a conversation, so that no result ever follows them."""
-    scrub_cues: ClassVar[tuple[bytes, ...]] = ()
-    """`scrub` changes nothing in a later step of a conversation that holds none of these."""
 
     def claims(self, request: Request) -> bool:
         return False

@@ -44,7 +44,6 @@ _SLASH_COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:\s*<command-a
 class Claude(Profile):
     name = "claude"
     title = "Claude Code"
-    scrub_cues = claude_memory.CUES
 
     def claims(self, request: Request) -> bool:
         return request.user_agent.startswith("claude-cli/") or "x-claude-code-session-id" in request.headers

@@ -57,7 +57,6 @@ _ATTACHED_FILE = re.compile(
 _OWN_TRANSCRIPT = re.compile(r"\n\nIf you need specific details from before compaction.* transcript at: .*")
 """That file still has the dropped turns."""
 _UNCHANGED = re.compile(r"(?:Wasted call — file unchanged|File unchanged since last read)[^\n]*")
-CUES = (b"<task-notification>", b"existing tasks:", b"ile unchanged since")
 _LINES_PER_READ = 2000
 _LONGEST_LINE = 2000
 

@@ -22,7 +22,6 @@ class Gemini(Profile):
     title = "Gemini CLI"
     compacts_whole_history = False
     closing_tools = ("complete_task",)
-    scrub_cues = (b"[Active Topic: ",)
 
     def claims(self, request: Request) -> bool:
         return request.user_agent.startswith("GeminiCLI")

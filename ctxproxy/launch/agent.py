@@ -94,12 +94,12 @@ class AgentRun:
 
     def _await_first_snapshot(self, service: Service, client: Client) -> None:
         """Progress can be shown only before the agent has the terminal. Elsewhere the agent starts at once."""
-        snapshot = [service.first_snapshots[client.id]]
+        snapshot = [service.snapshots.first[client.workspace]]
         if not sys.stderr.isatty() or wait(snapshot, _QUIET_SECONDS).done:
             return
         started = time.monotonic()
         while not wait(snapshot, 0.1).done and not child.take_interrupt():
-            files = service.files_read.get(client.workspace, 0)
+            files = service.snapshots.files_read.get(client.workspace, 0)
             seconds = time.monotonic() - started + _QUIET_SECONDS
             print(
                 f"\rctxproxy: first snapshot, {files:,} files, {seconds:.0f} s (Ctrl-C starts the agent now)\x1b[K",

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from ctxproxy.network import Network
 from ctxproxy.proxy.environment import agent_variables
+from ctxproxy.proxy.flows import Traffic
 from ctxproxy.proxy.host import Host
-from ctxproxy.proxy.service import Service, Traffic
+from ctxproxy.proxy.service import Service
 from ctxproxy.recording import Client
 from ctxproxy.state.app import App
 from ctxproxy.text import wording

@@ -9,7 +9,8 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.launch.tickets import Server, Tickets
 from ctxproxy.network import Network
 from ctxproxy.proxy.host import Host
-from ctxproxy.proxy.service import Service, log
+from ctxproxy.proxy.logs import log
+from ctxproxy.proxy.service import Service
 from ctxproxy.recording import Client
 from ctxproxy.state.app import App
 

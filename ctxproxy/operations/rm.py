@@ -15,7 +15,6 @@ from ctxproxy.lookup.sessions import is_working, label, named_session
 from ctxproxy.operations.fork_files import fork_folders
 from ctxproxy.operations.fork_files.unsaved import unsaved_work
 from ctxproxy.operations.request import Line, Plan, Request, require
-from ctxproxy.state import rule_stamp
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
 
@@ -140,7 +139,6 @@ def delete_session(app: App, session: Session) -> None:
                     start.id, details={"source": session.workspace} | start.details | {"origin": session.id}
                 )
         store.pruning.delete_session(session.id, session.workspace, _heirs(app, session))
-        rule_stamp.renew(app.settings.home)
         if not any(other.ruled for other in store.sessions.recent(session.workspace)):
             store.markers.clear(session.workspace)
     store.nodes.forget()

@@ -1,17 +1,38 @@
-"""Undoing a Content-Encoding piece by piece, in bounded memory."""
+"""Content-Encoding. It is undone piece by piece, so that no body can swell past the limit."""
 
+import gzip
 import zlib
 from collections.abc import Callable
 
 import zstandard
 
-from ctxproxy.proxy import limits
-from ctxproxy.proxy.limits import Unreadable
+from ctxproxy.recording import limits
+from ctxproxy.recording.limits import Unreadable
 
 _INPUT_STEP = 1024
 """A piece this small swells to a few tens of megabytes at most."""
 _BROTLI_STEP = 16
 """Brotli packs a gigabyte into a kilobyte."""
+
+
+def decoded(body: bytes, encoding: str) -> bytes:
+    return Decoder(encoding).feed(body)
+
+
+def encoded(content: bytes, encoding: str) -> bytes:
+    """mitmproxy's own function keeps its last result in a global, which threads cannot share."""
+    match encoding.strip().lower():
+        case "gzip" | "x-gzip":
+            return gzip.compress(content, 1)
+        case "deflate":
+            return zlib.compress(content, 1)
+        case "zstd":
+            return zstandard.compress(content, 1)
+        case "br":
+            import brotli
+
+            return bytes(brotli.compress(content, quality=0))
+    return content
 
 
 class Decoder:

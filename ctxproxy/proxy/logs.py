@@ -7,6 +7,8 @@ from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
+log = logging.getLogger("ctxproxy")
+
 # mitmproxy and its parsers quote the bytes that they could not read, and those may be any part of a request.
 _QUOTED_BYTES = re.compile(r"""\bb'(?:[^'\\\n]|\\.)*'?|\bb"(?:[^"\\\n]|\\.)*"?""")
 _NAMED_SECRET = re.compile(

@@ -1,6 +1,5 @@
-"""One call on its way through the proxy: placed, spliced, snapshotted and stored."""
+"""The steps of recording a call. Each blocks, so `proxy/recorder.py` runs them in threads."""
 
-from ctxproxy.recording.call import Call, Client, HistoryUnknown, Verdict
-from ctxproxy.recording.recording import Recording
+from ctxproxy.recording.call import Call, Client, HistoryUnknown, Response, Verdict
 
-__all__ = ["Call", "Client", "HistoryUnknown", "Recording", "Verdict"]
+__all__ = ["Call", "Client", "HistoryUnknown", "Response", "Verdict"]

@@ -23,8 +23,6 @@ class Additions:
         self.live = self.splicer.own(placement.node, arrival.reading, placement.owners)
         self.fresh = self._fresh()
         self.edited: dict[Block, str] = {}
-        self.growth = 0
-        """How many blocks the splice added."""
         if arrival.identity.kind != "side":
             self._scrub()
             self._unmerge()

@@ -11,22 +11,33 @@ from ctxproxy.history.model import Node, Placement, Session
 from ctxproxy.history.placing import place
 from ctxproxy.jsonio import Json
 from ctxproxy.network import redaction
+from ctxproxy.recording import limits
 from ctxproxy.recording.additions import Additions
 from ctxproxy.recording.call import Call, HistoryUnknown
-from ctxproxy.recording.parsing import Parsed
+from ctxproxy.recording.parsing import Parsed, parse
 from ctxproxy.recording.quoting import without_dropped_quotes
 from ctxproxy.recording.rewriting import rewritten
-from ctxproxy.recording.shortcuts import Recipe
-from ctxproxy.state import rule_stamp
 from ctxproxy.state.app import App
-from ctxproxy.store import Frame
+from ctxproxy.store import Frame, Store
 
 _SIGNED = "its requests are signed with AWS SigV4, which covers the body. A Bedrock API key signs nothing."
 _ON_SERVER = "the server keeps it as a `conversation` object, which the proxy cannot edit."
 
 
+@dataclass(frozen=True)
+class Incoming:
+    """A request that has been read, and is not yet placed."""
+
+    call: Call
+    parsed: Parsed
+    arrival: Arrival
+    continued: Frame | None
+    """Where the server holds the history: the frame whose response the request names."""
+
+
 @dataclass
 class Admission:
+    call: Call
     arrival: Arrival
     placement: Placement
     frame: Frame
@@ -35,12 +46,6 @@ class Admission:
     """None where the agent's own bytes go."""
     command: list[str] = field(default_factory=list)
     """The words of a chat command."""
-    is_chained: bool = False
-    """The request held only what was new."""
-    stamp: bytes = b""
-    """Of the rules that were applied."""
-    left_wrong: bool = False
-    """For a call that left before it was placed: the rules ask for something other than what was sent."""
 
     @property
     def node(self) -> Node:
@@ -50,10 +55,21 @@ class Admission:
     def session(self) -> Session | None:
         return self.placement.session
 
+    @property
+    def takes_snapshot(self) -> bool:
+        return self.arrival.identity.kind in ("main", "subagent") and self.node.session is not None
 
-def admit(app: App, call: Call, parsed: Parsed, recipe: Recipe | None = None) -> Admission:
-    """`recipe` is the change with which a shortcut has already sent the call upstream."""
-    store, dialect, sent = app.store, call.dialect, parsed.body
+
+def read_request(store: Store, call: Call, content: bytes) -> Incoming | None:
+    """Changes nothing. None for a body that is no request that we know."""
+    limits.check_size(content)
+    parsed = parse(call, content)
+    # Measuring the nesting in the bytes is slow, so that is done only to explain a refusal.
+    if parsed is None or parsed.depth > limits.DEEPEST_NESTING:
+        limits.check_nesting(content)
+    if parsed is None:
+        return None
+    dialect, sent = call.dialect, parsed.body
     previous_id = dialect.previous_id(sent)
     continued = store.frames.by_response(previous_id) if previous_id else None
     whole = sent
@@ -69,31 +85,38 @@ def admit(app: App, call: Call, parsed: Parsed, recipe: Recipe | None = None) ->
     arrival = Arrival(
         request, profile, profile.identify(request), client.workspace, client.id, time.time(), client.session
     )
+    return Incoming(call, parsed, arrival, continued)
+
+
+def admit(app: App, incoming: Incoming) -> Admission:
+    store, call, parsed, arrival = app.store, incoming.call, incoming.parsed, incoming.arrival
+    request, profile, client = arrival.request, arrival.profile, call.client
+    sent, whole = parsed.body, request.body
     arrival.chains  # noqa: B018 - the slow part, done before the store is locked
     store.contents.put_ahead(parsed.items, parsed.digests)
 
     with store.transaction():
         placement = place(store, arrival)
-        admission = Admission(arrival, placement, _frame(call, placement.node, request), is_chained=bool(previous_id))
+        admission = Admission(call, arrival, placement, _frame(call, placement.node, request))
         node, session = placement.node, placement.session
         upstream_whole: Json | None = whole
-        admission.stamp = rule_stamp.read(app.settings.home)
         if chat.is_about_command(app, arrival):
             node.kind, node.outcome, upstream_whole = "local", "complete", None
             # No later call continues it.
             node.chain, node.conversation, node.sent_parent, node.tail = None, None, None, []
         elif session is not None:
             if placement.is_new_session:
-                _open_session(app, session)
+                _open_session(store, session)
             admission.additions = Additions(app, arrival, placement, session)
             admission.command = chat.command_in(app, arrival, placement)
             if admission.command or admission.additions.must_stop():
                 node.kind, node.text, node.outcome, upstream_whole = "local", None, "complete", None
                 store.sessions.update(session, ruled=True)
-            elif session.ruled:
-                upstream_whole = profile.scrub_system(request, rewritten(app, admission.additions, recipe))
+            # A policy that adds stubs belongs here: the call has its place, and is not yet spliced.
+            if node.kind != "local" and session.ruled:
+                upstream_whole = profile.scrub_system(request, rewritten(app, admission.additions))
                 admission.frame.spliced = upstream_whole is not whole
-                if not _passes_as_sent(app, admission, continued):
+                if not _passes_as_sent(store, admission, incoming.continued):
                     admission.upstream = upstream_whole
             if session.ruled:
                 store.markers.set(client.workspace)
@@ -103,16 +126,12 @@ def admit(app: App, call: Call, parsed: Parsed, recipe: Recipe | None = None) ->
                 admission.frame.spliced, admission.upstream, upstream_whole = True, cut, cut
         if admission.upstream is not None and admission.frame.sealed:
             raise CtxproxyError(f"This conversation cannot be changed: {admission.frame.sealed}")
-        if recipe and upstream_whole and admission.upstream:
-            upstream_whole = _settle_guess(admission, upstream_whole, recipe.applied(sent))
-        else:
-            admission.left_wrong = bool(recipe or admission.upstream or node.kind == "local")
         store.nodes.add(node)
         upstream = upstream_whole and (admission.upstream or sent)
         bodies = {"sent": sent, "sent_whole": whole, "upstream": upstream, "upstream_whole": upstream_whole}
         store.frames.add(admission.frame, parsed.digests, **bodies)
         if session is not None and arrival.identity.kind == "main":
-            _advance(app, call, admission, session)
+            _advance(store, call, admission, session)
     return admission
 
 
@@ -133,11 +152,11 @@ def _frame(call: Call, node: Node, request: Request) -> Frame:
     )
 
 
-def _passes_as_sent(app: App, admission: Admission, continued: Frame | None) -> bool:
+def _passes_as_sent(store: Store, admission: Admission, continued: Frame | None) -> bool:
     """A request that holds only what is new may pass if the server's part of the history is already right."""
     if continued is None:
         return not admission.frame.spliced
-    earlier = app.store.nodes.get(continued.id)
+    earlier = store.nodes.get(continued.id)
     if earlier.kind == "local" or continued.relocated:
         return False
     if not admission.frame.spliced and not continued.spliced:
@@ -145,33 +164,21 @@ def _passes_as_sent(app: App, admission: Admission, continued: Frame | None) -> 
     assert admission.additions and admission.session
     return (
         earlier.id == admission.node.parent == admission.node.sent_parent
-        and not app.store.rules.changed_since(admission.session.id, earlier.seq)
+        and not store.rules.changed_since(admission.session.id, earlier.seq)
         and not admission.additions.edited
     )
 
 
-def _settle_guess(admission: Admission, upstream: Json, guess: Json) -> Json:
-    """The guess stands if it shows the model the same conversation, wherever its cache markers are."""
-    dialect = admission.arrival.request.dialect
-
-    def said(body: Json) -> list[tuple[str, ...]]:
-        return [(each.role, each.kind, each.text, each.call_id) for each in dialect.blocks(dialect.items(body) or [])]
-
-    is_right = guess == upstream or admission.node.kind == "side" or said(guess) == said(upstream)
-    admission.left_wrong, admission.upstream = not is_right, guess
-    return guess
-
-
-def _open_session(app: App, session: Session) -> None:
-    app.store.sessions.add(session)
+def _open_session(store: Store, session: Session) -> None:
+    store.sessions.add(session)
     if session.forked_from:
-        app.store.rules.inherit(session.id, session.forked_from)
+        store.rules.inherit(session.id, session.forked_from)
 
 
-def _advance(app: App, call: Call, admission: Admission, session: Session) -> None:
+def _advance(store: Store, call: Call, admission: Admission, session: Session) -> None:
     node, client = admission.node, call.client
     if session.tip is None:
-        app.store.nodes.adopt_side_calls(node)
+        store.nodes.adopt_side_calls(node)
     changes = {
         "client": client.id,
         "conversation": node.conversation,
@@ -183,8 +190,6 @@ def _advance(app: App, call: Call, admission: Admission, session: Session) -> No
     if client.name and not client.sessions:
         changes["name"] = client.name
     head = node.id if node.kind == "main" else node.parent
-    app.store.sessions.update(
-        session, head=head, tip=node.id, updated=node.time, model=admission.frame.model, **changes
-    )
+    store.sessions.update(session, head=head, tip=node.id, updated=node.time, model=admission.frame.model, **changes)
     if session.id not in client.sessions:
         client.sessions.append(session.id)

@@ -49,3 +49,16 @@ class Verdict:
     """Goes to the agent in place of any call upstream."""
     rewriter: CallRewriter | None = None
     """The response must pass through it."""
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int | None
+    """None if the call ended with no response."""
+    content_type: str
+    content: bytes
+    """Decompressed, and as the agent got it. From a WebSocket, one message a line."""
+    error: str | None = None
+    """Why it broke off."""
+    is_final: bool = True
+    """False while the stream is still open."""

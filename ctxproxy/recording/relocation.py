@@ -3,15 +3,31 @@
 import re
 from collections.abc import Callable
 
+from ctxproxy.dialects import CallRewriter
 from ctxproxy.history.model import Node, Session
-from ctxproxy.state.app import App
+from ctxproxy.recording.admission import Admission
+from ctxproxy.store import Store
 
 
-def relocation(app: App, session: Session, node: Node) -> Callable[[str], str] | None:
+def path_rewriter(store: Store, admission: Admission) -> CallRewriter | None:
+    """For the call's response. It notes on the frame whether it changed a path."""
+    call, frame, session = admission.call, admission.frame, admission.session
+    if session is None or (relocate := relocation(store, session, admission.node)) is None:
+        return None
+
+    def rewrite(text: str) -> str:
+        changed = relocate(text)
+        frame.relocated |= changed != text
+        return changed
+
+    return call.dialect.call_rewriter(call.endpoint, admission.arrival.request.body, rewrite)
+
+
+def relocation(store: Store, session: Session, node: Node) -> Callable[[str], str] | None:
     """Turns paths in the other copies of the project into paths in this one. None if there is no other."""
     if not session.ruled or node.kind not in ("main", "subagent"):
         return None
-    folders = {each.workspace for each in app.store.nodes.path(node.origin or node.parent)} | _ancestral(app, session)
+    folders = {each.workspace for each in store.nodes.path(node.origin or node.parent)} | _ancestral(store, session)
     own = session.workspace
     if folders <= {own}:
         return None
@@ -21,6 +37,6 @@ def relocation(app: App, session: Session, node: Node) -> Callable[[str], str] |
     return lambda text: pattern.sub(lambda _: own, text)
 
 
-def _ancestral(app: App, session: Session) -> set[str]:
-    origin = app.store.sessions.find(session.forked_from) if session.fork else None
-    return {origin.workspace, *_ancestral(app, origin)} if origin else set()
+def _ancestral(store: Store, session: Session) -> set[str]:
+    origin = store.sessions.find(session.forked_from) if session.fork else None
+    return {origin.workspace, *_ancestral(store, origin)} if origin else set()

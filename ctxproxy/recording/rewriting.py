@@ -3,7 +3,6 @@
 from ctxproxy.history.transcript import transcript
 from ctxproxy.jsonio import Json
 from ctxproxy.recording.additions import Additions
-from ctxproxy.recording.shortcuts import Recipe
 from ctxproxy.state.app import App
 
 LEAK = (
@@ -12,8 +11,8 @@ LEAK = (
 )
 
 
-def rewritten(app: App, additions: Additions, recipe: Recipe | None = None) -> Json:
-    """The request's own body, the same object, where the rules change nothing. A fitting `recipe` saves time."""
+def rewritten(app: App, additions: Additions) -> Json:
+    """The request's own body, the same object, where the rules change nothing."""
     arrival, node, splicer = additions.arrival, additions.placement.node, additions.splicer
     request, reading = arrival.request, arrival.reading
     if not reading.anchors:
@@ -25,9 +24,6 @@ def rewritten(app: App, additions: Additions, recipe: Recipe | None = None) -> J
     blocks = [each.block for each in splicer.upstream(node, additions.live, arrival.profile, in_part=in_part)]
     if blocks == reading.blocks:
         return request.body
-    additions.growth = len(blocks) - len(reading.blocks)
-    if recipe and recipe.fits(request.body, reading.blocks, blocks):
-        return recipe.applied(request.body)
     return request.dialect.join(request.body, [*reading.preamble, *blocks], stored=splicer.stored)
 
 

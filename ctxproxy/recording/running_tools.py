@@ -45,7 +45,7 @@ class RunningTools:
         self._family = self._app.activity.family_of(peer)
 
     def response_passes(self) -> None:
-        """It answers at once."""
+        """Notes the time, and does not block."""
         self._began = file_clock()
 
     def start(self) -> None:
@@ -66,6 +66,8 @@ class RunningTools:
             self._has_started = True
             app.activity.stop(self._node.id)
             app.store.spans.stop(self._node.id)
+            if self._node.kind == "main":
+                _end_turn(app, self._node)
             return
         self.start()
         claims = claims_of(calls)
@@ -125,7 +127,7 @@ class RunningTools:
             threading.Thread(target=guarded, name="ctxproxy-look", daemon=True).start()
 
 
-def end_turn(app: App, node: Node) -> None:
+def _end_turn(app: App, node: Node) -> None:
     for job in app.store.spans.running(node.workspace, with_jobs=True):
         if job.is_job and job.session == node.session and (watch := app.activity.current(job.frame)):
             watch.outlived = True

@@ -42,6 +42,9 @@ class App:
         return FileStore(private_folder(self.settings.home) / "files.db", self.on_corrupt_snapshots)
 
     def folder(self, workspace: str) -> Folder:
+        # Without the lock, which may be held while the snapshots' database is opened. The event loop asks too.
+        if folder := self._folders.get(workspace):
+            return folder
         with self._lock:
             if workspace not in self._folders:
                 given = self.settings

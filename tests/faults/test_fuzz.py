@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.launch.tickets import Tickets
 from ctxproxy.network import Network, bypasses, named_hosts, redaction
-from ctxproxy.proxy import limits
 from ctxproxy.proxy.addons import socket_calls
 from ctxproxy.proxy.addons.gate import _token_in
 from ctxproxy.proxy.encodings import Decoder
 from ctxproxy.proxy.environment import _no_proxy
 from ctxproxy.proxy.logs import without_secrets
+from ctxproxy.recording import limits
 
 PIECES = [
     *"[]:/@=.,*%?# é\0",

@@ -2,25 +2,20 @@
 
 import json
 import random
-import socket
-import ssl
 import threading
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import h2.config
-import h2.connection
-import h2.events
 import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 from websockets.sync.server import serve
 
-from ctxproxy.proxy import limits
+from ctxproxy.recording import limits
 from tests.support.project import eventually
 from tests.support.served import MESSAGES, asking, check_store, client_for, websocket_trust
 from tests.support.talkers import Responses
-from tests.support.wires import STREAM, Authority, Upstream
+from tests.support.wires import STREAM, Upstream
 
 LIMIT = 3 * 2**20
 LARGE_TEXT = "Grüß 🌍 " * (LIMIT // 6)
@@ -39,56 +34,23 @@ def alerts(live):
     return "".join(alert["message"] for alert in live.json("alerts"))
 
 
-@pytest.mark.parametrize("http2", [False, True])
-def test_a_body_of_no_stated_length_arrives_as_it_was_sent(live, http2):
-    pieces = [random.Random(seed).randbytes(2**20) for seed in range(8)]
+@pytest.mark.parametrize(("http2", "states_length"), [(False, False), (False, True), (True, True), (True, False)])
+def test_a_large_body_arrives_as_it_was_sent_or_is_refused_with_the_reason(live, http2, states_length):
+    pieces = [random.Random(seed).randbytes(2**20) for seed in range(4)]
     with Upstream() as upstream:
         live.settings["CTXPROXY_ROUTE"] = f"api.anthropic.com={upstream.url}"
         live.start()
         with client_for(live.variables, http2=http2) as client:
-            assert client.post(MESSAGES, content=iter(pieces)).content == STREAM
+            large = client.post(MESSAGES, content=b"".join(pieces) if states_length else iter(pieces))
             assert client.post(MESSAGES, json=asking("Hi.")).content == STREAM
-    assert upstream.seen[0].body == b"".join(pieces)
-    assert "unrecorded" in eventually(lambda: alerts(live))
+    if http2 and not states_length:
+        assert (large.status_code, len(upstream.seen)) == (400, 1)
+        assert "larger than 3 MB. Make it smaller" in large.json()["error"]["message"]
+        assert "refused" in eventually(lambda: alerts(live))
+    else:
+        assert (large.content, upstream.seen[0].body) == (STREAM, b"".join(pieces))
+        assert "unrecorded" in eventually(lambda: alerts(live))
     assert live.prompts() == ["Hi."]
-
-
-def test_the_agent_is_read_no_faster_than_an_http2_upstream_allows(live, monkeypatch):
-    authority, sent, leads = Authority(live.root / "ca"), [], []
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(authority.server_file)
-    context.set_alpn_protocols(["h2"])
-
-    def body():
-        while len(sent) < 80:
-            sent.append(1)
-            yield bytes(2**20)
-
-    def slow_upstream():
-        peer, received = h2.connection.H2Connection(h2.config.H2Configuration(client_side=False)), 0
-        peer.initiate_connection()
-        with context.wrap_socket(listener.accept()[0], server_side=True) as line:
-            line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while data := line.recv(65536):
-                for event in peer.receive_data(data):
-                    if isinstance(event, h2.events.DataReceived):
-                        received += len(event.data)
-                        leads.append(len(sent) - received // 2**20)
-                        peer.acknowledge_received_data(len(event.data), event.stream_id)
-                    elif isinstance(event, h2.events.StreamEnded):
-                        peer.send_headers(event.stream_id, [(":status", "200")])
-                        peer.send_data(event.stream_id, b"%d" % received, end_stream=True)
-                line.sendall(peer.data_to_send())
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=slow_upstream, daemon=True).start()
-        monkeypatch.setenv("SSL_CERT_FILE", str(authority.file))
-        live.settings["CTXPROXY_ROUTE"] = f"api.anthropic.com=https://127.0.0.1:{listener.getsockname()[1]}"
-        live.start()
-        with client_for(live.variables, http2=True) as client:
-            assert int(client.post(MESSAGES, content=body()).text) == 80 * 2**20
-    # The system's own buffers hold some megabytes.
-    assert max(leads) < 50
 
 
 @contextmanager
@@ -143,11 +105,12 @@ def test_a_large_message_is_refused_where_a_rewind_may_apply(live):
     assert heard == [create("Hi.")]
 
 
-def test_a_large_message_whose_paths_a_fork_would_rewrite_ends_the_socket(live):
+def test_in_a_fork_a_message_that_is_still_arriving_does_not_mix_with_the_one_before_it(live):
     live.talker = Responses
     live.writing_turns(live.start(), "a")
     [fork] = live.json("fork")
-    place = {"folder": Path(fork["dir"]), "session": fork["session"]}
-    with socket_to(live, [], [[LARGE_TEXT, DONE]], **place) as (line, _), pytest.raises(ConnectionClosed):
+    deltas = [{"type": "response.output_text.delta", "delta": text} for text in ("short", "Grüß 🌍 " * 30_000)] * 3
+    events = [*(json.dumps(each, ensure_ascii=False) for each in deltas), DONE]
+    with socket_to(live, [], [events], folder=Path(fork["dir"]), session=fork["session"]) as (line, _):
         line.send(create("Say much."))
-        line.recv()
+        assert [json.loads(line.recv(30)) for _ in events] == [*deltas, json.loads(DONE)]

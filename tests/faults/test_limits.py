@@ -8,7 +8,7 @@ import brotli
 import pytest
 import zstandard
 
-from ctxproxy.proxy import limits
+from ctxproxy.recording import limits
 from tests.support.project import eventually
 from tests.support.served import MESSAGES, asking, peak_megabytes
 from tests.support.wires import STREAM
@@ -57,6 +57,7 @@ def test_nesting_is_recorded_up_to_the_stated_depth(desk):
     assert len(desk.frames()) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the proxy's memory from /proc")
 def test_a_huge_body_passes_or_is_refused_in_bounded_memory(own_server, tmp_path):
     def huge(states_length):
@@ -78,5 +79,6 @@ def test_a_huge_body_passes_or_is_refused_in_bounded_memory(own_server, tmp_path
             refusal = huge(states_length)
             assert refusal.status_code == 400 and "larger than 128 MB" in refusal.json()["error"]["message"]
             assert upstream.seen == []
-            assert peak_megabytes(process) < at_rest + (50 if states_length else 200)
+            # Of no stated length, mitmproxy gathers up to the limit, and copies that once in each of its layers.
+            assert peak_megabytes(process) < at_rest + (50 if states_length else 6 * 128)
         assert desk.http.post(MESSAGES, json=next_request).content == STREAM

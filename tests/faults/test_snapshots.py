@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
-from ctxproxy.proxy import backstage
+from ctxproxy.proxy import snapshots
 from ctxproxy.store.database import Database
 from ctxproxy.testing.model import Say, shell
 from tests.support.project import eventually
@@ -29,7 +29,7 @@ def test_the_response_waits_for_the_snapshot(live):
 
 def test_no_tool_runs_before_the_first_snapshot_whatever_the_setting_and_the_person_is_told(live, monkeypatch):
     live.settings["CTXPROXY_SNAPSHOT_WAIT_SECONDS"] = "0"
-    monkeypatch.setattr(backstage, "_SILENT_SECONDS", 0.2)
+    monkeypatch.setattr(snapshots, "_SILENT_SECONDS", 0.2)
     live.model.on("Delete.", Say(calls=[shell("rm -r src")]), Say("Done."))
     before = live.tree()
     with live.app() as app, ThreadPoolExecutor(1) as pool:
@@ -62,18 +62,16 @@ def test_a_frame_is_stored_in_time_even_with_no_wait_for_its_snapshot(live):
     assert frames_of(live)[0].response
 
 
-def test_a_snapshot_is_late_too_when_a_busy_store_held_it_up(live, monkeypatch):
-    live.settings["CTXPROXY_SNAPSHOT_WAIT_SECONDS"] = "0.2"
+def test_no_tool_races_a_snapshot_that_a_busy_store_holds_up(live):
+    live.settings["CTXPROXY_SNAPSHOT_WAIT_SECONDS"] = "0.05"
     agent = live.start()
     agent.say("One.")
-    agent.type("Two.")
-    monkeypatch.setattr(backstage, "_ADMISSION_WAIT_SECONDS", 0)
-    with closing(Database(live.state / "store.db")) as holder:
+    with closing(Database(live.state / "store.db")) as holder, ThreadPoolExecutor(1) as pool:
         holder.run("BEGIN IMMEDIATE")
-        with agent.http.stream("POST", agent.url, json=agent.body()) as response:
-            live.write("by-a-tool.txt", "too late for the snapshot")
-            holder.run("ROLLBACK")
-            response.read()
-    live.stop()
-    assert frames_of(live)[1].snapshot is None
+        turn = pool.submit(agent.say, "Two.")
+        eventually(lambda: len(live.model.calls) == 2)
+        assert not wait([turn], 0.3).done
+        holder.run("ROLLBACK")
+        turn.result()
+    assert frames_of(live)[1].response
     check_store(live)

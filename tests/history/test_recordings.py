@@ -6,8 +6,9 @@ import re
 import pytest
 
 from ctxproxy.dialects import recognise
-from ctxproxy.recording import Call, Client, Recording
-from ctxproxy.recording.parsing import parse
+from ctxproxy.recording import Call, Client, Response
+from ctxproxy.recording.admission import admit, read_request
+from ctxproxy.recording.responses import store_response
 from ctxproxy.reports import listings
 from tests.support.shared import SHARED, recorded, shared_path
 
@@ -52,12 +53,12 @@ def play(app, workspace, exchanges):
         dialect, endpoint = recognise(each["method"], "/" + each["url"].split("/", 3)[3])
         headers = {name.lower(): value for name, value in each["headers"].items()}
         call = Call(dialect, endpoint, each["method"], each["url"], headers, client, "proxy")
-        recording = Recording(app, call, parse(call, json.dumps(each["request"]).encode()))
+        admission = admit(app, read_request(app.store, call, json.dumps(each["request"]).encode()))
         response = each["response"]
         content = response if isinstance(response, str) else "\n".join(map(json.dumps, response))
         status = 200 if each["method"] == "WS" else each["status"]
-        recording.finish(status, recording.fold(status, "", content.encode()))
-        nodes.append(recording.node)
+        store_response(app.store, admission, Response(status, "", content.encode()))
+        nodes.append(admission.node)
     return nodes
 
 

@@ -90,11 +90,12 @@ def test_a_body_that_is_no_request_is_forwarded_untouched(desk, upstream, body):
     assert not desk.alerts()
 
 
-def test_a_frame_is_stored_before_the_agent_has_its_last_event(desk, upstream):
+def test_a_frame_is_stored_at_its_last_event_though_the_stream_stays_open(desk, upstream):
     upstream.answer = lambda wire: (wire.stream(EVENTS, ends=False), wire.wait_for_hang_up())
     with desk.http.stream("POST", MESSAGES, json=asking("Hi.")) as response:
         lines = response.iter_lines()
         next(line for line in lines if line == "event: message_stop")
+        desk.frames(1)
         [frame] = desk.json("frames")
         assert frame["complete"] and frame["output_tokens"] == 3
 

@@ -13,7 +13,6 @@ from ctxproxy.jsonio import Json
 from ctxproxy.operations import request
 from ctxproxy.operations.planning import plan_text
 from ctxproxy.operations.request import NO_AGENT, Line, Plan
-from ctxproxy.state import rule_stamp
 from ctxproxy.state.app import App
 from ctxproxy.store import Operation, Span
 from ctxproxy.text import wording
@@ -182,7 +181,6 @@ def _commit(app: App, plan: ViewPlan, operation: Operation) -> None:
     if plan.also:
         plan.also(operation)
     store.rules.add(operation)
-    rule_stamp.renew(app.settings.home)
     store.sessions.update(session, head=head, ruled=True)
 
 

@@ -4,16 +4,11 @@ from collections.abc import Callable
 
 from mitmproxy.options import Options
 from mitmproxy.proxy import server
-from mitmproxy.proxy.layers import http, websocket
 from mitmproxy.proxy.layers.http import _upstream_proxy
 
-from ctxproxy.proxy import limits
-from ctxproxy.proxy.addons.backpressure import Backpressure
 from ctxproxy.proxy.addons.gate import Gate
 from ctxproxy.proxy.addons.http_calls import HttpCalls
-from ctxproxy.proxy.addons.large_bodies import PacedStream
-from ctxproxy.proxy.addons.large_messages import BoundedConnection, BoundedLayer
-from ctxproxy.proxy.addons.maintenance import Chores
+from ctxproxy.proxy.addons.maintenance import Maintenance
 from ctxproxy.proxy.addons.oversize import Oversize
 from ctxproxy.proxy.addons.routing import Routing
 from ctxproxy.proxy.addons.socket_calls import SocketCalls
@@ -21,7 +16,7 @@ from ctxproxy.proxy.addons.socks import OuterProxyLayer
 from ctxproxy.proxy.addons.tunnels import Tunnels
 from ctxproxy.proxy.addons.upstreams import Upstreams
 from ctxproxy.proxy.service import Service
-from ctxproxy.recording import Client
+from ctxproxy.recording import Client, limits
 
 _IDLE_SECONDS = 24 * 3600
 """mitmproxy's ten minutes would cut off a model that thinks in silence, and an idle WebSocket."""
@@ -32,9 +27,7 @@ def tune(options: Options) -> None:
     # Otherwise mitmproxy dials upstream before it has a request, and so before a route is known.
     options.update(connection_strategy="lazy", upstream_cert=False)
     options.update(stream_large_bodies=str(limits.LARGEST_BODY))
-    vars(http).update(HttpStream=PacedStream)
     vars(_upstream_proxy).update(HttpUpstreamProxy=OuterProxyLayer)
-    vars(websocket).update(WebsocketConnection=BoundedConnection, WebsocketLayer=BoundedLayer)
     if "tcp_timeout" in options:
         options.update(tcp_timeout=_IDLE_SECONDS)
     else:
@@ -42,14 +35,14 @@ def tune(options: Options) -> None:
 
 
 def addons_for(service: Service, admit: Callable[[str], Client | None]) -> list[object]:
+    network, traffic, recorder = service.network, service.traffic, service.recorder
     return [
-        Gate(service, admit),
-        Tunnels(service),
-        Routing(service),
-        Oversize(service),
-        Upstreams(service),
-        HttpCalls(service),
-        SocketCalls(service),
-        Backpressure(),
-        Chores(service),
+        Gate(network, traffic, admit),
+        Tunnels(network, traffic),
+        Routing(network, traffic, service.id),
+        Oversize(service.failures, service.app.store.markers),
+        Upstreams(service.failures),
+        HttpCalls(recorder),
+        SocketCalls(recorder, traffic),
+        Maintenance(service.app, network, traffic, service.workers, service.keys, service.id),
     ]

@@ -7,10 +7,10 @@ from weakref import WeakKeyDictionary
 
 from mitmproxy import connection, http
 
-from ctxproxy.network import is_loopback
+from ctxproxy.network import Network, is_loopback
 from ctxproxy.proxy.environment import BASE_URL_PREFIX
-from ctxproxy.proxy.flows import Facts, facts, may_be_oversize
-from ctxproxy.proxy.service import Service, log
+from ctxproxy.proxy.flows import Facts, Traffic, facts, may_be_oversize
+from ctxproxy.proxy.logs import log
 from ctxproxy.recording import Client
 
 _NO_TOKEN = (
@@ -22,8 +22,8 @@ _AUTHORITY = re.compile(r"([\w.-]+)(?::([0-9]{1,5}))?", re.ASCII)
 class Gate:
     """`admit` gives the client for a token, which is empty where none was sent."""
 
-    def __init__(self, service: Service, admit: Callable[[str], Client | None]) -> None:
-        self._service, self._admit = service, admit
+    def __init__(self, network: Network, traffic: Traffic, admit: Callable[[str], Client | None]) -> None:
+        self._network, self._traffic, self._admit = network, traffic, admit
         self._tunnels: WeakKeyDictionary[connection.Client, Client] = WeakKeyDictionary()
 
     def http_connect(self, flow: http.HTTPFlow) -> None:
@@ -53,7 +53,7 @@ class Gate:
             log.exception("Could not check a token")
             client = None
         if client is None:
-            self._service.traffic.unauthorised += 1
+            self._traffic.unauthorised += 1
             # git sends its credentials only once it has been challenged.
             flow.response = http.Response.make(407, _NO_TOKEN, {"Proxy-Authenticate": 'Basic realm="ctxproxy"'})
         return client
@@ -67,9 +67,9 @@ class Gate:
         host, port = named.groups() if (named := _AUTHORITY.fullmatch(authority)) else ("", None)
         port = int(port or (80 if is_loopback(host) else 443))
         if client is None:
-            self._service.traffic.unauthorised += 1
+            self._traffic.unauthorised += 1
             flow.response = http.Response.make(403, _NO_TOKEN)
-        elif not 0 < port < 2**16 or not self._service.network.records(host, port):
+        elif not 0 < port < 2**16 or not self._network.records(host, port):
             message = f"{authority.partition('?')[0]!r} is not a model host. Add it with --host.\n"
             flow.response = http.Response.make(404, message.encode(errors="replace"))
         else:

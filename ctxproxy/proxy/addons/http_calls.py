@@ -1,4 +1,4 @@
-"""Records calls made over HTTP."""
+"""Carries calls made over HTTP to and from the recorder."""
 
 import time
 from collections.abc import Iterator
@@ -6,130 +6,132 @@ from weakref import WeakKeyDictionary
 
 from mitmproxy import http
 
+from ctxproxy.dialects import CallRewriter
 from ctxproxy.proxy.encodings import Decoder
-from ctxproxy.proxy.exchange import Exchange
-from ctxproxy.proxy.flows import facts
-from ctxproxy.proxy.limits import Unreadable
-from ctxproxy.proxy.service import Service
+from ctxproxy.proxy.exchange import Exchange, Head
+from ctxproxy.proxy.flows import call_of, stated_length
+from ctxproxy.proxy.recorder import Recorder
+from ctxproxy.recording import limits
 
 _LAST_EVENTS = (b"message_stop", b"[DONE]", b"response.completed", b"finishReason")
 _EVENT_ENDS = (b"\n\n", b"\r\n\r\n")
 _SILENCE_SECONDS = 10.0
-_SIGN_OF_LIFE = b": waiting\n\n"
+_KEEP_ALIVE = b": waiting\n\n"
 
 
 class HttpCalls:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._open: WeakKeyDictionary[http.HTTPFlow, Exchange] = WeakKeyDictionary()
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._exchanges: WeakKeyDictionary[http.HTTPFlow, Exchange] = WeakKeyDictionary()
 
     async def request(self, flow: http.HTTPFlow) -> None:
-        call = known.call if (known := facts.get(flow)) else None
-        if call is None or call.method == "WS" or flow.response or flow.request.stream:
+        call, request = call_of(flow), flow.request
+        if call is None or call.method == "WS" or flow.response or request.stream:
             return
-        exchange, request = Exchange(self._service, call), flow.request
-        verdict = await exchange.open(request.raw_content or b"", request.headers.get("content-encoding", ""))
+        exchange = self._recorder.start(call, request.raw_content or b"", request.headers.get("content-encoding", ""))
+        verdict = await exchange.verdict
         if reply := verdict.reply:
             flow.response = http.Response.make(reply.status, reply.content, reply.headers)
             return
         if verdict.body is not None:
-            # It is compressed again if it came compressed.
-            request.content = verdict.body
+            request.raw_content = verdict.body
+            if "transfer-encoding" not in request.headers:
+                request.headers["content-length"] = str(len(verdict.body))
         if verdict.rewriter:
             request.headers["accept-encoding"] = "identity"
-        self._open[flow] = exchange
+        self._exchanges[flow] = exchange
 
     async def responseheaders(self, flow: http.HTTPFlow) -> None:
-        exchange, response = self._open.get(flow), flow.response
-        if exchange is None or response is None:
+        exchange, response, call = self._exchanges.get(flow), flow.response, call_of(flow)
+        if exchange is None or response is None or call is None:
             return
-        if await exchange.response_may_start(response.status_code, response.headers.get("content-type", "")):
-            response.stream = _Tap(exchange, response)
-        elif flow.killable:
+        content_type = response.headers.get("content-type", "")
+        if not await exchange.response_starts(Head(response.status_code, content_type)):
             # The agent tries again, and that call is spliced.
-            flow.kill()
+            if flow.killable:
+                flow.kill()
+            return
+        rewriter = exchange.verdict.result().rewriter if response.status_code < 300 else None
+        length = stated_length(response)
+        if length is not None and length <= limits.LARGEST_BODY and not rewriter:
+            # The agent takes its last byte for its end, so it is held whole until `response` has stored it.
+            response.stream = False
+            return
+        # Google's SDK takes a comment for an error, and its calls arrive whole anyway.
+        takes_comments = "event-stream" in content_type and call.dialect.name != "gemini"
+        response.stream = _Tap(exchange, response, rewriter, takes_comments=takes_comments)
+        if rewriter:
+            _leave_length_open(response)
 
     async def response(self, flow: http.HTTPFlow) -> None:
-        if exchange := self._open.pop(flow, None):
-            await exchange.close()
+        if (exchange := self._exchanges.pop(flow, None)) and flow.response:
+            if not flow.response.stream:
+                _Tap(exchange, flow.response).copy(flow.response.raw_content or b"")
+            await exchange.response_ends()
 
     async def error(self, flow: http.HTTPFlow) -> None:
-        if exchange := self._open.pop(flow, None):
-            await exchange.close(flow.error.msg if flow.error else None)
+        if exchange := self._exchanges.pop(flow, None):
+            await exchange.response_ends(flow.error.msg if flow.error else None)
 
 
 class _Tap:
-    """Passes each chunk on as it is, and keeps a copy."""
+    """Passes each chunk of a response on, and gives the exchange a copy."""
 
-    def __init__(self, exchange: Exchange, response: http.Response) -> None:
-        self._exchange = exchange
+    def __init__(
+        self,
+        exchange: Exchange,
+        response: http.Response,
+        rewriter: CallRewriter | None = None,
+        *,
+        takes_comments: bool = False,
+    ) -> None:
+        self._exchange, self._rewriter = exchange, rewriter
         self._decoder: Decoder | None = Decoder(response.headers.get("content-encoding", ""))
-        length = response.headers.get("content-length", "")
-        self._remaining = int(length) if length.isdecimal() and not exchange.rewriter else -1
-        self._searched = 0
-        self._rewriter = exchange.rewriter if response.status_code < 300 else None
-        if self._rewriter:
-            _make_length_open(response)
-        # Google's SDK takes a comment for an error, and its calls arrive whole anyway.
-        is_sse = "event-stream" in exchange.content_type
-        self._takes_comments = self._rewriter and is_sse and exchange.call.dialect.name != "gemini"
+        self._keeps_alive = takes_comments and rewriter is not None
         self._last_passed = time.monotonic()
+        self._searched = 0
 
     def __call__(self, chunk: bytes) -> Iterator[bytes]:
-        """mitmproxy sends each piece before it asks for the next. None is empty, which would end the response."""
-        passed = self._passed(chunk)
-        if self._takes_comments and chunk:
-            passed = self._or_sign_of_life(passed)
-        is_last = not chunk or self._remaining == 0
-        if self._decoder and (is_last or self._holds_last_event()):
-            # Only the last event waits for the store.
-            if cut := max(passed.rfind(end, 0, -1) + len(end) if end in passed[:-1] else 0 for end in _EVENT_ENDS):
-                yield passed[:cut]
-                passed = passed[cut:]
-            self._exchange.store_now(if_complete=not is_last)
+        """mitmproxy marks the end with an empty chunk, and would take an empty chunk from us for the end too."""
+        passed = self.copy(chunk)
+        if self._decoder and chunk and self._has_last_event():
+            self._exchange.response_seems_over()
+        if not passed and chunk and self._is_keep_alive_due():
+            passed = _KEEP_ALIVE
         if passed:
+            self._last_passed = time.monotonic()
             yield passed
 
-    def _holds_last_event(self) -> bool:
-        """Agents act on that, without waiting for the stream to close."""
+    def copy(self, chunk: bytes) -> bytes:
+        """Returns what the agent gets for this chunk."""
+        try:
+            content = self._decoder.feed(chunk) if self._decoder else b""
+        except limits.Unreadable as error:
+            self._decoder = None
+            self._exchange.stop_copying(error)
+        if self._decoder is None:
+            return b"" if self._rewriter else chunk
+        if self._rewriter:
+            chunk = content = self._rewriter.feed(content) if chunk else self._rewriter.close()
+        self._exchange.copy(content)
+        return chunk
+
+    def _has_last_event(self) -> bool:
         received = self._exchange.received
         if not received.endswith(_EVENT_ENDS):
             return False
         start, self._searched = self._searched, len(received)
         return any(received.find(marker, start) >= 0 for marker in _LAST_EVENTS)
 
-    def _or_sign_of_life(self, passed: bytes) -> bytes:
-        """A tool call is held back until it is whole, which may take longer than the agent waits in silence."""
-        received, now = self._exchange.received, time.monotonic()
-        if (
-            not passed
-            and now - self._last_passed >= _SILENCE_SECONDS
-            and (not received or received.endswith(_EVENT_ENDS))
-        ):
-            passed = _SIGN_OF_LIFE
-        if passed:
-            self._last_passed = now
-        return passed
-
-    def _passed(self, chunk: bytes) -> bytes:
-        exchange = self._exchange
-        if self._decoder is None:
-            return b"" if self._rewriter else chunk
-        try:
-            content = self._decoder.feed(chunk)
-        except Unreadable as error:
-            self._decoder = None
-            exchange.give_up_response(error)
-            return b"" if self._rewriter else chunk
-        self._remaining -= len(chunk)
-        if self._rewriter:
-            chunk = content = self._rewriter.feed(content) if chunk else self._rewriter.close()
-        exchange.received += content
-        return chunk
+    def _is_keep_alive_due(self) -> bool:
+        """The rewriter holds a tool call back until it is whole, which may take longer than the agent waits."""
+        received = self._exchange.received
+        is_between_events = not received or received.endswith(_EVENT_ENDS)
+        return self._keeps_alive and is_between_events and time.monotonic() - self._last_passed >= _SILENCE_SECONDS
 
 
-def _make_length_open(response: http.Response) -> None:
-    """A rewritten response goes out plain, and at a length that is not known beforehand."""
+def _leave_length_open(response: http.Response) -> None:
+    """A rewritten response goes out uncompressed, and at a length that is not known beforehand."""
     response.headers.pop("content-encoding", None)
     if response.headers.pop("content-length", None) is not None and response.is_http11:
         response.headers["transfer-encoding"] = "chunked"

@@ -1,7 +1,7 @@
 """Calls too large to hold in memory.
 
-mitmproxy sends such a body on as it arrives, and asks no addon first. So a call that may turn out that large, and that
-a rewind may apply to, is addressed to a drain of our own until all of it is here.
+Past its `stream_large_bodies`, mitmproxy sends a body on as it arrives, and no addon can answer in upstream's place. So
+a call that must be refused if it turns out that large is addressed to a drain of our own until all of it is here.
 """
 
 import asyncio
@@ -10,24 +10,26 @@ from weakref import WeakKeyDictionary
 
 from mitmproxy import connection, http
 
-from ctxproxy.proxy import limits
-from ctxproxy.proxy.exchange import Exchange
-from ctxproxy.proxy.flows import facts, may_be_oversize
-from ctxproxy.proxy.service import Service
-from ctxproxy.recording import Call, Verdict
+from ctxproxy.proxy.failures import Failures
+from ctxproxy.proxy.flows import call_of, may_be_oversize, stated_length
+from ctxproxy.recording import limits
+from ctxproxy.store.markers import Markers
+
+_NO_LENGTH = "This call was not sent: {cause} Make it smaller, or give it a Content-Length to send it unrecorded."
 
 
 class Oversize:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, failures: Failures, markers: Markers) -> None:
+        self._failures, self._markers = failures, markers
         self._drain: asyncio.Server | None = None
         self._diverted: WeakKeyDictionary[http.HTTPFlow, tuple[str, str, int, connection.Server]] = WeakKeyDictionary()
 
     async def requestheaders(self, flow: http.HTTPFlow) -> None:
-        known, request = facts.get(flow), flow.request
-        if not (known and known.call and may_be_oversize(request)) or flow.response:
+        call, request = call_of(flow), flow.request
+        if call is None or flow.response or not may_be_oversize(request):
             return
-        if self._service.app.store.markers.is_set(known.client.workspace):
+        # mitmproxy cannot stream an HTTP/2 body of no stated length to an upstream that speaks only HTTP/1.
+        if self._markers.is_set(call.client.workspace) or (request.is_http2 and stated_length(request) is None):
             self._drain = self._drain or await asyncio.start_server(_discard, "127.0.0.1", 0)
             self._diverted[flow] = request.scheme, request.host, request.port, flow.server_conn
             _address(
@@ -43,20 +45,20 @@ class Oversize:
             flow.response.stream = False
 
     def response(self, flow: http.HTTPFlow) -> None:
-        call = known.call if (known := facts.get(flow)) else None
-        if call and flow.request.stream:
-            verdict = verdict_on_oversize(self._service, call, flow in self._diverted)
-            if reply := verdict.reply:
-                flow.response = http.Response.make(reply.status, reply.content, reply.headers)
+        if (call := call_of(flow)) is None or not flow.request.stream:
+            return
+        if flow not in self._diverted:
+            self._failures.report_later(call.client.workspace, limits.too_large())
+            return
+        if self._markers.is_set(call.client.workspace):
+            reply = self._failures.refusal(call, limits.too_large())
+        else:
+            reply = self._failures.refusal(call, limits.too_large(), _NO_LENGTH)
+        flow.response = http.Response.make(reply.status, reply.content, reply.headers)
 
     def done(self) -> None:
         if self._drain:
             self._drain.close()
-
-
-def verdict_on_oversize(service: Service, call: Call, has_rules: bool) -> Verdict:
-    service.traffic.model_calls += 1
-    return Exchange(service, call).failed(limits.too_large(), has_rules)
 
 
 def _address(flow: http.HTTPFlow, scheme: str, host: str, port: int, server: connection.Server) -> None:

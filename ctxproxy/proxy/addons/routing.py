@@ -4,25 +4,26 @@ from urllib.parse import SplitResult
 
 from mitmproxy import connection, http
 
+from ctxproxy.dialects import recognise
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.network import port_of, routed_path
+from ctxproxy.network import Network, port_of, routed_path
 from ctxproxy.proxy.addons.tunnels import outer_credentials, refusal, via
-from ctxproxy.proxy.flows import facts, model_call
-from ctxproxy.proxy.service import Service
+from ctxproxy.proxy.flows import Traffic, facts
+from ctxproxy.recording import Call, Client
 
 
 class Routing:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, network: Network, traffic: Traffic, proxy: str) -> None:
+        self._network, self._traffic, self._proxy = network, traffic, proxy
 
     def requestheaders(self, flow: http.HTTPFlow) -> None:
-        known, request, network = facts.get(flow), flow.request, self._service.network
+        known, request, network = facts.get(flow), flow.request, self._network
         if known is None or flow.response:
             return
         if network.records(request.host, request.port):
-            known.call = model_call(self._service, known.client, flow)
+            known.call = self._model_call(known.client, flow)
         else:
-            self._service.traffic.tunnelled[f"{request.host}:{request.port}"] += 1
+            self._traffic.tunnelled[f"{request.host}:{request.port}"] += 1
         if route := network.route(request.host, request.port):
             request.scheme, request.path = route.scheme, routed_path(route, request.path)
             request.host, request.port = route.hostname or "", port_of(route)
@@ -45,6 +46,19 @@ class Routing:
         # mitmproxy would hold a response back until it is whole.
         if flow.response and flow.response.raw_content is None and flow.response.status_code != 101:
             flow.response.stream = True
+
+    def _model_call(self, client: Client, flow: http.HTTPFlow) -> Call | None:
+        request = flow.request
+        is_socket = request.headers.get("upgrade", "").lower() == "websocket"
+        method = "WS" if is_socket else request.method
+        known = recognise(method, request.path)
+        if known is None:
+            if request.method == "POST":
+                self._traffic.unrecognised[f"{request.host}{request.path.partition('?')[0][:60]}"] += 1
+            return None
+        self._traffic.model_calls += not is_socket
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        return Call(*known, method, request.url, headers, client, self._proxy, flow.client_conn.peername)
 
 
 def _send_through(outer: SplitResult, flow: http.HTTPFlow) -> None:

@@ -1,8 +1,9 @@
-"""Records calls made over a WebSocket, as Codex makes them."""
+"""Carries calls made over a WebSocket, as Codex makes them, to and from the recorder."""
 
 import json
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from mitmproxy import ctx, http
@@ -10,101 +11,101 @@ from mitmproxy.websocket import WebSocketMessage
 
 from ctxproxy.dialects.framing import parse
 from ctxproxy.dialects.shapes import as_dict
-from ctxproxy.proxy import limits
-from ctxproxy.proxy.addons.large_messages import LargeMessage
-from ctxproxy.proxy.addons.oversize import verdict_on_oversize
-from ctxproxy.proxy.exchange import OVERTAKEN, Exchange
-from ctxproxy.proxy.flows import facts
-from ctxproxy.proxy.service import Service
+from ctxproxy.proxy.exchange import Exchange, Head
+from ctxproxy.proxy.flows import Traffic, call_of, facts
+from ctxproxy.proxy.recorder import Recorder
 from ctxproxy.recording import Call
 
 _FINAL_HINTS = (b"response.completed", b"response.incomplete", b"response.failed", b'"error"')
+_OVERTAKEN = "ctxproxy: a rewind came into force while this call was on its way. Send it again."
+
+
+@dataclass
+class _Socket:
+    waiting: deque[Exchange] = field(default_factory=deque)
+    """The calls whose responses have not ended, oldest first."""
+    injected: deque[bytes] = field(default_factory=deque)
+    """Our messages to the agent that mitmproxy has yet to send."""
+    partial: bytes = b""
+    """The start of upstream's next message, where one of ours came in between."""
 
 
 class SocketCalls:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._waiting: WeakKeyDictionary[http.HTTPFlow, deque[Exchange]] = WeakKeyDictionary()
-        self._muted: set[Exchange] = set()
+    def __init__(self, recorder: Recorder, traffic: Traffic) -> None:
+        self._recorder, self._traffic = recorder, traffic
+        self._sockets: WeakKeyDictionary[http.HTTPFlow, _Socket] = WeakKeyDictionary()
 
     async def websocket_message(self, flow: http.HTTPFlow) -> None:
-        call = known.call if (known := facts.get(flow)) else None
-        if flow.websocket is None or known is None:
+        if flow.websocket is None or flow not in facts:
             return
         message = flow.websocket.messages[-1]
         # mitmproxy would keep every message for as long as the socket lives.
         del flow.websocket.messages[:-1]
-        if call is None or message.injected:
+        if (call := call_of(flow)) is None:
             return
+        socket = self._sockets.setdefault(flow, _Socket())
         if not message.from_client:
-            await self._response(flow, call, message)
-        elif b'"response.create"' in message.content:
-            await self._request(flow, call, message)
-
-    async def ctxproxy_large_message(self, message: LargeMessage) -> None:
-        flow = message.flow
-        call = known.call if (known := facts.get(flow)) else None
-        if call and message.from_client:
-            has_rules = self._service.app.store.markers.is_set(call.client.workspace)
-            if reply := verdict_on_oversize(self._service, call, has_rules).reply:
-                message.fate = "drop"
-                _inject(flow, reply.messages)
-        elif waiting := self._waiting.get(flow):
-            # It may be the response's last message, so no later one can be taken for a part of that response.
-            exchange = waiting.popleft()
-            if exchange.status is None and not await exchange.response_may_start(200, ""):
-                self._muted.add(exchange)
-            if exchange.rewriter or exchange in self._muted:
-                message.fate = "hang up"
-            self._muted.discard(exchange)
-            exchange.give_up_response(limits.too_large())
-            await exchange.close("A message of the response was too large to record.")
+            _untangle(socket, message)
+            if not message.injected:
+                _inject(flow, socket, await _response(socket, call, message))
+        elif not message.injected and b'"response.create"' in message.content:
+            _inject(flow, socket, await self._request(socket, call, message))
 
     async def websocket_end(self, flow: http.HTTPFlow) -> None:
-        for exchange in self._waiting.pop(flow, ()):
-            self._muted.discard(exchange)
-            await exchange.close("The connection closed before the response ended.")
+        for exchange in self._sockets.pop(flow, _Socket()).waiting:
+            await exchange.response_ends("The connection closed before the response ended.")
 
-    async def _request(self, flow: http.HTTPFlow, call: Call, message: WebSocketMessage) -> None:
-        exchange = Exchange(self._service, call)
-        verdict = await exchange.open(message.content)
+    async def _request(self, socket: _Socket, call: Call, message: WebSocketMessage) -> Sequence[bytes]:
+        """Returns the proxy's own reply, if it has one."""
+        self._traffic.model_calls += 1
+        exchange = self._recorder.start(call, message.content)
+        verdict = await exchange.verdict
         if verdict.reply:
             message.drop()
-            _inject(flow, verdict.reply.messages)
-            return
+            return verdict.reply.messages
         if verdict.body is not None:
             message.content = _ascii(verdict.body)
-        self._waiting.setdefault(flow, deque()).append(exchange)
+        socket.waiting.append(exchange)
+        return ()
 
-    async def _response(self, flow: http.HTTPFlow, call: Call, message: WebSocketMessage) -> None:
-        # The verdict on an interrupt may come after the response that it was meant for.
-        if not (waiting := self._waiting.get(flow)) or b'"response.interrupt.failed"' in message.content[:200]:
-            return
-        exchange = waiting[0]
-        is_final = any(hint in message.content for hint in _FINAL_HINTS) and call.dialect.is_final(message.content)
-        status = _status(message.content) if is_final else 200
-        if exchange.status is None and not await exchange.response_may_start(status, ""):
-            self._muted.add(exchange)
-            _inject(flow, call.dialect.refusal(call.endpoint, OVERTAKEN).messages)
-        if exchange in self._muted:
-            message.drop()
-        passed = exchange.rewriter.message(message.content) if exchange.rewriter else [message.content]
-        if len(exchange.received) > limits.LARGEST_BODY:
-            exchange.give_up_response(limits.too_large())
-        elif not message.dropped:
-            exchange.received += b"".join(each.replace(b"\n", b" ") + b"\n" for each in passed)
-        if is_final:
-            self._muted.discard(waiting.popleft())
-            await exchange.close()
-        if exchange.rewriter:
+
+async def _response(socket: _Socket, call: Call, message: WebSocketMessage) -> Sequence[bytes]:
+    """Returns what the agent gets in place of the message, if that is dropped."""
+    content = message.content
+    # The answer to an interrupt may come after the response that it was meant for.
+    if not socket.waiting or b'"response.interrupt.failed"' in content[:200]:
+        return ()
+    exchange, passed = socket.waiting[0], [content]
+    is_first, rewriter = not exchange.head.done(), exchange.verdict.result().rewriter
+    is_final = any(hint in content for hint in _FINAL_HINTS) and call.dialect.is_final(content)
+    if await exchange.response_starts(Head(_status(content) if is_final else 200)):
+        if rewriter:
             # Injected messages queue behind those that have arrived, so all go that way to keep their order.
             message.drop()
-            _inject(flow, passed)
+            passed = rewriter.message(content)
+        exchange.copy(b"".join(each.replace(b"\n", b" ") + b"\n" for each in passed))
+    else:
+        message.drop()
+        passed = list(call.dialect.refusal(call.endpoint, _OVERTAKEN).messages) if is_first else []
+    if is_final:
+        await socket.waiting.popleft().response_ends()
+    return passed if message.dropped else ()
 
 
-def _inject(flow: http.HTTPFlow, messages: Sequence[bytes]) -> None:
-    for message in messages:
-        ctx.master.commands.call("inject.websocket", flow, True, _ascii(message))
+def _inject(flow: http.HTTPFlow, socket: _Socket, messages: Sequence[bytes]) -> None:
+    for message in map(_ascii, messages):
+        socket.injected.append(message)
+        ctx.master.commands.call("inject.websocket", flow, True, message)
+
+
+def _untangle(socket: _Socket, message: WebSocketMessage) -> None:
+    """mitmproxy puts whatever has arrived of upstream's next message in front of an injected one."""
+    if message.injected and socket.injected and message.content.endswith(socket.injected[0]):
+        ours = socket.injected.popleft()
+        socket.partial += message.content.removesuffix(ours)
+        message.content = ours
+    elif not message.injected and socket.partial:
+        message.content, socket.partial = _ascii(socket.partial + message.content), b""
 
 
 def _ascii(message: bytes) -> bytes:

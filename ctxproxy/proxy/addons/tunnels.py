@@ -11,28 +11,28 @@ from mitmproxy.proxy import layer, layers
 from mitmproxy.proxy.layers.http import _upstream_proxy
 
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.network import SOCKS, is_loopback, port_of
+from ctxproxy.network import SOCKS, Network, is_loopback, port_of
 from ctxproxy.proxy.addons.socks import SOCKS_PROXY
-from ctxproxy.proxy.service import Service
+from ctxproxy.proxy.flows import Traffic
 
 
 class Tunnels:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, network: Network, traffic: Traffic) -> None:
+        self._network, self._traffic = network, traffic
         self._opaque: WeakKeyDictionary[connection.Client, SplitResult | None] = WeakKeyDictionary()
         """Each with the outer proxy that it goes through."""
 
     def http_connect(self, flow: http.HTTPFlow) -> None:
         host, port = flow.request.host, flow.request.port
         is_base_url = is_loopback(host) and port == flow.client_conn.sockname[1]
-        if flow.response is not None or is_base_url or self._service.network.records(host, port):
+        if flow.response is not None or is_base_url or self._network.records(host, port):
             return
         try:
-            self._opaque[flow.client_conn] = self._service.network.outer_proxy(host, port, tls=True)
+            self._opaque[flow.client_conn] = self._network.outer_proxy(host, port, tls=True)
         except CtxproxyError as error:
             flow.response = refusal(error)
             return
-        self._service.traffic.tunnelled[host if port == 443 else f"{host}:{port}"] += 1
+        self._traffic.tunnelled[host if port == 443 else f"{host}:{port}"] += 1
 
     def next_layer(self, data: layer.NextLayer) -> None:
         if data.context.client not in self._opaque:
@@ -46,7 +46,7 @@ class Tunnels:
             data.layer = layers.TCPLayer(data.context, ignore=True)
 
     def http_connect_upstream(self, flow: http.HTTPFlow) -> None:
-        network, request = self._service.network, flow.request
+        network, request = self._network, flow.request
         for is_tls in (True, False):
             with suppress(CtxproxyError):
                 outer = network.outer_proxy(request.host, request.port, tls=is_tls)
@@ -58,7 +58,7 @@ class Tunnels:
                     return
 
     def tls_failed_client(self, data: tls.TlsData) -> None:
-        self._service.traffic.distrusting.add(data.conn.sni or "a model host")
+        self._traffic.distrusting.add(data.conn.sni or "a model host")
 
 
 def refusal(error: CtxproxyError) -> http.Response:

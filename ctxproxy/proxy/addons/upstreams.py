@@ -6,8 +6,8 @@ from mitmproxy import connection, http, tls
 from mitmproxy.proxy import server_hooks
 
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.proxy.failures import Failures
 from ctxproxy.proxy.flows import facts
-from ctxproxy.proxy.service import Service
 
 # By a piece of mitmproxy's message. The agent sees these only as a 502.
 _ADVICE = {
@@ -18,8 +18,8 @@ _ADVICE = {
 
 
 class Upstreams:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, failures: Failures) -> None:
+        self._failures = failures
         self._failed: WeakKeyDictionary[connection.Client, list[connection.Connection]] = WeakKeyDictionary()
 
     def server_connect_error(self, data: server_hooks.ServerConnectionHookData) -> None:
@@ -38,4 +38,4 @@ class Upstreams:
         advice = next((text for sign, text in _ADVICE.items() if sign in message), None)
         if known and known.call and advice and flow.response is None:
             failure = CtxproxyError(f"{message.rstrip('.')}. {advice}")
-            self._service.report_later(known.client.workspace, failure, f"A call did not reach {flow.request.host}")
+            self._failures.report_later(known.client.workspace, failure, f"A call did not reach {flow.request.host}")

@@ -20,7 +20,9 @@ def too_large() -> Unreadable:
     return Unreadable(f"it is larger than {LARGEST_BODY // 2**20} MB")
 
 
-def check_values(content: bytes) -> None:
+def check_size(content: bytes) -> None:
+    if len(content) > LARGEST_BODY:
+        raise too_large()
     if len(content) > MOST_VALUES and sum(map(content.count, (b",", b"[", b"{"))) > MOST_VALUES:
         raise Unreadable(f"it holds more than {MOST_VALUES:,} commas and brackets")
 

@@ -1,12 +1,16 @@
-"""Alerts that a call gives rise to, bloat apart."""
+"""Alerts that a call gives rise to."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from ctxproxy.context.findings import may_join_others
+from ctxproxy.context.sizes import Output
 from ctxproxy.history.model import Node
 from ctxproxy.lookup.costs import cost_of
 from ctxproxy.lookup.sizes import in_context, window_of
 from ctxproxy.recording.admission import Admission
 from ctxproxy.recording.rewriting import LEAK
+from ctxproxy.reports.bloat import raise_bloat_alerts
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
 
@@ -27,6 +31,12 @@ def check_request(app: App, admission: Admission) -> None:
             app.alert("workspace", f"{node.session}:{folder}", node.workspace, message, node)
     if arrival.profile.name == "generic" and app.store.markers.is_set(node.workspace):
         _check_for_quoted_turns(app, admission)
+
+
+def check_outputs(app: App, admission: Admission, outputs: Sequence[Output]) -> None:
+    could_matter = any(may_join_others(each) or each.tokens > app.settings.bloat_tokens for each in outputs)
+    if could_matter and admission.node.session:
+        raise_bloat_alerts(app, admission.node.session, {(each.step, each.key) for each in outputs})
 
 
 def check_response(app: App, admission: Admission) -> None:

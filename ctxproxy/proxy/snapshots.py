@@ -1,0 +1,103 @@
+"""The snapshots that a proxy takes, and how long a response waits for one."""
+
+import asyncio
+import math
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
+
+from ctxproxy.authorship.observing import observe
+from ctxproxy.proxy.exchange import Head
+from ctxproxy.proxy.failures import EXPECTED, Failures
+from ctxproxy.proxy.logs import log
+from ctxproxy.proxy.workers import Workers
+from ctxproxy.recording import snapshots
+from ctxproxy.recording.admission import Admission
+from ctxproxy.recording.running_tools import RunningTools
+from ctxproxy.state.app import App
+from ctxproxy.store.damage import is_corruption
+
+_SILENT_SECONDS = 2.0
+"""A longer wait is explained in an alert, since the agent shows only that the model is slow."""
+_QUEUED_SHARE = 0.05
+"""Snapshots of a folder take turns, so one that is queued behind an overdue one gets only this share of the wait."""
+_CATCH_UP_SECONDS = 1.0
+
+
+class Snapshots:
+    def __init__(self, app: App, workers: Workers, failures: Failures) -> None:
+        self._app, self._workers, self._failures = app, workers, failures
+        self.first: dict[str, Future[None]] = {}
+        """By workspace, the snapshot that is taken ahead of the first call."""
+        self.files_read: dict[str, int] = {}
+        """By workspace, how far that has come."""
+        self._with_frame: set[str] = set()
+        """The workspaces in which a frame has had its snapshot."""
+        self._overdue: dict[str, asyncio.Future[Any]] = {}
+        """By workspace, the last snapshot that a response waited for in vain."""
+
+    def take_first(self, workspace: str) -> None:
+        if workspace not in self.first:
+            self.first[workspace] = self._workers.snapshot_threads.submit(self._take_first, workspace)
+
+    async def take(self, admission: Admission, tools: RunningTools, head: "asyncio.Future[Head | None]") -> None:
+        """Gives the frame its snapshot, or else the reason why it has none. The time limit starts with `head`."""
+        app, attempt, workspace = self._app, self._failures.attempt, admission.node.workspace
+        taking = self._workers.spawn(attempt(workspace, snapshots.take, app, admission, tools, on_files=True))
+        either: list[asyncio.Future[Any]] = [taking, head]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        seconds = self._patience(workspace, head.result() if head.done() else None)
+        await self._wait(workspace, taking, seconds)
+        if taking.done():
+            self._with_frame.add(workspace)
+            snapshot = taking.result()
+        else:
+            # A late snapshot is never attached, since the response's tools may have run by then.
+            self._overdue[workspace] = taking
+            snapshot = snapshots.Missing(f"The snapshot was not ready after {self._limit:g} seconds.")
+        if snapshot:
+            await attempt(workspace, snapshots.attach, app, admission, snapshot)
+
+    async def catch_up(self, admission: Admission) -> None:
+        """Captures what changed while the model thought, which is the person's work and no tool's."""
+        workspace = admission.node.workspace
+        if admission.frame.snapshot and self._app.folder(workspace).has_news:
+            looking = self._failures.attempt(workspace, snapshots.catch_up, self._app, workspace, on_files=True)
+            await self._wait(workspace, self._workers.spawn(looking), max(self._limit, _CATCH_UP_SECONDS))
+
+    @property
+    def _limit(self) -> float:
+        return self._app.settings.snapshot_wait_seconds
+
+    def _patience(self, workspace: str, head: Head | None) -> float:
+        # Whatever the setting says, no tool runs before a first snapshot: there would be nothing to go back to.
+        if head is None or (head.status < 400 and workspace not in self._with_frame):
+            return math.inf
+        is_queued = workspace in self._overdue and not self._overdue[workspace].done()
+        return self._limit * (_QUEUED_SHARE if is_queued else 1)
+
+    async def _wait(self, workspace: str, work: "asyncio.Future[Any]", seconds: float) -> None:
+        if not work.done():
+            await asyncio.wait([work], timeout=min(seconds, _SILENT_SECONDS))
+        if not work.done() and seconds > _SILENT_SECONDS:
+            which = "a snapshot" if self.first[workspace].done() else "the first snapshot"
+            message = (
+                f"The model's answer is waiting for {which} of {workspace}, so that what its tools do can be taken"
+                " back. It goes on by itself. `exclude` or `--workspace` makes snapshots smaller."
+            )
+            self._workers.spawn(self._failures.attempt(workspace, self._failures.tell, workspace, message, "waiting"))
+            await asyncio.wait([work], timeout=None if seconds == math.inf else seconds - _SILENT_SECONDS)
+
+    def _take_first(self, workspace: str) -> None:
+        # Each of the two databases may have to be set aside first.
+        for _ in range(3):
+            try:
+                self._app.folder(workspace).watch()
+                observe(self._app, workspace, progress=partial(self.files_read.__setitem__, workspace))
+                return
+            except EXPECTED as error:
+                if not is_corruption(error):
+                    # Safe to ignore: recording the first frame hits this error too, and alerts the user.
+                    log.warning("No first snapshot: %s", error)
+                    return
+                self._failures.set_aside_if_corrupt(workspace, error)
