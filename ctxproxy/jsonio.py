@@ -53,6 +53,11 @@ def levels(value: Any) -> Iterator[list[Any]]:
         yield level
 
 
+def strings(value: Any) -> list[str]:
+    """All that a value holds, at any depth. Keys are left out."""
+    return [each for level in levels([value]) for each in level if isinstance(each, str)]
+
+
 def encode(text: str) -> bytes:
     """UTF-8 that lets lone surrogates through."""
     return text.encode("utf-8", "surrogatepass")

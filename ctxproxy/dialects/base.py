@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 
 from ctxproxy.dialects.billing import Billing
 from ctxproxy.dialects.messages import Block
+from ctxproxy.dialects.shapes import as_dict, item_list
 from ctxproxy.jsonio import Json
 
 
@@ -90,6 +91,7 @@ class Dialect(ABC):
     """A wire API. No method mutates its arguments, and what a dialect does not know it passes through."""
 
     name: ClassVar[str]
+    items_field: ClassVar[str] = "messages"
     binds_thinking: ClassVar[bool] = False
     """Signed thinking holds only under the system prompt, tools and messages that preceded it.
 
@@ -101,9 +103,13 @@ class Dialect(ABC):
     def endpoint(self, method: str, path: str) -> Endpoint | None:
         """Recognise a call by its path and query, on any host. `method` is "WS" for a WebSocket."""
 
-    @abstractmethod
     def items(self, body: Any) -> list[Json] | None:
         """The request's message list, or None if this is not a request that we know."""
+        return item_list(as_dict(body).get(self.items_field))
+
+    def with_items(self, body: Json, items: list[Json]) -> Json:
+        """`body` with another message list, as it is. `join` makes a valid one."""
+        return {**body, self.items_field: items}
 
     @abstractmethod
     def blocks(self, items: Sequence[Json]) -> list[Block]: ...
@@ -176,6 +182,15 @@ class Dialect(ABC):
     def read_answer(self, answer: Any) -> list[Block]:
         """Of an answer's body, as `fold` gave it. Empty for an error."""
         return self.blocks(self.answer_items(answer))
+
+    def last_answer_start(self, items: Sequence[Json], end: int) -> int:
+        """Where the model's last answer in `items[:end]` starts, or 0. The items from there on can be read alone."""
+        is_answer = False
+        for at in reversed(range(end)):
+            was_answer, is_answer = is_answer, self.blocks([items[at]])[0].role == "assistant"
+            if was_answer and not is_answer:
+                return at + 1
+        return 0
 
     def starts_afresh(self, item: Json) -> bool:
         """Whether `blocks` makes the same of this item and those after it, whatever comes before."""

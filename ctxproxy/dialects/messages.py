@@ -70,6 +70,11 @@ class Block:
     key: str = field(default="", init=False)
     """Its fingerprint, once that has been worked out. A changed copy starts without."""
 
+    @property
+    def is_ours(self) -> bool:
+        """The proxy wrote it: a note, or the result of an interrupted call."""
+        return bool(self.part and self.part.ours)
+
 
 def results_by_call(calls: Sequence[Block], results: Sequence[Block]) -> dict[Block, Block]:
     """Pairs by id, and by name and order where either side has no id. A call with no result is left out."""

@@ -26,7 +26,7 @@ def dicts(value: Any) -> list[Json]:
 
 
 def item_list(value: Any) -> list[Json] | None:
-    return value if isinstance(value, list) and all(isinstance(entry, dict) for entry in value) else None
+    return value if isinstance(value, list) and set(map(type, value)) <= {dict} else None
 
 
 def without(value: Json, *keys: str) -> Json:

@@ -120,7 +120,10 @@ class Splicer:
         return Owned(self.dialect.user_text(note.text or ""), note.id)
 
     def _edited(self, blocks: list[Owned]) -> list[Owned]:
-        substitutions = self.records.rules.substitutions(self.session.id)
+        return self.edited(blocks, self.records.rules.substitutions(self.session.id))
+
+    def edited(self, blocks: list[Owned], substitutions: Mapping[tuple[str, str], str]) -> list[Owned]:
+        """With their stubs, and without the thinking whose signatures an edit has voided."""
         if substitutions:
             owners = {owner for owner, _ in substitutions}
             keys = substitution_keys([each for each in blocks if each.owner in owners])

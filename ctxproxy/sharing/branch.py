@@ -4,42 +4,31 @@ An agent goes on sending the turns that were rewound and the outputs that were e
 was sent: each is spliced afresh, and its place in the history is worked out again from what is left.
 """
 
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import replace
 
-from ctxproxy.agents import Profile, profile_named
-from ctxproxy.dialects import DIALECTS, Block, Dialect
+from ctxproxy.agents import profile_named
+from ctxproxy.dialects import DIALECTS
 from ctxproxy.history.anchors import Reading
 from ctxproxy.history.grafts import witness_of
-from ctxproxy.history.matching import known_anchors
 from ctxproxy.history.model import Node, Session
-from ctxproxy.history.splice import Owned, Splicer
-from ctxproxy.jsonio import Json
+from ctxproxy.history.splice import Splicer
 from ctxproxy.sharing.gathering import Exported
-from ctxproxy.state.app import App
-from ctxproxy.store import Frame, Span
-
-_LESSON = "[A step was taken back here because "
-_PLAIN_LESSON = "[A step was taken back here because its output was large. Search, or ask for a small part.]"
-
-_Anchors = list[list[str]]
-"""The key and the owner of each."""
-
-
-def without_dropped_call(note: str) -> str:
-    """The note that follows a rewind for bloat quotes the call that was dropped."""
-    return _PLAIN_LESSON if note.startswith(_LESSON) else note
+from ctxproxy.sharing.resplicing import Anchors, Resplicer, Spliced, without_dropped_call
+from ctxproxy.store import Frame, Span, Store
 
 
 class Branch:
-    def __init__(self, app: App, session: Session) -> None:
-        self._store, self._session = app.store, session
-        self._path = app.store.nodes.path(session.head)
-        self._substitutions = app.store.rules.substitutions(session.id)
-        self._given: set[str] = set()
+    def __init__(self, store: Store, session: Session) -> None:
+        self._store, self._session = store, session
+        self._path = store.nodes.path(session.head)
         self._on_path = {node.id for node in self._path}
-        self._steps_by_session: dict[str, list[tuple[Node, Frame]]] = {}
+        self._exported: set[str] = set()
+        self._resplicer = Resplicer(store, session, self._exported)
+        self._edited_prompts = {owner for owner, key in self._resplicer.substitutions if key[0] == "u"}
+        self._steps: dict[str, list[Node]] = {}
+        self._snapshots: dict[tuple[str, str], list[tuple[int, int, str]]] = {}
 
     def nodes(self) -> list[Node]:
         return [each for node in self._path for each in (node, *self._subagents(node))]
@@ -47,31 +36,30 @@ class Branch:
     def exported(self) -> Iterator[Exported]:
         """Oldest first."""
         last: Node | None = None
-        step: tuple[str, _Anchors] | None = None
-        waiting: list[Exported] = []
+        step: Spliced | None = None
+        notes: list[Exported] = []
         for node in self._path:
-            self._given.add(node.id)
+            self._exported.add(node.id)
             if node.kind == "note":
-                waiting.append(Exported(replace(node, text=without_dropped_call(node.text or ""))))
+                notes.append(Exported(replace(node, text=without_dropped_call(node.text or ""))))
                 continue
-            entry, anchors = (
-                self._call(node, step) if node.kind == "main" else (Exported(replace(node, graft=None)), [])
-            )
+            request = self._resplicer.request(node, step) if node.kind == "main" else None
+            entry = self._call(request, step) if request else Exported(replace(node, graft=None))
             entry.node.text = self.prompt_of(node)
-            if last and not _shows(entry, last):
+            if last and not _holds_all_of(entry.node, last):
                 yield from self._witness(last, step)
-            yield from (*waiting, entry)
-            last, waiting = node, []
-            if node.kind == "main":
-                step = node.id, anchors
-                yield from self._subagent_calls(node, step)
+            yield from (*notes, entry)
+            last, notes = node, []
+            if request:
+                step = request
+                yield from self._subagent_calls(step)
         if last:
             yield from self._witness(last, step)
-        yield from waiting
+        yield from notes
 
     def prompt_of(self, node: Node) -> str | None:
         """With its stub in place of a pasted text that was evicted."""
-        if not (node.text and any(owner == node.id and key[0] == "u" for owner, key in self._substitutions)):
+        if not node.text or node.id not in self._edited_prompts:
             return node.text
         frame = self._store.frames.get(witness_of(self._store.nodes, node).id)
         owned = Splicer(self._store, DIALECTS[frame.dialect], self._session).through(node.id)
@@ -79,64 +67,56 @@ class Branch:
         return reading.typed(reading.anchors)
 
     def has_span(self, span: Span) -> bool:
-        """A kept step's process may live on through a dropped turn, when the folder holds that turn's files."""
-        for owner in self._store.spans.owners(span):
-            earlier = (
-                node
-                for node, frame in self._steps_of(owner.session)
-                if node.workspace == span.workspace and frame.snapshot and frame.mark < span.seq
-            )
-            if owner.frame in self._given and next((node.id for node in earlier), owner.step) in self._on_path:
-                return True
-        return False
+        """Not if it came during a dropped turn: a kept step's process may live on, beside that turn's files."""
+        return any(
+            owner.frame in self._exported and (self._step_before(span, owner.session) or owner.step) in self._on_path
+            for owner in self._store.spans.owners(span)
+        )
 
-    def _steps_of(self, session_id: str) -> list[tuple[Node, Frame]]:
-        """Those of every branch, newest first."""
-        if session_id not in self._steps_by_session:
-            nodes = self._store.nodes.of_kind(session_id, "main")[::-1]
-            frames = self._store.frames.many([node.id for node in nodes])
-            self._steps_by_session[session_id] = [(node, frames[node.id]) for node in nodes]
-        return self._steps_by_session[session_id]
+    def _step_before(self, span: Span, session_id: str) -> str | None:
+        """The session's last step, on any branch, whose snapshot was taken before this span."""
+        if (key := (session_id, span.workspace)) not in self._snapshots:
+            steps = [step for step in self._steps_of(session_id) if step.workspace == span.workspace]
+            frames = self._store.frames.many([step.id for step in steps])
+            self._snapshots[key] = sorted((frames[s.id].mark, s.seq, s.id) for s in steps if frames[s.id].snapshot)
+        count = bisect_left(self._snapshots[key], (span.seq,))
+        return self._snapshots[key][count - 1][2] if count else None
+
+    def _steps_of(self, session_id: str) -> list[Node]:
+        if session_id not in self._steps:
+            self._steps[session_id] = self._store.nodes.of_kind(session_id, "main")
+        return self._steps[session_id]
 
     def _subagents(self, step: Node) -> list[Node]:
-        """A later turn may give one more to do. If that turn was dropped, so are the calls from then on."""
-        calls = self._store.nodes.subagents_of(step.id) if step.kind == "main" else []
-        kept = set(self._on_path) if calls else set()
-        for call in calls:
-            steps = (each for each, _ in self._steps_of(call.session or "") if each.seq < call.seq)
-            latest = next((each for each in steps if each.outcome != "failed"), step)
+        """A later turn may give a subagent more to do. If that turn was dropped, so are the calls from then on."""
+        kept: dict[str, Node] = {}
+        for call in self._store.nodes.subagents_of(step.id) if step.kind == "main" else ():
+            steps = self._steps_of(call.session or "")
+            earlier = (steps[at] for at in reversed(range(bisect_left(steps, call.seq, key=lambda each: each.seq))))
+            latest = next((each for each in earlier if each.outcome != "failed"), step)
             previous = self._store.nodes.find(call.sent_parent or "")
-            if latest.id in kept and (previous is None or previous.kind != "subagent" or previous.id in kept):
-                kept.add(call.id)
-        return [call for call in calls if call.id in kept]
+            if latest.id in self._on_path and (previous is None or previous.kind != "subagent" or previous.id in kept):
+                kept[call.id] = call
+        return list(kept.values())
 
-    def _subagent_calls(self, origin: Node, step: tuple[str, _Anchors]) -> Iterator[Exported]:
-        earlier = dict([step])
-        for node in self._subagents(origin):
-            self._given.add(node.id)
-            previous = (node.sent_parent, earlier[node.sent_parent]) if node.sent_parent in earlier else None
-            entry, earlier[node.id] = self._call(node, previous)
-            entry.node.parent = node.parent if node.parent in earlier else None
+    def _subagent_calls(self, step: Spliced) -> Iterator[Exported]:
+        requests = {step.node.id: step}
+        for node in self._subagents(step.node):
+            self._exported.add(node.id)
+            previous = requests.get(node.sent_parent or "")
+            requests[node.id] = self._resplicer.request(node, previous)
+            entry = self._call(requests[node.id], previous)
+            entry.node.parent = node.parent if node.parent in requests else None
             yield entry
 
-    def _call(self, node: Node, previous: tuple[str, _Anchors] | None) -> tuple[Exported, _Anchors]:
-        store, frame, profile = self._store, self._store.frames.get(node.id), profile_named(node.agent)
-        dialect, body = DIALECTS[frame.dialect], store.frames.whole_request(node.id)
-        reading, splicer = _read(dialect, body, profile), Splicer(store, dialect, self._session)
-        live = splicer.own(node, reading, [owner for _, owner in known_anchors(store.nodes, node.id)])
-        owned = splicer.upstream(node, live, profile)
-        # An import keeps the notes as nodes, and adds them to a request itself.
-        said = [each for each in owned if not self._is_note(each)]
-        sent = upstream = _joined(splicer, body, reading, [each.block for each in said])
-        if len(said) < len(owned):
-            upstream = _joined(splicer, body, reading, [self._shown(dialect, each) for each in owned])
+    def _call(self, request: Spliced, previous: Spliced | None) -> Exported:
+        sent, upstream = request.without_notes, request.upstream
         bodies = {"sent": sent, "sent_whole": sent, "upstream": upstream, "upstream_whole": upstream}
-        bodies["response"] = store.frames.body(frame.response)
-        anchors = self._anchors(said, _read(dialect, sent, profile), node.id)
-        frame = replace(frame, spliced=upstream is not sent)
-        return Exported(_placed(node, anchors, previous), frame, bodies, left_out=body), anchors
+        bodies["response"] = self._store.frames.body(request.frame.response)
+        frame = replace(request.frame, spliced=upstream is not sent)
+        return Exported(_placed(request.node, request.anchors, previous), frame, bodies, request.new)
 
-    def _witness(self, node: Node, step: tuple[str, _Anchors] | None) -> Iterator[Exported]:
+    def _witness(self, node: Node, step: Spliced | None) -> Iterator[Exported]:
         """A step's results, a summary and a turn made without the proxy are known only from the request after them.
 
         Where that request is off the branch, this one stands in for it, with nothing of its own.
@@ -145,59 +125,21 @@ class Branch:
         if node.kind == "main" and (original.id == node.id or not store.frames.get(node.id).tool_calls):
             return
         like = store.frames.get((node if node.kind == "main" else original).id)
-        dialect, profile = DIALECTS[like.dialect], profile_named(original.agent)
-        body, splicer = store.frames.whole_request(like.id), Splicer(store, dialect, self._session)
-        said = [each for each in splicer.through(node.id) if not self._is_note(each)]
-        sent = _joined(splicer, body, _read(dialect, body, profile), [each.block for each in said])
         stand_in = Node(f"after {node.id}", "local", None, node.workspace, original.time, 0, node.id, node.turn)
         stand_in.step, stand_in.agent = node.step, original.agent
-        anchors = self._anchors(said, _read(dialect, sent, profile), stand_in.id)
+        sent, anchors = self._resplicer.through(node, like, stand_in)
         frame = Frame(stand_in.id, like.dialect, like.model, like.method, like.url, like.headers, like.proxy)
         bodies = {"sent": sent, "sent_whole": sent}
         yield Exported(_placed(stand_in, anchors, step), frame, bodies, store.frames.whole_request(original.id))
 
-    def _anchors(self, owned: Sequence[Owned], joined: Reading, own: str) -> _Anchors:
-        """Joining may move a block, or add one such as the result of an interrupted call."""
-        before = Reading([each.block for each in owned], joined.profile)
-        owners: dict[str, deque[str]] = defaultdict(deque)
-        for anchor in before.anchors:
-            owners[anchor.key].append(owned[anchor.index].owner)
-        anchors: _Anchors = []
-        for anchor in joined.anchors:
-            owner = owners[anchor.key].popleft() if owners[anchor.key] else ""
-            if not owner and anchor.kind == "result" and anchors:
-                owner = anchors[-1][1]
-            anchors.append([anchor.key, owner])
-        following = own
-        for each in reversed(anchors):
-            following = each[1] = each[1] if each[1] in self._given else following
-        return anchors
 
-    def _is_note(self, each: Owned) -> bool:
-        return each.block.part.ours and self._store.nodes.get(each.owner).kind == "note"
-
-    def _shown(self, dialect: Dialect, each: Owned) -> Block:
-        return dialect.user_text(without_dropped_call(each.block.text)) if self._is_note(each) else each.block
-
-
-def _read(dialect: Dialect, body: Json, profile: Profile) -> Reading:
-    return Reading(dialect.blocks(dialect.items(body) or []), profile)
-
-
-def _joined(splicer: Splicer, body: Json, reading: Reading, blocks: list[Block]) -> Json:
-    if blocks == reading.blocks:
-        return body
-    return splicer.dialect.join(body, [*reading.preamble, *blocks], stored=splicer.stored)
-
-
-def _placed(node: Node, anchors: _Anchors, previous: tuple[str, _Anchors] | None) -> Node:
+def _placed(node: Node, anchors: Anchors, previous: Spliced | None) -> Node:
     """It goes on from the previous call if its request starts with that one's."""
-    if previous and anchors[: len(previous[1])] == previous[1]:
-        return replace(node, graft=None, sent_parent=previous[0], tail=anchors[len(previous[1]) :])
+    if previous and anchors[: len(previous.anchors)] == previous.anchors:
+        return replace(node, graft=None, sent_parent=previous.node.id, tail=anchors[len(previous.anchors) :])
     return replace(node, graft=None, sent_parent=None, tail=anchors)
 
 
-def _shows(entry: Exported, earlier: Node) -> bool:
-    """Whether an import will find all of the earlier node in this call."""
-    is_next = earlier.kind != "main" or entry.node.sent_parent == earlier.id
-    return is_next and any(owner == earlier.id for _, owner in entry.node.tail)
+def _holds_all_of(call: Node, earlier: Node) -> bool:
+    is_next = earlier.kind != "main" or call.sent_parent == earlier.id
+    return is_next and any(owner == earlier.id for _, owner in call.tail)

@@ -1,11 +1,13 @@
 """What the rest of ctxproxy takes for granted in a history, checked in one that came from a file."""
 
 from ctxproxy.agents import profile_named
-from ctxproxy.dialects import DIALECTS
+from ctxproxy.dialects import DIALECTS, Dialect
 from ctxproxy.history.anchors import Reading
+from ctxproxy.jsonio import Json
 from ctxproxy.sharing import records
 from ctxproxy.sharing.reading import Bundle
-from ctxproxy.sharing.shapes import require
+from ctxproxy.sharing.records import require
+from ctxproxy.store.series import shared_length
 
 _MOST_NODES = 50_000
 _MOST_BODY_BYTES = 20_000_000_000
@@ -33,7 +35,8 @@ def check(bundle: Bundle) -> None:
         grafts.append(grafts[node.graft.node] + 1 if node.graft else 0)
         require(grafts[-1] <= _DEEPEST_GRAFTS, "it is a fork of too many forks")
         if node.call:
-            _check_call(bundle, node, node.call, anchors[-1])
+            _check_call(bundle, node, node.call)
+    _check_requests(bundle, anchors)
 
 
 def _check_references(bundle: Bundle) -> None:
@@ -58,7 +61,7 @@ def _check_links(nodes: list[records.Node], at: int, node: records.Node) -> None
     if node.kind in ("unseen", "summary"):
         shown_by = next((nodes[each] for each in range(at, len(nodes)) if nodes[each].call), None)
         require(shown_by and shown_by.kind in _WITNESSES, "a turn lacks the call that holds it")
-    if node.graft:
+    if node.graft and (node.parent is None or node.graft != nodes[node.parent].graft):
         ancestor = node.parent
         while ancestor is not None and ancestor > node.graft.node:
             ancestor = nodes[ancestor].parent
@@ -70,16 +73,38 @@ def _is_on_branches(nodes: list[records.Node], number: int) -> bool:
     return nodes[number].kind in ("main", "unseen", "note", "summary")
 
 
-def _check_call(bundle: Bundle, node: records.Node, call: records.Call, anchors: int) -> None:
+def _check_call(bundle: Bundle, node: records.Node, call: records.Call) -> None:
     require(call.dialect in DIALECTS, "a call's API is none that this ctxproxy knows")
     require(call.changes_before <= len(bundle.changes), "it names a change that is not there")
     if call.snapshot is not None:
         bundle.trees.require_tree(call.snapshot)
-    dialect = DIALECTS[call.dialect]
-    whole = {number for column, number in call.bodies.items() if column == "sent_whole" or column == "upstream_whole"}
-    requests = {number: dialect.items(bundle.values.whole(number)) for number in whole}
-    require(None not in requests.values(), "a request is not one of its API")
-    if node.kind in _WITNESSES:
-        items = requests.get(call.bodies.get("sent_whole", -1))
-        reading = Reading(dialect.blocks(items or []), profile_named(node.agent))
-        require(len(reading.anchors) == anchors, "a request does not match its history")
+    require("sent_whole" in call.bodies or node.kind not in _WITNESSES, "a step lacks its request")
+
+
+def _check_requests(bundle: Bundle, anchors: list[int]) -> None:
+    """Each has as many anchors as its node says. Of one that goes on from another, only the end is counted."""
+    old: list[Json] = []
+    count, last = 0, None
+    for at, call, number in bundle.bodies("sent_whole"):
+        dialect, node = DIALECTS[call.dialect], bundle.nodes[at]
+        items = _items(bundle, dialect, number)
+        start = dialect.last_answer_start(items, shared_length(old, items)) if last == (dialect, node.agent) else 0
+        count = count - _anchors_in(dialect, node, old[start:]) if start else 0
+        count += _anchors_in(dialect, node, items[start:])
+        if count != anchors[at]:
+            count = _anchors_in(dialect, node, items)
+        require(count == anchors[at] or node.kind not in _WITNESSES, "a request does not match its history")
+        old, last = items, (dialect, node.agent)
+    for _, call, number in bundle.bodies("upstream_whole"):
+        if number != call.bodies.get("sent_whole"):
+            _items(bundle, DIALECTS[call.dialect], number)
+
+
+def _items(bundle: Bundle, dialect: Dialect, number: int) -> list[Json]:
+    items = dialect.items(bundle.values.whole(number))
+    require(items is not None, "a request is not one of its API")
+    return items or []
+
+
+def _anchors_in(dialect: Dialect, node: records.Node, items: list[Json]) -> int:
+    return len(Reading(dialect.blocks(items), profile_named(node.agent)).anchors)

@@ -4,46 +4,47 @@ import gzip
 import os
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any, BinaryIO
 
+import msgspec
+
 from ctxproxy import jsonio
-from ctxproxy.dialects import DIALECTS
+from ctxproxy.dialects import DIALECTS, Dialect
 from ctxproxy.history.anchors import key_of
 from ctxproxy.history.grafts import witness_of
 from ctxproxy.history.model import Node, Session
+from ctxproxy.jsonio import Json
 from ctxproxy.sharing import records
 from ctxproxy.sharing.branch import Branch
-from ctxproxy.sharing.gathering import Exported, as_stored, needed_nodes, settle_files
+from ctxproxy.sharing.gathering import Exported, as_stored, conversation_of, needed_nodes, settle_files
 from ctxproxy.sharing.ignored import Ignored
 from ctxproxy.sharing.masking import Masker
 from ctxproxy.sharing.masking.env_files import EnvFiles
 from ctxproxy.sharing.packing import TreePacker, ValuePacker
 from ctxproxy.state.app import App
 from ctxproxy.store import Frame, Owner, Span
+from ctxproxy.store.series import shared_length
 from ctxproxy.store.tables.spans import State
-
-_TYPES = {kind: name for name, kind in records.KINDS.items()}
 
 
 def write_session(app: App, session: Session, masker: Masker, stream: BinaryIO, *, all_branches: bool = False) -> None:
     settle_files(app, session)
     with app.files.uncollected(), gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
         for record in _Export(app, session, masker, all_branches).lines():
-            fields = {"json": record.json} if isinstance(record, records.Leaf) else asdict(record)
-            packed.write(jsonio.dumps({"type": _TYPES[type(record)], **fields}) + b"\n")
+            packed.write(jsonio.dumps(msgspec.to_builtins(record)) + b"\n")
 
 
 class _Export:
     def __init__(self, app: App, session: Session, masker: Masker, all_branches: bool) -> None:
         self._app, self._session, self._masker, self._all_branches = app, session, masker, all_branches
-        branch = Branch(app, session)
-        nodes = needed_nodes(app, session) if all_branches else branch.nodes()
+        branch = Branch(app.store, session)
+        nodes = needed_nodes(app.store, session) if all_branches else branch.nodes()
         self._ignored, self._values = Ignored(app, session, nodes), ValuePacker(masker)
         EnvFiles(app, masker).read(self._ignored.workspaces)
         self._nodes: list[Node] = []
         self._calls: dict[str, tuple[Frame, dict[Any, int]]] = {}
-        for each in as_stored(app, nodes) if all_branches else branch.exported():
+        self._previous: dict[object, tuple[list[Json], list[Json]]] = {}
+        for each in as_stored(app.store, nodes) if all_branches else branch.exported():
             self._add(each)
         self._places = {node.id: at for at, node in enumerate(self._nodes)}
         self._spans = [
@@ -59,15 +60,25 @@ class _Export:
         self._nodes.append(given.node)
         self._masker.learn([given.node.text, given.left_out])
         if given.frame:
-            dialect, numbers = DIALECTS[given.frame.dialect], {}
+            dialect, conversation = DIALECTS[given.frame.dialect], conversation_of(given.node)
             bodies = {column: body for column, body in given.bodies.items() if body is not None}
-            for column, body in bodies.items():
-                if id(body) not in numbers:
-                    clean = self._ignored.response if column == "response" else self._ignored.request
-                    if (shown := clean(dialect, body)) is not body:
-                        self._masker.learn(body)
-                    numbers[id(body)] = self._values.add(shown)
+            # Several columns often hold one object. It goes with the last, as it was read.
+            columns = {id(body): column for column, body in bodies.items()}
+            numbers = {key: self._add_body(dialect, bodies[each], each, conversation) for key, each in columns.items()}
             self._calls[given.node.id] = given.frame, {column: numbers[id(body)] for column, body in bodies.items()}
+
+    def _add_body(self, dialect: Dialect, body: Any, column: str, conversation: str | None) -> int:
+        series = column, conversation, dialect.name
+        if column == "response":
+            self._masker.learn(body)
+            return self._values.add(self._ignored.response(dialect, body), series)
+        # What the previous request held too has been searched for ignored files already.
+        items, (old, shown) = dialect.items(body) or [], self._previous.get(series, ([], []))
+        start = dialect.last_answer_start(items, shared_length(old, items))
+        self._masker.learn(items[start:])
+        shown = shown[:start] + self._ignored.items(dialect, items[start:])
+        self._previous[series] = items, shown
+        return self._values.add(body if shown == items else dialect.with_items(body, shown), series)
 
     def lines(self) -> Iterator[Any]:
         # These come first, so that the masker has seen everything before it masks anything.
@@ -164,7 +175,7 @@ class _Export:
         witness = witness_of(store.nodes, store.nodes.get(owner))
         dialect = DIALECTS[store.frames.get(witness.id).dialect]
         digest, _, repeat = key.partition("#")
-        for block in dialect.blocks(dialect.items(store.frames.whole_request(witness.id)) or []):
+        for block in dialect.read_request(store.frames.whole_request(witness.id)):
             if block.kind == "text" and key_of(block) == digest:
                 return f"{key_of(dialect.with_text(block, self._masker.text(block.text)))}#{repeat}"
         return None

@@ -1,5 +1,6 @@
 """The nodes that an export of a session needs, whichever session made them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,9 +8,9 @@ from typing import Any
 from ctxproxy.authorship.observing import observe
 from ctxproxy.history.grafts import witness_of
 from ctxproxy.history.model import Node, Session
-from ctxproxy.jsonio import Json
 from ctxproxy.state.app import App
-from ctxproxy.store import Frame
+from ctxproxy.store import Frame, Store
+from ctxproxy.store.series import Series
 from ctxproxy.store.tables.frames import BODY_COLUMNS
 from ctxproxy.workspace import NotSnapshotted
 
@@ -20,8 +21,8 @@ class Exported:
     frame: Frame | None = None
     bodies: dict[str, Any] = field(default_factory=dict)
     """By their columns."""
-    left_out: Json | None = None
-    """The request as the agent sent it. It is not exported, but may name a secret that stands alone elsewhere."""
+    left_out: Any = None
+    """What the agent sent, before the splice. It is not exported, but the masker learns secrets from it."""
 
 
 def settle_files(app: App, session: Session) -> None:
@@ -33,28 +34,35 @@ def settle_files(app: App, session: Session) -> None:
             return
 
 
-def as_stored(app: App, nodes: Iterable[Node]) -> Iterator[Exported]:
+def conversation_of(node: Node) -> str | None:
+    """Calls with the same value mostly repeat one another. Subagents run side by side, each with a history."""
+    return node.conversation or node.origin if node.kind == "subagent" else None
+
+
+def as_stored(store: Store, nodes: Iterable[Node]) -> Iterator[Exported]:
+    series: dict[tuple[str, str | None], Series] = defaultdict(lambda: Series(store.database))
     for node in nodes:
-        frame = app.store.frames.find(node.id)
+        frame = store.frames.find(node.id)
         rows = {column: row for column in BODY_COLUMNS if frame and (row := getattr(frame, column))}
-        values = {row: app.store.frames.body(row) for row in set(rows.values())}
+        columns = {row: column for column, row in rows.items()}
+        values = {row: series[column, conversation_of(node)].read(row) for row, column in columns.items()}
         yield Exported(node, frame, {column: values[row] for column, row in rows.items()})
 
 
-def needed_nodes(app: App, session: Session) -> list[Node]:
+def needed_nodes(store: Store, session: Session) -> list[Node]:
     """Those of every branch, oldest first. Side calls are left out: nothing is built on them."""
-    tree = app.store.nodes
+    tree = store.nodes
     own = [node for node in tree.of_session(session.id) if node.kind != "side"]
-    found = _with_ancestry(app, [*own, *tree.path(session.head)], {})
+    found = _with_ancestry(store, [*own, *tree.path(session.head)], {})
     # A step's results are in the call after it, which for a fork's last inherited step is another session's.
     for node in list(found.values()):
         if node.kind == "main":
-            _with_ancestry(app, [witness_of(tree, node), *tree.subagents_of(node.id)], found)
+            _with_ancestry(store, [witness_of(tree, node), *tree.subagents_of(node.id)], found)
     return sorted(found.values(), key=lambda node: node.seq)
 
 
-def _with_ancestry(app: App, nodes: Iterable[Node], found: dict[str, Node]) -> dict[str, Node]:
-    tree, waiting = app.store.nodes, list(nodes)
+def _with_ancestry(store: Store, nodes: Iterable[Node], found: dict[str, Node]) -> dict[str, Node]:
+    tree, waiting = store.nodes, list(nodes)
     while waiting:
         node = waiting.pop()
         if node.id in found:

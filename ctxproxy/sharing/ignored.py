@@ -9,7 +9,7 @@ from typing import Any
 
 from ctxproxy import jsonio
 from ctxproxy.agents import ToolCall, tools
-from ctxproxy.dialects import Block, Dialect
+from ctxproxy.dialects import Block, Dialect, redacting
 from ctxproxy.history.model import Node, Session
 from ctxproxy.jsonio import Json
 from ctxproxy.lookup.points import snapshot_after
@@ -21,8 +21,6 @@ LEFT_OUT = "[Left out: the content of an ignored file.]"
 
 _SEARCH = re.compile(r"(?i)grep|search|\b(?:rg|ag)\b")
 _HIT = re.compile(r"(?m)^([^\s:]{1,300}?)(?::|-\d+-).*")
-_CONTENT_FIELD = re.compile(r"(?i)content|text|string|_str$|patch|diff|input|output|source|code|command|cmd|std|res")
-_MEDIA_FIELDS = ("source", "image_url", "file_data", "inlineData")
 _EVICTED = "[The user removed this "
 
 
@@ -46,22 +44,24 @@ class Ignored:
         self._folders = [each for each in self.workspaces if os.path.isabs(each) and os.path.isdir(each)]
         self._cwd = session.cwd if session and session.cwd else "."
         self._verdicts: dict[bytes, bool] = {}
-        self._named: dict[str, tuple[set[bytes], set[bytes]]] = {}
+        self._named: dict[bytes, tuple[set[bytes], set[bytes]]] = {}
         self._hidden: dict[str, str] = {}
-        earlier = {path for node in nodes for path in self._ignored_at(node)}
+        self._calls: dict[str, Block] = {}
+        """By id. Where the server holds the history, a request has results without their calls."""
+        self._earlier = {path for node in nodes for path in self._ignored_at(node)}
+        # Git is asked about all of them at once, which is much quicker.
         self.paths(path for named in self._named.values() for paths in named for path in paths)
-        self._earlier = earlier
 
     def paths(self, paths: Iterable[bytes]) -> set[bytes]:
         """Those that are ignored or excluded now, in any of the folders."""
         wanted = set(paths)
-        if new := wanted - self._verdicts.keys():
+        if new := {path for path in wanted if path not in self._verdicts}:
             found = {path for folder in self._folders for path in self._app.folder(folder).unshareable(new)}
             self._verdicts |= {path: path in found for path in new}
         return {path for path in wanted if self._verdicts[path]}
 
     def arguments(self, call: Block) -> Any:
-        return _swapped(call.arguments, self._written(call), "input")
+        return redacting.redacted(call.arguments, self._written(call))
 
     def result(self, call: Block, text: str) -> str:
         if text.startswith(_EVICTED):
@@ -71,38 +71,32 @@ class Ignored:
         if not _SEARCH.search(" ".join([call.name, *tools.commands(call)])):
             return text
         named = {name: self._relative(name) for name in _HIT.findall(text)}
-        ignored = self.paths(path for paths in named.values() for path in paths) | self._earlier
-        return _HIT.sub(lambda hit: f"{hit[1]}: {LEFT_OUT}" if named[hit[1]] & ignored else hit[0], text)
+        self.paths(path for paths in named.values() for path in paths)
+        return _HIT.sub(lambda hit: f"{hit[1]}: {LEFT_OUT}" if self._any(named[hit[1]]) else hit[0], text)
 
     def repeated(self, text: str) -> str:
         """For a copy of a result or of a call's target, once its request has passed through here."""
         return self._hidden.get(text, text)
 
-    def request(self, dialect: Dialect, body: Json, *, only_new: bool = False) -> Json:
-        """With `only_new`, what precedes the model's last answer is left as it is."""
-        items: dict[int, Any] = {}
+    def items(self, dialect: Dialect, items: list[Json]) -> list[Json]:
+        """A message list, or its end, without the text of such files."""
+        replacements: dict[Block, redacting.Replacements] = {}
         waiting: list[Block] = []
-        blocks = dialect.blocks(dialect.items(body) or [])
-        answers = [at for at in range(1, len(blocks)) if blocks[at].role == "assistant" != blocks[at - 1].role]
-        for block in blocks[answers[-1] if only_new and answers else 0 :]:
-            swaps: dict[str, str] = {}
+        for block in dialect.blocks(items):
             if block.kind == "call":
                 waiting.append(block)
-                swaps = self._written(block)
-            elif block.kind == "result" and (call := _take_call(waiting, block)):
+                replacements[block] = self._written(block)
+            elif block.kind == "result" and (call := _take_call(waiting, block) or self._calls.get(block.call_id)):
                 shown = self.result(call, block.text)
                 if shown != block.text:
                     self._hidden[block.text] = shown
-                    swaps = _parts_swapped(block, shown)
-            if swaps:
-                item = items.get(id(block.item), block.item)
-                items[id(block.item)] = _swapped(item, swaps, "", drops_media=block.kind == "result")
-        return _with_items(body, items) if items else body
+                    replacements[block] = redacting.result_replacements(block, shown, LEFT_OUT)
+        return redacting.redacted_items(items, {block: each for block, each in replacements.items() if each})
 
     def response(self, dialect: Dialect, body: Any) -> Any:
-        calls = (block for block in dialect.blocks(dialect.answer_items(body)) if block.kind == "call")
-        swaps = {old: new for call in calls for old, new in self._written(call).items()}
-        return _swapped(body, swaps, "") if swaps else body
+        calls = (block for block in dialect.read_answer(body) if block.kind == "call")
+        replacements = {old: new for call in calls for old, new in self._written(call).items()}
+        return redacting.redacted(body, replacements, "") if replacements else body
 
     def _written(self, call: Block) -> dict[str, str]:
         """What stands in for each argument that is such a file's text. A patch keeps the names of its files."""
@@ -110,7 +104,7 @@ class Ignored:
             return {}
         if tools.commands(call):
             self._hidden[ToolCall.of(call).target] = LEFT_OUT
-        texts = {text for text in _strings(call.arguments) if text and text not in tools.paths(call)}
+        texts = {text for text in jsonio.strings(call.arguments) if text and text not in tools.paths(call)}
         return {text: "\n".join([*re.findall(r"(?m)^\*\*\* .*", text), LEFT_OUT]) for text in texts}
 
     def _any(self, paths: set[bytes]) -> bool:
@@ -128,8 +122,9 @@ class Ignored:
 
     def _files_of(self, call: Block) -> tuple[set[bytes], set[bytes]]:
         """Those that its result may show, and those whose text its arguments may hold."""
-        key = jsonio.decode(jsonio.dumps([call.name, call.arguments])) if not call.call_id else call.call_id
-        key += f" {ToolCall.of(call).target}"
+        if call.call_id:
+            self._calls[call.call_id] = call
+        key = jsonio.dumps([call.name, call.arguments])
         if key not in self._named:
             shown, written = tools.paths(call), tools.paths(call)
             folder = call.arguments.get("workdir") if isinstance(call.arguments, dict) else None
@@ -160,36 +155,3 @@ def _take_call(waiting: list[Block], result: Block) -> Block | None:
     if call:
         waiting.remove(call)
     return call
-
-
-def _parts_swapped(result: Block, shown: str) -> dict[str, str]:
-    """On the wire its text may be in several strings."""
-    parts = [text for text in _strings(result.part.value) if text and text in result.text]
-    whole = [text for text in _strings(result.part.value) if result.text and result.text in text]
-    return dict.fromkeys(parts, LEFT_OUT) | dict.fromkeys([*whole, result.text], shown)
-
-
-def _strings(value: Any) -> list[str]:
-    if isinstance(value, dict | list):
-        return [text for each in (value.values() if isinstance(value, dict) else value) for text in _strings(each)]
-    return [value] if isinstance(value, str) else []
-
-
-def _swapped(value: Any, swaps: dict[str, str], field: str, *, drops_media: bool = False) -> Any:
-    if isinstance(value, dict):
-        return {name: _swapped(each, swaps, name, drops_media=drops_media) for name, each in value.items()}
-    if isinstance(value, list):
-        kept = (each for each in value if not (drops_media and isinstance(each, dict) and each.keys() & _MEDIA_FIELDS))
-        return [_swapped(each, swaps, field, drops_media=drops_media) for each in kept]
-    if isinstance(value, str) and field == "arguments" and value not in swaps:
-        with suppress(ValueError):
-            swapped = _swapped(parsed := jsonio.loads(value), swaps, "")
-            return value if swapped == parsed else jsonio.decode(jsonio.dumps(swapped))
-    is_content = isinstance(value, str) and (field == "arguments" or _CONTENT_FIELD.search(field))
-    return swaps.get(value, value) if is_content else value
-
-
-def _with_items(value: Any, items: dict[int, Any]) -> Any:
-    if isinstance(value, list):
-        return [items.get(id(each), each) for each in value]
-    return {name: _with_items(each, items) for name, each in value.items()} if isinstance(value, dict) else value

@@ -19,11 +19,12 @@ from ctxproxy.history.sessions import new_session_id
 from ctxproxy.lookup.sessions import IMPORTED, is_name
 from ctxproxy.sharing import consistency, records, validation
 from ctxproxy.sharing.masking import MASK
-from ctxproxy.sharing.reading import Bundle, NewerFormat, NotAnExport, read_bundle
-from ctxproxy.sharing.shapes import Invalid
+from ctxproxy.sharing.reading import Bundle, read_bundle
+from ctxproxy.sharing.records import Invalid
 from ctxproxy.state.app import App
 from ctxproxy.store import Frame, Owner, Span
-from ctxproxy.store.tables.frames import billing_in
+from ctxproxy.store.series import Series
+from ctxproxy.store.tables.frames import BODY_COLUMNS, billing_in
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,8 @@ def import_session(app: App, given: Path | IO[bytes], workspace: str, name: str 
     name, source = _free_name(app, file, name), file or "The input"
     with _opened(given) as stream, tempfile.TemporaryFile(dir=private_folder(app.settings.home)) as spool:
         try:
-            bundle = read_bundle(stream, app.settings, spool)
+            bundle = read_bundle(stream, source, app.settings, spool)
             consistency.check(bundle)
-        except NotAnExport:
-            raise CtxproxyError(
-                f"{source} is not a ctxproxy session. `ctxproxy export FILE` writes one. Markdown is only to read."
-            ) from None
-        except NewerFormat:
-            raise CtxproxyError(f"{source} was written by a newer ctxproxy. Upgrade ctxproxy to import it.") from None
         except Invalid as error:
             raise CtxproxyError(
                 f"{source} cannot be imported: {error}. Nothing was changed. Ask for a new export."
@@ -93,6 +88,7 @@ class _Import:
             # Longer than the ids that a proxy is handing out meanwhile.
             ids[app.store.nodes.new_id() + new_session_id()[-2:]] = None
         self._ids = list(ids)
+        self._series = Series(app.store.database)
         self._bodies: dict[int, tuple[int, object]] = {}
         """The row and the digest of each that is stored, by its number in the file."""
         snapshots = {node.call.snapshot for node in bundle.nodes if node.call and node.call.snapshot is not None}
@@ -106,7 +102,7 @@ class _Import:
         Nothing refers to them until the end, and `gc` takes them if the end never comes.
         """
         store, session, nodes = self._app.store, self._session, self._bundle.nodes
-        for number in dict.fromkeys(each for node in nodes if node.call for each in node.call.bodies.values()):
+        for _, _, number in self._bundle.bodies(*BODY_COLUMNS):
             self._put_body(number)
         with store.transaction():
             store.sessions.add(session)
@@ -126,7 +122,7 @@ class _Import:
         if body is None or self._digest_of(body[0]) != body[1]:
             value = self._bundle.values.whole(number)
             with store.transaction():
-                row = store.contents.put(value)
+                row = self._series.write(value)
                 body = self._bodies[number] = row, self._digest_of(row)
         return body[0]
 
@@ -172,8 +168,7 @@ class _Import:
             store.frames.add(frame)
 
     def _frame(self, node: Node, call: records.Call, response: object, first_mark: int) -> Frame:
-        dialect = DIALECTS[call.dialect]
-        said = dialect.blocks(dialect.answer_items(response))
+        said = DIALECTS[call.dialect].read_answer(response)
         lacks_snapshot = call.snapshot is None and node.kind == "main"
         return Frame(
             node.id,

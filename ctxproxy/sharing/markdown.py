@@ -62,7 +62,7 @@ class _Story:
     """What turns said and changed, without evicted outputs and ignored files. The masker learns from all of it."""
 
     def __init__(self, app: App, session: Session, masker: Masker, steps: list[Node]) -> None:
-        self._app, self._masker, self._branch = app, masker, Branch(app, session)
+        self._app, self._masker, self._branch = app, masker, Branch(app.store, session)
         self._substitutions = app.store.rules.substitutions(session.id)
         self._ignored = Ignored(app, session, steps)
         self._ignored.paths(self._changed_paths(steps))

@@ -3,17 +3,20 @@
 import base64
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from hashlib import sha256
-from typing import Any
+from typing import Any, cast
+
+from msgspec.structs import replace
 
 from ctxproxy import jsonio
 from ctxproxy.sharing import records
 from ctxproxy.sharing.ignored import Ignored
 from ctxproxy.sharing.masking import Masker
+from ctxproxy.store.series import Accumulator
 from ctxproxy.workspace import FileStore
 from ctxproxy.workspace.model import join
 from ctxproxy.workspace.storage import manifest, objects
@@ -28,22 +31,31 @@ _MARKDOWN_EXPORT = re.compile(rb"# Session \S+\n\n.{1,300} \d+ turns?\n\n## Turn
 class ValuePacker:
     def __init__(self, masker: Masker) -> None:
         self._masker = masker
-        self._values: list[records.Leaf | records.List | records.Object] = []
+        self._values: list[records.Value] = []
         self._numbers: dict[object, int] = {}
+        self._lists: dict[object, Accumulator[int | None]] = defaultdict(lambda: Accumulator(self._appended, None))
 
-    def add(self, value: Any, depth: int = 0) -> int:
+    def add(self, body: Any, series: object) -> int:
+        """Bodies of the same `series` mostly repeat one another."""
+        self._lists[series].next_value()
+        return self._add(body, 0, self._lists[series])
+
+    def _add(self, value: Any, depth: int, lists: Accumulator[int | None]) -> int:
         if isinstance(value, dict) and depth < _SPLIT_DEPTH:
             self._masker.learn(
                 {name: each for name, each in value.items() if isinstance(each, str) and len(each) < 500}
             )
-            fields = {name: self.add(each, depth + 1) for name, each in value.items()}
+            fields = {name: self._add(each, depth + 1, lists) for name, each in value.items()}
             return self._number(tuple(fields.items()), records.Object(fields))
-        if isinstance(value, list) and value and depth <= _SPLIT_DEPTH:
-            last: int | None = None
-            for item in (self.add(each, _SPLIT_DEPTH + 1) for each in value):
-                last = self._number((last, item), records.List(last, item))
-            assert last is not None
-            return last
+        if isinstance(value, list) and value:
+            return cast(int, lists.over(value)[-1])
+        return self._leaf(value)
+
+    def _appended(self, start: int | None, value: Any) -> int:
+        item = self._leaf(value)
+        return self._number((start, item), records.List(start, item))
+
+    def _leaf(self, value: Any) -> int:
         digest = sha256(jsonio.dumps(value)).digest()
         if digest not in self._numbers:
             self._masker.learn(value)
@@ -53,7 +65,7 @@ class ValuePacker:
         for each in self._values:
             yield records.Leaf(self._masker.json(each.json)) if isinstance(each, records.Leaf) else each
 
-    def _number(self, key: object, record: records.Leaf | records.List | records.Object) -> int:
+    def _number(self, key: object, record: records.Value) -> int:
         if key not in self._numbers:
             self._numbers[key] = len(self._values)
             self._values.append(record)
@@ -70,6 +82,7 @@ class TreePacker:
         self._contents: list[str] = []
         self._numbers: dict[tuple[bytes, str], int] = {}
         self._trees: list[records.Tree] = []
+        self._entry = cache(self._new_entry)
         seen: set[tuple[bytes, str]] = set()
         self._ignored = ignored.paths(path for tree in trees for path in self._paths(b"", tree, seen))
 
@@ -83,9 +96,9 @@ class TreePacker:
     def masked(self) -> Iterator[object]:
         for digest in self._contents:
             yield _blob(self._masker.file(self._files.read(digest)))
-        masked_name = cache(self._masker.text)
+        masked = cache(lambda entry: replace(entry, name=self._masker.text(entry.name)))
         for tree in self._trees:
-            yield records.Tree([replace(entry, name=masked_name(entry.name)) for entry in tree.entries])
+            yield records.Tree(list(map(masked, tree.entries)))
 
     def _rows(self, tree: str) -> manifest.Rows:
         return manifest.decode(objects.load(self._files.db, "manifests", tree))
@@ -100,7 +113,7 @@ class TreePacker:
                 else:
                     yield join(folder, name)
 
-    def _entry(self, folder: bytes, name: bytes, row: bytes) -> records.TreeEntry:
+    def _new_entry(self, folder: bytes, name: bytes, row: bytes) -> records.TreeEntry:
         path, entry, shown = join(folder, name), manifest.entry_of(row), name.decode("utf-8", "surrogateescape")
         left_out = records.TreeEntry(shown, "skipped", 0, None, "ignored")
         if subtree := manifest.subtree_of(row):

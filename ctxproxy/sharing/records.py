@@ -1,7 +1,8 @@
 """The lines of an export file. A line refers to earlier ones by their place among their own kind, counted from 0."""
 
-from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
+
+from msgspec import Meta, Struct
 
 from ctxproxy.history.model import NodeKind
 from ctxproxy.store.tables.spans import State
@@ -9,151 +10,151 @@ from ctxproxy.store.tables.spans import State
 FORMAT, VERSION = "ctxproxy-session", 1
 Reason = Literal["ignored", "too-large", "unreadable", "special", "worktree", "repository", "too-deep"]
 REASONS = get_args(Reason)
+_LARGEST = 10**11
+"""Also a time that every platform can print."""
+Count = Annotated[int, Meta(ge=0, le=_LARGEST)]
+Time = Annotated[float, Meta(ge=0, le=_LARGEST)]
 
 
-@dataclass
-class Header:
+class Invalid(Exception):
+    """What is wrong with a file."""
+
+
+def require(condition: object, complaint: str) -> None:
+    if not condition:
+        raise Invalid(complaint)
+
+
+class _Line(Struct, tag=str.lower):
+    """Its `type` is the name of its class."""
+
+
+class Header(_Line):
     format: str
-    version: int
+    version: Count
 
 
-@dataclass
-class Leaf:
+class Leaf(_Line):
     """Leaves, lists and objects are numbered together, as values."""
 
     json: Any
 
 
-@dataclass
-class List:
+class List(_Line):
     """The list `after`, and one more value."""
 
-    after: int | None
-    item: int
+    after: Count | None
+    item: Count
 
 
-@dataclass
-class Object:
-    fields: dict[str, int]
+class Object(_Line):
+    fields: dict[str, Count]
 
 
-@dataclass
-class Blob:
+class Blob(_Line):
     encoding: Literal["utf-8", "base64"]
     data: str
 
 
-@dataclass
-class TreeEntry:
+class TreeEntry(Struct, frozen=True):
     name: str
     kind: Literal["file", "link", "dir", "skipped"]
-    mode: int
-    content: int | None
+    mode: Count
+    content: Count | None
     """A blob, or for a folder a tree."""
     reason: Reason | None
 
 
-@dataclass
-class Tree:
+class Tree(_Line):
     entries: list[TreeEntry]
 
 
-@dataclass
-class Call:
+class Call(Struct):
     dialect: str
     model: str | None
     url: str
     headers: dict[str, str]
     spliced: bool
-    bodies: dict[Literal["sent", "sent_whole", "upstream", "upstream_whole", "response"], int]
-    status: int | None
+    bodies: dict[Literal["sent", "sent_whole", "upstream", "upstream_whole", "response"], Count]
+    status: Count | None
     error: str | None
-    ended: float | None
-    input_tokens: int | None
-    cache_read_tokens: int | None
-    cache_write_tokens: int | None
-    output_tokens: int | None
-    context_tokens: int | None
-    snapshot: int | None
+    ended: Time | None
+    input_tokens: Count | None
+    cache_read_tokens: Count | None
+    cache_write_tokens: Count | None
+    output_tokens: Count | None
+    context_tokens: Count | None
+    snapshot: Count | None
     no_snapshot: str | None
-    changes_before: int
+    changes_before: Count
     commit: str | None
 
 
-@dataclass
-class Graft:
-    node: int
-    witness: int
+class Graft(Struct):
+    node: Count
+    witness: Count
 
 
-@dataclass
-class Node:
+class Node(_Line):
     kind: NodeKind
     agent: str
-    time: float
+    time: Time
     complete: bool
-    turn: int
-    step: int
+    turn: Count
+    step: Count
     text: str | None
-    parent: int | None
-    sent_parent: int | None
-    origin: int | None
+    parent: Count | None
+    sent_parent: Count | None
+    origin: Count | None
     graft: Graft | None
-    owners: list[int]
+    owners: list[Count]
     """Of each anchor that the request adds to that of `sent_parent`."""
     call: Call | None
 
 
-@dataclass
-class Worker:
-    frame: int
-    step: int
+class Worker(Struct):
+    frame: Count
+    step: Count
     doubt: Literal["interrupted", "late"] | None
     evidence: dict[str, State] | None = None
     """What the agent had running when each path changed."""
 
 
-@dataclass
-class Change:
-    before: int
-    after: int
+class Change(_Line):
+    before: Count
+    after: Count
     workers: list[Worker]
 
 
-@dataclass
-class Substitution:
-    node: int
+class Substitution(_Line):
+    node: Count
     key: str
     text: str
     evicted: bool
 
 
-@dataclass
-class Output:
-    node: int
+class Output(_Line):
+    node: Count
     key: str
     kind: Literal["result", "image"]
     tool: str
     target: str
     subject: str
-    same_as: int | None
+    same_as: Count | None
     """Equal for outputs with equal text."""
-    tokens: int
+    tokens: Count
     measured: bool
 
 
-@dataclass
-class Session:
+class Session(_Line):
     """The last line."""
 
     agent: str
     dialect: str
     model: str | None
-    head: int
+    head: Count
     folders: list[str]
 
 
-KINDS: dict[str, type] = {
-    kind.__name__.lower(): kind
-    for kind in (Header, Leaf, List, Object, Blob, Tree, Node, Change, Substitution, Output, Session)
-}
+Value = Leaf | List | Object
+Line = Header | Value | Blob | Tree | Node | Change | Substitution | Output | Session

@@ -9,7 +9,7 @@ from typing import IO
 
 from ctxproxy.config import Settings
 from ctxproxy.sharing import records
-from ctxproxy.sharing.shapes import Invalid, require
+from ctxproxy.sharing.records import Invalid, require
 from ctxproxy.workspace import FileStore
 from ctxproxy.workspace.model import SCRATCH_PREFIX
 from ctxproxy.workspace.snapshots.scan import MAX_DEPTH

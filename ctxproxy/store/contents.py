@@ -176,6 +176,11 @@ def _chain_digests(items: list[Any], seen: dict[int, bytes]) -> list[bytes]:
     return chain
 
 
+def chain_digest(before: bytes, item: Any) -> bytes:
+    """Of a list, from that of the list without its last item."""
+    return _digest(before, _digest(b"i", jsonio.dumps(item)))
+
+
 def _digest(kind: bytes, data: bytes) -> bytes:
     running = sha256(kind)
     running.update(data)

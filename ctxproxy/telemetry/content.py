@@ -8,10 +8,10 @@ from ctxproxy.dialects import DIALECTS, Block
 from ctxproxy.history.model import Node
 from ctxproxy.history.moves import was_dropped
 from ctxproxy.jsonio import Json
-from ctxproxy.sharing.branch import without_dropped_call
 from ctxproxy.sharing.ignored import Ignored
 from ctxproxy.sharing.masking import Masker
 from ctxproxy.sharing.masking.env_files import EnvFiles
+from ctxproxy.sharing.resplicing import without_dropped_call
 from ctxproxy.state.app import App
 from ctxproxy.store import Frame
 
@@ -33,10 +33,10 @@ class Content:
         response = store.frames.body(frame.response)
         # From the agent's own request, which has the whole of an output that the guard cut.
         self._masker.learn([store.frames.body(frame.sent_whole), response])
-        request = ignored.request(dialect, store.frames.body(frame.upstream_whole) or {}, only_new=True)
-        asked = dialect.blocks(dialect.items(request) or [])
+        items = dialect.items(store.frames.body(frame.upstream_whole)) or []
+        asked = dialect.blocks(ignored.items(dialect, items[dialect.last_answer_start(items, len(items)) :]))
         start = 1 + max((at for at, block in enumerate(asked) if block.role == "assistant"), default=-1)
-        answer = dialect.blocks(dialect.answer_items(ignored.response(dialect, response)))
+        answer = dialect.read_answer(ignored.response(dialect, response))
         reason = "error" if node.outcome == "failed" else "tool_call" if frame.tool_calls else "stop"
         sides = {
             "input": self._messages(asked[start:]),

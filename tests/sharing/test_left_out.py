@@ -10,6 +10,7 @@ from ctxproxy.testing.model import Say, read, shell, write
 from tests.sharing.kit import PASSWORD, TOKEN, WORD, exported, fork_and_go_on, text_of
 from tests.sharing.spellings import JUMBLE
 from tests.support.project import BIG_LOG
+from tests.support.talkers import ChainedResponses
 
 
 def both_exports(live, *words):
@@ -213,3 +214,12 @@ def test_after_any_operations_an_import_goes_on_as_the_original_does(live, colle
         expected = live.seen(), live.model.last.text.count("Not so."), live.written(folder)
         folder = fork_and_go_on(colleague, ref, "x")
         assert (live.seen(), live.model.last.text.count("Not so."), live.written(folder)) == expected
+
+
+def test_a_result_sent_without_its_call_holds_no_ignored_file(live):
+    live.talker = ChainedResponses
+    live.write(".gitignore", "private\n")
+    live.write("private", "PLANTED plan\n")
+    live.model.on("Look.", Say(calls=[read("private")]), Say("Done."))
+    live.start().say("Look.")
+    assert_clean(live, "--all")

@@ -1,10 +1,11 @@
 import gzip
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from ctxproxy.testing.model import Say, write
+from ctxproxy.testing.model import Say, shell, write
 from tests.sharing.kit import PASSWORD, TOKEN, colleague_of, exported, fork_and_go_on, record_story
 from tests.support.project import BIG_LOG, CTXPROXY
 from tests.support.talkers import SYSTEM
@@ -151,3 +152,22 @@ def test_an_imported_session_is_not_resumed_as_a_conversation_of_ones_own(live, 
     colleague.ctx("import", exported(live))
     for words in (["resume"], ["run", "--session", "story", "--", "true"]):
         assert "ctxproxy fork --session story" in colleague.ctx(*words, status=1).stderr
+
+
+def test_the_evidence_of_whose_change_it_was_moves_too(live, colleague):
+    live.write(".gitignore", "private.log\n")
+    live.model.on("Build.", Say(calls=[shell("echo 1 > built.txt; echo 2 > saved.txt")]), Say("Done."))
+    live.start().say("Build.")
+    live.stop()
+
+    def owners(app, frame):
+        return [owner for span in app.store.spans.of_steps([frame["id"]]) for owner in app.store.spans.owners(span)]
+
+    with live.app() as app:
+        [owner] = owners(app, live.json("frames")[0])
+        app.store.spans.revise(replace(owner, evidence={"saved.txt": "idle", "private.log": "idle"}))
+    colleague.ctx("import", exported(live))
+    with colleague.app() as app:
+        assert [each.evidence for each in owners(app, colleague.json("frames")[0])] == [{"saved.txt": "idle"}]
+    diff = colleague.ctx("diff", "1").stdout
+    assert diff == live.ctx("diff", "1").stdout and "built.txt" in diff and "saved.txt" not in diff

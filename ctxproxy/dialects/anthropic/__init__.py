@@ -9,7 +9,7 @@ from ctxproxy.dialects.anthropic import content
 from ctxproxy.dialects.base import Answer, CallRewriter, Dialect, Endpoint, Reply, Usage
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.messages import Block
-from ctxproxy.dialects.shapes import as_dict, as_text, dicts, item_list, route_of, text_of, without
+from ctxproxy.dialects.shapes import as_dict, as_text, dicts, route_of, text_of, without
 from ctxproxy.jsonio import Json
 
 _VERTEX = r"(?<=/publishers/anthropic/models/)([^/:]+)(?=:(rawPredict|streamRawPredict)\b)"
@@ -37,9 +37,6 @@ class Anthropic(Dialect):
         if (match := re.search(_BEDROCK, route)) and re.search(_BEDROCK_CLAUDE, model := unquote(match[1])):
             return Endpoint("generate", model, stream=match[2] != "invoke", framing="aws")
         return None
-
-    def items(self, body: Any) -> list[Json] | None:
-        return item_list(as_dict(body).get("messages"))
 
     def blocks(self, items: Sequence[Json]) -> list[Block]:
         return content.blocks(items)

@@ -35,6 +35,9 @@ class Gemini(Dialect):
     def items(self, body: Any) -> list[Json] | None:
         return envelope.contents(as_dict(body))
 
+    def with_items(self, body: Json, items: list[Json]) -> Json:
+        return envelope.with_contents(body, items)
+
     def blocks(self, items: Sequence[Json]) -> list[Block]:
         return content.blocks(items)
 

@@ -9,7 +9,7 @@ from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.openai_chat import content
 from ctxproxy.dialects.openai_common import SYSTEM_ROLES, deployment, invalid_request, with_model
-from ctxproxy.dialects.shapes import as_dict, as_text, dicts, item_list, route_of, text_of
+from ctxproxy.dialects.shapes import as_dict, as_text, dicts, route_of, text_of
 from ctxproxy.jsonio import Json
 
 
@@ -21,9 +21,6 @@ class OpenAIChat(Dialect):
         if method == "POST" and route.endswith("/chat/completions"):
             return Endpoint("generate", deployment(route))
         return None
-
-    def items(self, body: Any) -> list[Json] | None:
-        return item_list(as_dict(body).get("messages"))
 
     def blocks(self, items: Sequence[Json]) -> list[Block]:
         return content.blocks(items)

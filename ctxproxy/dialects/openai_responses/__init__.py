@@ -18,6 +18,7 @@ _SERVER_HISTORY = ("previous_response_id", "conversation")
 
 class OpenAIResponses(Dialect):
     name = "openai-responses"
+    items_field = "input"
 
     def endpoint(self, method: str, path: str) -> Endpoint | None:
         route = route_of(path)

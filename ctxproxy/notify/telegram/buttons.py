@@ -7,8 +7,8 @@ from hashlib import sha256
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.notify.channel import title_of
 from ctxproxy.project import FileConflicts, Project, Rewind, ViewPlan
-from ctxproxy.sharing.branch import without_dropped_call
 from ctxproxy.sharing.outgoing import Outgoing
+from ctxproxy.sharing.resplicing import without_dropped_call
 from ctxproxy.text import wording
 from ctxproxy.workspace import display
 

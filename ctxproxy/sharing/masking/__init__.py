@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from ctxproxy import jsonio
+from ctxproxy.dialects.redacting import JSON_IN_A_STRING
 from ctxproxy.sharing.masking import assignments, judging, places, tokens
 from ctxproxy.sharing.masking.judging import MASK
 from ctxproxy.sharing.masking.known import KnownSecrets
@@ -92,8 +93,7 @@ class Masker:
         value = fields[name]
         if _is_secret_field(fields, name):
             return self._replaced(value, [(0, len(value))])
-        if name == "arguments" and isinstance(value, str):
-            # OpenAI's APIs hold a call's arguments as JSON in a string, which has to stay valid.
+        if name == JSON_IN_A_STRING and isinstance(value, str):
             with suppress(ValueError):
                 masked = self.json(parsed := jsonio.loads(jsonio.encode(value)))
                 return value if masked == parsed else jsonio.decode(jsonio.dumps(masked))
