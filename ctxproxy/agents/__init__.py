@@ -3,15 +3,10 @@
 from pathlib import Path
 
 from ctxproxy.agents.base import Identity, Leftovers, Model, Profile, Quote, Request, Voice
-from ctxproxy.agents.claude import Claude
-from ctxproxy.agents.codex import Codex
-from ctxproxy.agents.gemini import Gemini
-from ctxproxy.agents.opencode import OpenCode
-from ctxproxy.agents.pi import Pi
+from ctxproxy.agents.plugins import OURS, our_profile, problems, profiles
 from ctxproxy.agents.tools import ToolCall
 
 __all__ = [
-    "AGENTS",
     "GENERIC",
     "Identity",
     "Leftovers",
@@ -21,22 +16,24 @@ __all__ = [
     "Request",
     "ToolCall",
     "Voice",
+    "problems",
     "profile_for",
     "profile_named",
     "profile_of_command",
+    "profiles",
 ]
 
 GENERIC = Profile()
-# Pi and OpenCode come first: with a subscription they borrow headers from Claude Code or Codex.
-AGENTS = {profile.name: profile for profile in (Pi(), OpenCode(), Claude(), Codex(), Gemini())}
 
 
 def profile_for(request: Request) -> Profile:
-    return next((profile for profile in AGENTS.values() if profile.claims(request)), GENERIC)
+    return next((profile for profile in profiles().values() if profile.claims(request)), GENERIC)
 
 
 def profile_named(name: str) -> Profile:
-    return AGENTS.get(name, GENERIC)
+    if name in OURS:
+        return our_profile(name)
+    return GENERIC if name == GENERIC.name else profiles().get(name, GENERIC)
 
 
 def profile_of_command(command: str) -> Profile:

@@ -12,8 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ctxproxy import jsonio
-from ctxproxy.agents import AGENTS
+from ctxproxy.agents import problems, profiles
 from ctxproxy.doctor.finding import Finding
+from ctxproxy.doctor.homes import SETUPS
 from ctxproxy.text import wording
 
 _LOOPBACK_ONLY = (
@@ -32,11 +33,14 @@ _NO_ISOLATION = (
 
 
 def tried_agents(*, isolated: bool) -> Iterator[Finding]:
-    installed = [name for name in sorted(AGENTS) if shutil.which(name)]
+    yield from (Finding("agent profiles", "failed", problem) for problem in problems())
+    for name in sorted(profiles().keys() - SETUPS.keys()):
+        yield Finding(name, "skipped", "Its profile comes from another package and was loaded. The agent is not tried.")
+    installed = [name for name in sorted(SETUPS) if shutil.which(name)]
     isolator = _isolator() if isolated and installed else ()
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         trials = {name: pool.submit(_tried, name, isolator) for name in installed if isolator is not None}
-        for name in sorted(AGENTS):
+        for name in sorted(SETUPS):
             if name in trials:
                 yield trials[name].result()
             else:

@@ -11,7 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ctxproxy import jsonio
-from ctxproxy.agents import AGENTS
+from ctxproxy.agents import profile_named
 from ctxproxy.config import Settings, private_folder
 from ctxproxy.doctor.finding import Finding
 from ctxproxy.doctor.homes import SETUPS
@@ -28,7 +28,7 @@ _SET_INTERFACE_FLAGS, _UP = 0x8914, 0x1
 
 
 def trial(name: str, scratch: Path) -> Finding:
-    profile, setup = AGENTS[name], SETUPS[name]
+    profile, setup = profile_named(name), SETUPS[name]
     home, folder = private_folder(scratch / "home"), private_folder(scratch / "project")
     setup.write(home)
     command = profile.launch([name, *(profile.headless_arguments(PROMPT, setup.arguments) or ())])

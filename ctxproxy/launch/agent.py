@@ -8,7 +8,7 @@ from concurrent.futures import wait
 from contextlib import suppress
 from pathlib import Path
 
-from ctxproxy.agents import profile_of_command
+from ctxproxy.agents import problems, profile_of_command
 from ctxproxy.config import Settings
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
@@ -73,6 +73,8 @@ class AgentRun:
         with suppress(*STORE_ERRORS):
             if not run.service.traffic.model_calls and not had_inner_run:
                 self._tell(f"no model traffic was seen. {why_nothing_was_recorded(run.service.traffic)}")
+            for problem in problems():
+                self._tell(problem)
             self._sum_up(client)
         return status
 

@@ -11,7 +11,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import TypedDict
 
-from ctxproxy.agents import AGENTS
+from ctxproxy.agents import GENERIC, profile_named
 from ctxproxy.authorship.observing import observe
 from ctxproxy.config import private_folder
 from ctxproxy.errors import CtxproxyError
@@ -145,7 +145,7 @@ ForkWish = Fork
 
 def program_of(session: Session) -> str | None:
     """None for a script, whose arguments are not recorded."""
-    if session.agent not in AGENTS:
+    if profile_named(session.agent) is GENERIC:
         return None
     return session.command[0] if session.command and Path(session.command[0]).name == session.agent else session.agent
 

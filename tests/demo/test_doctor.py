@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from ctxproxy.agents import AGENTS
+from ctxproxy.agents import profiles
 from ctxproxy.doctor.homes import SETUPS
 from tests.support.agents.base import BIN
 
@@ -72,11 +72,11 @@ def test_damage_is_found_and_can_be_set_aside(live, file, harm):
 
 
 def test_every_agent_can_be_tried():
-    assert SETUPS.keys() == AGENTS.keys()
+    assert SETUPS.keys() == profiles().keys()
 
 
 @pytest.mark.agents
 def test_the_real_agents_work(project):
     checks = report(project, env={"PATH": f"{BIN}:/usr/bin:/bin"})
-    assert [checks[name][0] for name in AGENTS] == ["ok"] * len(AGENTS)
+    assert [checks[name][0] for name in profiles()] == ["ok"] * len(profiles())
     assert list(project.home.iterdir()) == []

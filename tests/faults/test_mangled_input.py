@@ -9,7 +9,7 @@ import pytest
 from rich.cells import cell_len
 
 from ctxproxy import chat, jsonio
-from ctxproxy.agents import AGENTS, GENERIC, Leftovers, Request, ToolCall, effects, tools
+from ctxproxy.agents import GENERIC, Leftovers, Request, ToolCall, effects, profiles, tools
 from ctxproxy.config import load_settings
 from ctxproxy.context.subjects import file_read_by
 from ctxproxy.dialects import DIALECTS, Block, recognise
@@ -92,7 +92,7 @@ def test_each_profile_reads_whatever_an_agent_sends(dialect):
         }
         request = Request(call.dialect, call.endpoint, headers, body)
         blocks = [replace(each, text=next(mangled_text(each.text, rounds=1))) for each in request.blocks]
-        for profile in (GENERIC, *AGENTS.values()):
+        for profile in (GENERIC, *profiles().values()):
             assert profile.claims(request) in (True, False)
             assert isinstance(profile.identify(request).conversation, str | None)
             assert isinstance(profile.folder(request), str | None)

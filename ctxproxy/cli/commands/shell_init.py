@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.agents import AGENTS
+from ctxproxy.agents import profiles
 
 
 def shell_init_command(
@@ -23,7 +23,7 @@ def shell_init_command(
       ctxproxy shell-init fish | source  # In config.fish
     """
     is_fish = Path(shell or os.environ.get("SHELL", "")).name == "fish"
-    for name in sorted(AGENTS):
+    for name in sorted(profiles()):
         print(
             f"function {name}; ctxproxy run -- {name} $argv; end"
             if is_fish
