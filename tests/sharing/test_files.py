@@ -17,7 +17,8 @@ from tests.support.project import CTXPROXY
 KILLED_AT = """
 import os, signal, sys
 from ctxproxy import cli
-from ctxproxy.store import contents, frames, sessions
+from ctxproxy.store import contents
+from ctxproxy.store.tables import frames, sessions
 
 owner = {"put": contents.Contents, "add": frames.Frames, "update": sessions.Sessions}[name := sys.argv.pop()]
 real = getattr(owner, name)
