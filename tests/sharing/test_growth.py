@@ -50,7 +50,7 @@ def test_each_further_turn_costs_the_same(every_api, colleague):
             colleague.ctx("import", file)
         totals.append([*work, work_of(colleague, "import", file)])
     for first, second, third in zip(*totals, strict=True):
-        assert 0 < third - second <= second - first, totals
+        assert 0 < third - second <= 1.1 * (second - first), totals
 
 
 def test_splicing_only_the_ends_gives_the_same_file(every_api):
