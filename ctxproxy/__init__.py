@@ -13,6 +13,10 @@ __all__ = ["CtxproxyError", "open"]
 
 def open(folder: str | os.PathLike[str] = ".", *, home: str | os.PathLike[str] | None = None) -> "Workspace":
     """What ctxproxy has recorded in a folder. `home` stands in for `CTXPROXY_HOME`."""
-    from ctxproxy.api import Workspace
+    from pathlib import Path
 
-    return Workspace(folder, home)
+    from ctxproxy.api import Workspace
+    from ctxproxy.config import load_settings
+
+    settings = load_settings({**os.environ, **({"CTXPROXY_HOME": os.fspath(home)} if home else {})})
+    return Workspace.open(Path(folder).resolve(), settings)

@@ -1,10 +1,12 @@
 import subprocess
 import sys
+from keyword import iskeyword
 from pathlib import Path
 
 import pytest
 
 import ctxproxy
+from ctxproxy.cli.commands import NAMES, STARTING
 
 
 @pytest.fixture
@@ -80,3 +82,53 @@ def test_a_mark_needs_no_session(live, opened):
     assert "+++ b/a.txt" in opened.diff("clean")
     opened.rewind("clean", exact=True)
     assert live.written() == []
+
+
+def test_it_has_every_command_that_needs_no_terminal(opened):
+    assert [name for name in NAMES if name not in STARTING and not hasattr(opened, name + "_" * iskeyword(name))] == []
+
+
+def test_the_other_reports_are_the_commands_too(live, opened):
+    live.writing_turns(live.start(), "a")
+    live.stop()
+    for name in ("ops", "play", "context", "bloat", "alerts", "status"):
+        assert getattr(opened, name)() == live.json(name), name
+    assert opened.show(1) == live.json("show", "1")
+    assert opened.sent(1) == live.json("show", "1", "--sent")
+    assert opened.changed_files(1) == live.json("diff", "1")
+    assert opened.search("Write") == live.json("search", "Write") != []
+    assert opened.log(all=True) == live.json("log", "--all")
+    assert opened.evict("1.1", dry_run=True) == live.json("evict", "1.1", "--dry-run")
+
+
+def test_mark_replay_pick_export_import_rm_and_gc(live, opened, tmp_path):
+    live.writing_turns(live.start(), "a")
+    opened.mark("start")
+    assert len(opened.replay(1, n=2)) == 2
+    (fork,) = opened.fork(name="other")
+    live.writing_turns(live.start(Path(fork["dir"])), "b")
+    assert [each["name"] for each in opened.compare()] == ["other"]
+    assert opened.pick("other")["applied"] and live.written() == ["a", "b"]
+    assert [each["path"] for each in opened.changed_files("start")] == ["b.txt"]
+    assert opened.export(tmp_path / "bug.ctx")["turns"] == 2
+    with pytest.raises(ctxproxy.CtxproxyError, match="replace=True"):
+        opened.export(tmp_path / "bug.ctx")
+    assert opened.import_(tmp_path / "bug.ctx")["name"] == "bug"
+    opened.rm("bug", "other")
+    assert len(opened.sessions(all=True)) == 1
+    assert opened.gc()["sessions_deleted"] == 0
+
+
+@pytest.mark.parametrize("by_another_process", [False, True])
+def test_a_removed_session_is_gone_at_once(live, opened, by_another_process):
+    live.writing_turns(live.start(), "a")
+    (fork,) = opened.fork(name="heir")
+    live.writing_turns(live.start(), "b")
+    live.stop()
+    lost, inherited = opened.log()[0], opened.log(session="heir")[0]
+    for turn in (lost, inherited):
+        live.ctx("rm", turn["session"], "--yes") if by_another_process else opened.rm(turn["session"])
+        assert opened.log(session="heir") == live.json("log", "--session", "heir")
+    assert opened.log(session="heir")[0]["session"] == fork["session"]
+    with pytest.raises(ctxproxy.CtxproxyError, match="no session"):
+        opened.log(session=lost["frame"])

@@ -4,23 +4,29 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ctxproxy.cli import chat_context, completing, output
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
-from ctxproxy.lookup.sessions import choose_session, current_workspace, label
+from ctxproxy.lookup.sessions import label
 from ctxproxy.project import Project, SeveralSessions
 from ctxproxy.reports import listings
-from ctxproxy.state.app import App
 from ctxproxy.text import wording
 from ctxproxy.text.wording import harmless
 
 
 def _session_or_the_chats(name: str | None) -> str | None:
     return name or (chat.session if (chat := chat_context.current.get()) else None)
+
+
+def not_in_chat(option: typer.CallbackParam, value: Any) -> Any:
+    """For an option that never ends, runs a program, sends a key elsewhere, or reads other workspaces."""
+    if value:
+        output.need_terminal(option.opts[0])
+    return value
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
@@ -38,7 +44,33 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")]
 Routes = Annotated[
     list[str] | None,
-    typer.Option("--route", metavar="HOST=URL", help="Treat HOST as a model API, and send its traffic to URL."),
+    typer.Option(
+        "--route",
+        metavar="HOST=URL",
+        help="Treat HOST as a model API, and send its traffic to URL.",
+        callback=not_in_chat,
+    ),
+]
+ChatYes = Annotated[bool, typer.Option("--yes", "-y", help="In the chat, do not ask. A terminal never asks.")]
+Keep = Annotated[
+    list[str] | None, typer.Option(metavar="PATH", help="Leave this file or folder as it is now. Repeatable.")
+]
+Take = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PATH", help="Overwrite this file or folder, whoever changed it. Repeatable."),
+]
+Markers = Annotated[
+    bool, typer.Option("--markers", help="Go through a conflict, and write both sides between conflict markers.")
+]
+Operation = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="OP", help="An id from `ctxproxy ops`. Default: the latest.", autocompletion=completing.operations
+    ),
+]
+Check = Annotated[
+    str | None,
+    typer.Option(metavar="CMD", help="A shell command to run in each fork, such as the tests.", callback=not_in_chat),
 ]
 REF_HELP = "A turn (3), a step (3.2), `last`, a frame id or a mark."
 Ref = Annotated[str, typer.Argument(metavar="REF", help=REF_HELP, autocompletion=completing.refs)]
@@ -88,13 +120,6 @@ def ask_which(project: Project, sessions: list[Session]) -> Session:
     return sessions[pick_one("Several sessions have worked here side by side. Which one?", described)]
 
 
-@contextmanager
-def opened() -> Iterator[App]:
-    """For the commands that are not on `open_project` yet."""
-    with open_project() as project:
-        yield project._app
-
-
 def current_folder() -> Path:
     """A rewind may have deleted the very folder that the shell is in, and `undo` must work from there."""
     if chat := chat_context.current.get():
@@ -105,15 +130,3 @@ def current_folder() -> Path:
         if os.path.isabs(as_the_shell_has_it := os.environ.get("PWD", "")):
             return Path(as_the_shell_has_it).resolve()
         raise
-
-
-def workspace_here(app: App) -> str:
-    return current_workspace(app.store, current_folder())
-
-
-def session_to_read(app: App, name: str | None, ref: str | None = None) -> Session:
-    return choose_session(app.store, workspace_here(app), name, ref)
-
-
-def session_to_change(app: App, name: str | None, ref: str | None = None) -> Session:
-    return session_for_change(Project(app, current_folder()), name, ref)

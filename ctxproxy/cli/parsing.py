@@ -5,10 +5,11 @@ import re
 from contextvars import ContextVar
 from importlib import import_module
 from keyword import iskeyword
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 from typer.core import TyperArgument, TyperCommand, TyperOption
+from typer.main import get_command
 
 from ctxproxy.cli.commands import NAMES, PANELS
 
@@ -20,10 +21,10 @@ _words_after_dashes = ContextVar("words_after_dashes", default=0)
 TyperOption.display_type = TyperArgument.display_type = lambda self, ctx: ""  # type: ignore[method-assign]
 
 
-def build(wanted: str | None = None, *, rich_help: bool = True) -> typer.Typer:
+def build(wanted: str | None = None) -> typer.Typer:
     """If `wanted` names a command, only that one is imported, which keeps start-up short."""
     app = typer.Typer(
-        rich_markup_mode="rich" if rich_help else None,
+        rich_markup_mode="rich",
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
@@ -31,11 +32,18 @@ def build(wanted: str | None = None, *, rich_help: bool = True) -> typer.Typer:
     for panel, names in PANELS.items():
         for name in names:
             if name == wanted or wanted not in NAMES:
-                _add(app, panel, name, rich_help)
+                _add(app, panel, name, rich_help=True)
     return app
 
 
-def _add(app: typer.Typer, panel: str, name: str, rich_help: bool) -> None:
+def command_named(name: str) -> "Command":
+    """With help as plain text, for the chat. Always a new one, since threads cannot share a typer command."""
+    app = typer.Typer(rich_markup_mode=None, add_completion=False)
+    _add(app, "", name, rich_help=False)
+    return cast("Command", get_command(app))
+
+
+def _add(app: typer.Typer, panel: str, name: str, *, rich_help: bool) -> None:
     word = name.replace("-", "_")
     function = getattr(import_module(f"ctxproxy.cli.commands.{word}{'_' * iskeyword(word)}"), f"{word}_command")
     text, heading, examples = inspect.cleandoc(function.__doc__).partition("\n\nExamples:")
@@ -87,6 +95,9 @@ class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _words_after_dashes.set(len(args) - args.index("--") - 1 if "--" in args else 0)
         return super().parse_args(ctx, self._with_guard_size(list(args), ctx.allow_interspersed_args))
+
+    def argument_names(self) -> list[str]:
+        return [each.metavar or "" for each in self.params if each.param_type_name == "argument"]
 
     def options_with_values(self) -> set[str]:
         options = [each for each in self.params if each.param_type_name == "option"]

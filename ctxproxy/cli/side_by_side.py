@@ -32,11 +32,11 @@ def _print_block(rows: list[Json]) -> None:
         wrapped = [_cell_lines(fork[name], room) for fork in forks]
         for number, lines in enumerate(zip_longest(*wrapped, fillvalue="")):
             text = "  ".join(set_cell_size(line, room) for line in lines).rstrip()
-            print(
+            output.write(
                 output.styled("quiet", f"{'' if number else name:<{_LABEL_WIDTH}}")
                 + output.styled("plain" if name else "title", text)
             )
-    print()
+    output.write()
 
 
 def _cell_lines(text: str, room: int) -> list[str]:

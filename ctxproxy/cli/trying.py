@@ -13,11 +13,9 @@ from ctxproxy.cli import output
 from ctxproxy.config import private_folder
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
-from ctxproxy.history.refs import steps_of
-from ctxproxy.lookup.forks import own_branch
 from ctxproxy.lookup.sessions import label
 from ctxproxy.operations.fork import NewFork, program_of
-from ctxproxy.state.app import App
+from ctxproxy.project import Project
 from ctxproxy.text import wording
 
 _POLL_SECONDS = 0.2
@@ -40,9 +38,11 @@ def headless_command(session: Session, prompt: str, extra: Sequence[str]) -> lis
     return command
 
 
-def run_all(app: App, forks: Sequence[NewFork], commands: Sequence[list[str]], routes: Sequence[str]) -> list[int]:
+def run_all(
+    project: Project, forks: Sequence[NewFork], commands: Sequence[list[str]], routes: Sequence[str]
+) -> list[int]:
     """The agents' exit statuses."""
-    logs = [private_folder(app.settings.home / "outputs" / fork.session.id) / "try.log" for fork in forks]
+    logs = [private_folder(project.settings.home / "outputs" / fork.session.id) / "try.log" for fork in forks]
     processes = [
         _start(fork.session, command, routes, log) for fork, command, log in zip(forks, commands, logs, strict=True)
     ]
@@ -51,7 +51,7 @@ def run_all(app: App, forks: Sequence[NewFork], commands: Sequence[list[str]], r
         while True:
             statuses = [process.poll() for process in processes]
             shown = _show(
-                [_progress(app, fork.session, status) for fork, status in zip(forks, statuses, strict=True)], shown
+                [_progress(project, fork.session, status) for fork, status in zip(forks, statuses, strict=True)], shown
             )
             if None not in statuses:
                 break
@@ -78,12 +78,12 @@ def _start(fork: Session, command: list[str], routes: Sequence[str], log: Path) 
         )
 
 
-def _progress(app: App, fork: Session, status: int | None) -> str:
-    steps = steps_of(own_branch(app, app.store.sessions.get(fork.id)))
+def _progress(project: Project, fork: Session, status: int | None) -> str:
+    steps = project.own_steps(fork.id)
     if status is not None:
         doing = f"failed with status {status}" if status else f"done in {wording.counted(len(steps), 'step')}"
-    elif steps and (frame := app.store.frames.find(steps[-1].id)):
-        calls = "; ".join(f"{call.name} {call.target}" for call in frame.tool_calls)
+    elif steps:
+        calls = "; ".join(f"{call['name']} {call['target']}" for call in project.show(steps[-1].id)["tool_calls"])
         doing = f"step {steps[-1].ref}: {calls or 'thinking'}"
     else:
         doing = "starting"

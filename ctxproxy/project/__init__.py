@@ -12,6 +12,8 @@ from ctxproxy.operations.rm import Remove, RemovePlan
 from ctxproxy.operations.undo import Redo, Undo
 from ctxproxy.project.acting import Acting
 from ctxproxy.project.alerting import Alerting
+from ctxproxy.project.chatting import Chatting
+from ctxproxy.project.comparing import Comparing
 from ctxproxy.project.keeping import Keeping
 from ctxproxy.project.page import Page
 from ctxproxy.project.reading import Reading
@@ -45,5 +47,5 @@ __all__ = [
 ]
 
 
-class Project(Reading, Steps, Acting, Keeping, Page, Alerting):
+class Project(Reading, Steps, Chatting, Comparing, Acting, Keeping, Page, Alerting):
     """One workspace."""

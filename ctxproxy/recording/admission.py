@@ -11,6 +11,7 @@ from ctxproxy.history.model import Node, Placement, Session
 from ctxproxy.history.placing import place
 from ctxproxy.jsonio import Json
 from ctxproxy.network import redaction
+from ctxproxy.project import Project
 from ctxproxy.recording import limits
 from ctxproxy.recording.additions import Additions
 from ctxproxy.recording.call import Call, HistoryUnknown
@@ -100,7 +101,7 @@ def admit(app: App, incoming: Incoming) -> Admission:
         admission = Admission(call, arrival, placement, _frame(call, placement.node, request))
         node, session = placement.node, placement.session
         upstream_whole: Json | None = whole
-        if chat.is_about_command(app, arrival):
+        if chat.is_about_command(Project(app, arrival.workspace), arrival):
             node.kind, node.outcome, upstream_whole = "local", "complete", None
             # No later call continues it.
             node.chain, node.conversation, node.sent_parent, node.tail = None, None, None, []
@@ -108,7 +109,7 @@ def admit(app: App, incoming: Incoming) -> Admission:
             if placement.is_new_session:
                 _open_session(store, session)
             admission.additions = Additions(app, arrival, placement, session)
-            admission.command = chat.command_in(app, arrival, placement)
+            admission.command = chat.command_in(Project(app, session.workspace), arrival, placement)
             if admission.command or admission.additions.must_stop():
                 node.kind, node.text, node.outcome, upstream_whole = "local", None, "complete", None
                 store.sessions.update(session, ruled=True)

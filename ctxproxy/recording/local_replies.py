@@ -5,6 +5,7 @@ import secrets
 from ctxproxy import chat
 from ctxproxy.dialects import Answer, Reply
 from ctxproxy.lookup.sizes import size_after
+from ctxproxy.project import Project
 from ctxproxy.recording import snapshots
 from ctxproxy.recording.admission import Admission
 from ctxproxy.recording.responses import store_answer
@@ -22,7 +23,8 @@ def answer_locally(app: App, admission: Admission) -> Reply:
     if session and admission.takes_snapshot:
         tools = RunningTools(app, admission.node, call.proxy)
         snapshots.attach(app, admission, snapshots.take(app, admission, tools))
-        text = chat.answer(app, session, admission.node, admission.command) if admission.command else STOPPED
+        project = Project(app, session.workspace)
+        text = chat.answer(project, session, admission.node, admission.command) if admission.command else STOPPED
         session = app.store.sessions.get(session.id)
         size = size_after(app.store, session, session.head) or 0
     reply = call.dialect.reply(

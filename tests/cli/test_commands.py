@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from rich.cells import cell_len
 
-from ctxproxy.testing.model import Say, shell
+from ctxproxy.testing.model import Say, shell, write
 from tests.support.agents import Terminal
 from tests.support.project import CTXPROXY
 
@@ -184,5 +184,15 @@ def test_wide_characters_keep_to_the_width_of_the_terminal(live, model):
     live.start(Path(fork["dir"])).say(prompt)
     for words in ("log --all", "compare fork-1 fork-1", "rewind 1 --dry-run", "log"):
         lines = live.ctx(*words.split(), env={"COLUMNS": "80"}).stdout.splitlines()
-        # A table that is piped may be twice as wide.
-        assert max(cell_len(line) for line in lines if "日" in line) <= (160 if words == "log" else 80)
+        assert max(cell_len(line) for line in lines if "日" in line) <= 80
+
+
+def test_log_fits_80_columns_and_says_which_files(live, model):
+    agent, prompt = live.start(), f"Fix {live.dir}/src/a.py, and say more than fits in a line. " * 3
+    model.on("Fix", Say(calls=[write("src/a.py", "a\n")]), Say("Done."))
+    model.on("Both.", Say(calls=[write("b.py", "b\n"), write("c.py", "c\n")]), Say("Done."))
+    agent.say(prompt)
+    agent.say("Both.")
+    _, second, first, _ = lines = live.ctx("log", env={"COLUMNS": "80"}).stdout.splitlines()
+    assert max(map(len, lines)) == 80
+    assert "src/a.py +1 -0  Fix src/a.py, " in first and "2 files +2 -0" in second

@@ -8,8 +8,9 @@ from dataclasses import replace
 import pytest
 from rich.cells import cell_len
 
-from ctxproxy import chat, jsonio
+from ctxproxy import jsonio
 from ctxproxy.agents import GENERIC, Leftovers, Request, ToolCall, effects, profiles, tools
+from ctxproxy.chat.recognising import command_words
 from ctxproxy.config import load_settings
 from ctxproxy.context.subjects import file_read_by
 from ctxproxy.dialects import DIALECTS, Block, recognise
@@ -120,7 +121,7 @@ def test_a_shell_command_is_read_as_far_as_it_can_be():
 
 def test_typed_words_are_a_command_or_a_prompt_and_a_ref_is_found_or_refused():
     for text in mangled_text("ctx rewind 3.2 --only files --note 'a b' -y", "ctx fork last -n 2", "ctx yes"):
-        assert (words := chat._words_of(text)) == [] or text.startswith(f"ctx {words[0]}")
+        assert (words := command_words(text, bool)) == [] or text.split()[:2] == ["ctx", words[0]]
     for ref in mangled_text("3", "3.2", "last"):
         with pytest.raises(CtxproxyError):
             numbered_steps([], ref)

@@ -27,13 +27,15 @@ def test_a_rewind_from_the_chat(project, model, turns, kind):
 
         say("apple")
         say("secret")
+        terminal.type("ctx diff last")
+        terminal.wait_for("+++ b/secret.txt")
         terminal.type("ctx rewind 2")
-        assert "secret.txt  +0 -1" in terminal.wait_for("to go ahead")
+        assert "secret.txt  +0 -1" in terminal.wait_for("Go ahead?")
         assert turns.written() == ["apple", "secret"]
-        terminal.type("ctx yes")
+        terminal.type("yes")
         terminal.wait_for("takes it back")
         since = len(model.calls)
         say("berry")
     assert turns.seen() == turns.logged() == turns.written() == ["apple", "berry"]
     assert turns.leaked("secret", since) == []
-    assert [call for call in model.calls if "ctx rewind" in call.text or "ctx yes" in call.text] == []
+    assert [call for call in model.calls if "ctx rewind" in call.text or "yes" in call.prompts] == []

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import completing, output
-from ctxproxy.cli.common import AsJson, open_project
+from ctxproxy.cli.common import AsJson, not_in_chat, open_project
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.project import Project
 from ctxproxy.reports import listings
@@ -17,7 +17,10 @@ _FOLLOW_SECONDS = 0.2
 
 def alerts_command(
     follow: Annotated[
-        bool, typer.Option("--follow", "-f", help="Keep printing new ones. With --json, one object a line.")
+        bool,
+        typer.Option(
+            "--follow", "-f", help="Keep printing new ones. With --json, one object a line.", callback=not_in_chat
+        ),
     ] = False,
     test: Annotated[bool, typer.Option("--test", help="Send a test message through each channel.")] = False,
     session: Annotated[
@@ -32,8 +35,6 @@ def alerts_command(
       ctxproxy alerts --follow  # As they come, in a second pane
       ctxproxy alerts --test    # Try each channel
     """
-    if follow:
-        output.need_terminal("--follow")
     with open_project() as project:
         if test:
             _try_channels(project, as_json)

@@ -1,7 +1,5 @@
 """`ctxproxy compare`."""
 
-import sys
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -9,17 +7,13 @@ import typer
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import (
     AsJson,
+    Check,
     SessionName,
-    opened,
-    session_to_read,
-    workspace_here,
+    open_project,
 )
-from ctxproxy.cli.comparing import Check
 from ctxproxy.cli.side_by_side import print_comparison
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.lookup.sessions import label, named_session
-from ctxproxy.operations.compare import comparison, difference, forks_to_compare
-from ctxproxy.workspace import summarize, unified_diff
+from ctxproxy.lookup.sessions import label
 
 
 def compare_command(
@@ -41,21 +35,18 @@ def compare_command(
       ctxproxy compare --check "pytest -q"   # With the tests run in each
       ctxproxy compare fork-1 fork-2 --diff  # How the files of two differ
     """
-    with opened() as app:
-        forks = [named_session(app.store, workspace_here(app), name) for name in names or ()]
-        forks = forks or forks_to_compare(app, session_to_read(app, session))
+    with open_project() as project:
         if not diff:
-            rows = comparison(app, forks, check)
+            rows = project.compare(names or (), check=check, session=session)
             (output.print_json if as_json else print_comparison)(rows)
             return
+        forks = [project.named_session(name) for name in names] if names else project.forks(session)
         if len(forks) != 2:
             raise CtxproxyError(f"--diff compares two forks. Name two of: {', '.join(map(label, forks))}.")
-        changes = difference(app, *forks)
-        if as_json:
-            output.print_json([asdict(summary) for summary in summarize(app.files, changes)])
-        else:
-            print(
-                f"a/ is {label(forks[0])}, b/ is {label(forks[1])}{'' if changes else ': their files are the same'}",
-                file=sys.stderr,
-            )
-            output.patch(unified_diff(app.files, changes))
+        files, patch = project.compare_files(*forks)
+    if as_json:
+        output.print_json(files)
+    else:
+        same = "" if files else ": their files are the same"
+        output.say(f"a/ is {label(forks[0])}, b/ is {label(forks[1])}{same}", stream=output.stderr())
+        output.patch(patch)

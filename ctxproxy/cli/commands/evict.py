@@ -1,18 +1,15 @@
 """`ctxproxy evict`."""
 
-from functools import partial
-
 from ctxproxy.cli.common import (
     AsJson,
     DryRun,
     Ref,
     SessionName,
     Yes,
-    opened,
-    session_to_change,
+    open_project,
 )
 from ctxproxy.cli.confirming import propose
-from ctxproxy.operations.evict import plan_evict
+from ctxproxy.project import Evict
 
 
 def evict_command(
@@ -26,6 +23,5 @@ def evict_command(
       ctxproxy evict 3.2            # A step that `bloat` lists
       ctxproxy evict 3.2 --dry-run  # What it would free and cost
     """
-    with opened() as app:
-        chosen = session_to_change(app, session, ref)
-        propose(app, chosen, partial(plan_evict, app, ref=ref), yes=yes, dry_run=dry_run, as_json=as_json)
+    with open_project() as project:
+        propose(project, Evict(ref), session, yes=yes, dry_run=dry_run, as_json=as_json)

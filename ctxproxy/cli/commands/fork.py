@@ -1,22 +1,31 @@
 """`ctxproxy fork`."""
 
 import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ctxproxy.cli import completing, output, trying
-from ctxproxy.cli.common import REF_HELP, AsJson, Routes, SessionName, opened, session_to_change
-from ctxproxy.cli.comparing import Check
+from ctxproxy.cli.common import (
+    REF_HELP,
+    AsJson,
+    ChatYes,
+    Check,
+    Routes,
+    SessionName,
+    not_in_chat,
+    open_project,
+    session_for_change,
+    typed_path,
+)
+from ctxproxy.cli.confirming import carry_out
 from ctxproxy.cli.parsing import split_at_dashes
 from ctxproxy.cli.side_by_side import print_comparison
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.jsonio import Json
 from ctxproxy.lookup.sessions import label
-from ctxproxy.operations.compare import comparison
-from ctxproxy.operations.fork import ForkWish, NewFork, make_forks
+from ctxproxy.project import Fork, NewFork
 
 
 def fork_command(
@@ -34,7 +43,7 @@ def fork_command(
     name: Annotated[str | None, typer.Option(metavar="NAME", help="Its name. Several get a number each.")] = None,
     folder: Annotated[
         Path | None,
-        typer.Option("--dir", metavar="DIR", resolve_path=True, help="Its folder. Several get one each inside it."),
+        typer.Option("--dir", metavar="DIR", help="Its folder. Several get one each inside it."),
     ] = None,
     here: Annotated[
         bool, typer.Option("--here", help="Reuse the conversation in this folder, and touch no file.")
@@ -45,11 +54,13 @@ def fork_command(
             "--try",
             metavar="PROMPT",
             help="Run the agent headless in a fork with this prompt. Repeatable. ARGs can let it edit.",
+            callback=not_in_chat,
         ),
     ] = None,
     check: Check = None,
     route: Routes = None,
     session: SessionName = None,
+    yes: ChatYes = False,
     as_json: AsJson = False,
 ) -> None:
     """Copy the conversation and the files, to try another way.
@@ -72,16 +83,17 @@ def fork_command(
     if not all(prompt.strip() for prompt in tries or ()):
         raise typer.BadParameter("it must not be empty", param_hint="--try")
     prompts = [prompt for prompt in tries or () for _ in range(count or 1)]
-    wish = ForkWish(refs[0] if refs else None, len(prompts) or count or 1, name, folder, here)
-    with opened() as app:
-        original = session_to_change(app, session, wish.ref)
+    target = typed_path(folder).resolve() if folder else None
+    request = Fork(refs[0] if refs else None, len(prompts) or count or 1, name, target, here)
+    with open_project() as project:
+        original = session_for_change(project, session, request.ref)
         commands = [trying.headless_command(original, prompt, extra) for prompt in prompts]
-        forks = make_forks(app, original, wish)
+        forks = carry_out(project, request, original, ask=output.in_chat() and not yes).forks
         rows: list[Json] = [dict(fork.to_json()) for fork in forks]
         if commands:
             _print_remarks(forks)
-            statuses = trying.run_all(app, forks, commands, route or [])
-            compared = comparison(app, [app.store.sessions.get(fork.session.id) for fork in forks], check)
+            statuses = trying.run_all(project, forks, commands, route or [])
+            compared = project.compare([fork.session.id for fork in forks], check=check)
             rows = [
                 row | figures | {"status": status}
                 for row, figures, status in zip(rows, compared, statuses, strict=True)
@@ -105,7 +117,9 @@ def _print_forks(forks: list[NewFork]) -> None:
             if fork.session.fork == "here"
             else "a plain folder"
         )
-        print(f"{output.styled('title', label(fork.session))}  {output.styled('quiet', kind)}\n  {_as_typed(fork)}")
+        output.write(
+            f"{output.styled('title', label(fork.session))}  {output.styled('quiet', kind)}\n  {_as_typed(fork)}"
+        )
     _print_remarks(forks)
     output.say(
         "\nAn agent started that way has the history, though its screen is empty.\n"
@@ -124,4 +138,4 @@ def _as_typed(fork: NewFork) -> str:
 
 def _print_remarks(forks: list[NewFork]) -> None:
     for remark in dict.fromkeys(remark for fork in forks for remark in fork.remarks):
-        output.say(f"! {remark}", "warning", stream=sys.stderr, hang=2)
+        output.say(f"! {remark}", "warning", stream=output.stderr(), hang=2)

@@ -5,9 +5,13 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import output
-from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_change, workspace_here
-from ctxproxy.operations.mark import Mark
-from ctxproxy.project import Project
+from ctxproxy.cli.common import (
+    AsJson,
+    SessionName,
+    open_project,
+)
+from ctxproxy.cli.confirming import carry_out
+from ctxproxy.project import Mark
 
 
 def mark_command(
@@ -25,9 +29,8 @@ def mark_command(
       ctxproxy mark before-refactor    # Now
       ctxproxy rewind before-refactor  # Later
     """
-    with opened() as app:
-        chosen = session_to_change(app, session) if app.store.sessions.recent(workspace_here(app), 1) else session
-        plan = Project(app, workspace_here(app)).apply(Mark(name), chosen)
+    with open_project() as project:
+        plan = carry_out(project, Mark(name), session, ask=False)
     if as_json:
         output.print_json(plan.to_json())
     else:

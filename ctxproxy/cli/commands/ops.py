@@ -1,8 +1,7 @@
 """`ctxproxy ops`."""
 
 from ctxproxy.cli import output
-from ctxproxy.cli.common import AsJson, SessionName, opened, session_to_read
-from ctxproxy.reports import listings
+from ctxproxy.cli.common import AsJson, SessionName, open_project
 
 
 def ops_command(session: SessionName = None, as_json: AsJson = False) -> None:
@@ -11,8 +10,8 @@ def ops_command(session: SessionName = None, as_json: AsJson = False) -> None:
     Examples:
       ctxproxy ops  # Then `ctxproxy undo OP` takes one back
     """
-    with opened() as app:
-        rows = [listings.operation_json(each) for each in app.store.rules.operations(session_to_read(app, session).id)]
+    with open_project() as project:
+        rows = project.ops(session=session)
     if as_json:
         output.print_json(rows)
     elif not rows:

@@ -1,6 +1,5 @@
 """`ctxproxy pick`."""
 
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -9,16 +8,15 @@ from ctxproxy.cli import completing
 from ctxproxy.cli.common import (
     AsJson,
     DryRun,
+    Keep,
+    Markers,
+    Take,
     Yes,
     current_folder,
-    opened,
-    workspace_here,
+    open_project,
 )
 from ctxproxy.cli.confirming import propose
-from ctxproxy.cli.file_options import Keep, Markers, Take
-from ctxproxy.lookup.sessions import named_session
-from ctxproxy.operations.pick import origin_of, plan_pick
-from ctxproxy.operations.planning.file_wish import FileWish
+from ctxproxy.project import Pick
 
 
 def pick_command(
@@ -40,10 +38,6 @@ def pick_command(
       ctxproxy pick fork-2 --dry-run  # What it would bring
       ctxproxy pick fork-2            # Bring it back
     """
-    with opened() as app:
-        fork = named_session(app.store, workspace_here(app), name)
-        origin, here = origin_of(app, fork), current_folder()
-        # A path means the same file in either folder.
-        files = FileWish.typed(fork if here.is_relative_to(fork.workspace) else origin, here, keep, take, markers)
-        planner = partial(plan_pick, app, fork_id=fork.id, files=files)
-        propose(app, origin, planner, yes=yes, dry_run=dry_run, as_json=as_json)
+    request = Pick(name, keep=keep or (), take=take or (), markers=markers, cwd=current_folder())
+    with open_project() as project:
+        propose(project, request, None, yes=yes, dry_run=dry_run, as_json=as_json)

@@ -3,12 +3,17 @@
 from ctxproxy.cli.common import (
     AsJson,
     DryRun,
+    Keep,
+    Markers,
+    Operation,
     SessionName,
+    Take,
     Yes,
+    current_folder,
+    open_project,
 )
-from ctxproxy.cli.file_options import Keep, Markers, Take
-from ctxproxy.cli.going_back import Operation, _propose_for
-from ctxproxy.operations.undo import plan_redo
+from ctxproxy.cli.confirming import propose
+from ctxproxy.project import Redo
 
 
 def redo_command(
@@ -27,4 +32,6 @@ def redo_command(
       ctxproxy redo                      # What the latest `undo` took back
       ctxproxy redo op-3fa9c1 --dry-run  # The plan for another
     """
-    _propose_for(plan_redo, op, session, keep, take, markers, yes=yes, dry_run=dry_run, as_json=as_json)
+    request = Redo(op, keep=keep or (), take=take or (), markers=markers, cwd=current_folder())
+    with open_project() as project:
+        propose(project, request, session, yes=yes, dry_run=dry_run, as_json=as_json)

@@ -5,9 +5,16 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import output
-from ctxproxy.cli.common import AsJson, Ref, Routes, SessionName, opened, session_to_read
-from ctxproxy.lookup.points import named_nodes
-from ctxproxy.text import wording
+from ctxproxy.cli.common import (
+    AsJson,
+    ChatYes,
+    Ref,
+    Routes,
+    SessionName,
+    open_project,
+)
+from ctxproxy.cli.confirming import carry_out
+from ctxproxy.project import Replay
 
 
 def replay_command(
@@ -17,6 +24,7 @@ def replay_command(
     count: Annotated[int, typer.Option("-n", min=1, max=100, metavar="N", help="How many answers.")] = 1,
     route: Routes = None,
     session: SessionName = None,
+    yes: ChatYes = False,
     as_json: AsJson = False,
 ) -> None:
     """Send a step's request again, and print the answers.
@@ -28,29 +36,11 @@ def replay_command(
       ctxproxy replay 2 --prompt "Use a queue"  # With another prompt
       ctxproxy replay 3.2 --model claude-sonnet-5-5  # With another model
     """
-    from ctxproxy.network import Network
-    from ctxproxy.operations.replay_keys import replay
-    from ctxproxy.operations.resending import Resend
-
-    if prompt is not None and not prompt.strip():
-        raise typer.BadParameter("it must not be empty", param_hint="--prompt")
-    with opened() as app:
-        chosen = session_to_read(app, session, ref)
-        wish = Resend(named_nodes(app, chosen, ref)[0].id, chosen.id, prompt, model, count)
-        answers = replay(app, wish, Network([*app.settings.route, *(route or ())]), rerouted=bool(route))
+    request = Replay(ref, prompt, model, count, route or ())
+    with open_project() as project:
+        plan = carry_out(project, request, session, ask=output.in_chat() and not yes)
     if as_json:
-        output.print_json(answers)
+        output.print_json(plan.to_json())
         return
-    for number, answer in enumerate(answers, 1):
-        figures = f"{wording.tokens(answer['input_tokens'])} tokens in, {wording.tokens(answer['output_tokens'])} out"
-        print(
-            output.styled("title", f"Answer {number} of {count}")
-            + output.styled("quiet", f"  {answer['frame']}  {figures}")
-        )
-        if answer["error"]:
-            output.say(f"Failed ({answer['status']}): {answer['error']}", "warning")
-        if answer["text"]:
-            output.say(answer["text"].strip())
-        for call in answer["tool_calls"]:
-            output.say(f"would call {call['name']} {wording.one_line(call['target'])}", "ref")
-        print()
+    for tone, text in plan.answer_lines():
+        output.quote(text, tone)

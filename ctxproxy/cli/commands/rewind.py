@@ -1,8 +1,7 @@
 """`ctxproxy rewind`."""
 
-from enum import StrEnum
-from functools import partial
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,29 +10,21 @@ from ctxproxy.cli.common import (
     REF_HELP,
     AsJson,
     DryRun,
+    Keep,
+    Markers,
     SessionName,
+    Take,
     Yes,
     current_folder,
-    opened,
-    session_to_change,
-    workspace_here,
+    open_project,
+    session_for_change,
 )
 from ctxproxy.cli.confirming import propose
-from ctxproxy.cli.file_options import Keep, Markers, Take
 from ctxproxy.cli.parsing import split_at_dashes
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
-from ctxproxy.history.refs import turns_of
-from ctxproxy.operations.mark import session_for_mark
-from ctxproxy.operations.planning.file_wish import FileWish, path_in_workspace
-from ctxproxy.operations.rewind import Rewind, plan_rewind
-from ctxproxy.state.app import App
+from ctxproxy.project import Project, Rewind
 from ctxproxy.text import wording
-
-
-class Half(StrEnum):
-    files = "files"
-    conversation = "conversation"
 
 
 def rewind_command(
@@ -49,7 +40,7 @@ def rewind_command(
         list[str] | None, typer.Argument(metavar="[-- PATH...]", help="With --only files: restore just these.")
     ] = None,
     only: Annotated[
-        Half | None,
+        Literal["files", "conversation"] | None,
         typer.Option(
             metavar="files|conversation", help="Take back one half, and tell the model what no longer matches."
         ),
@@ -79,47 +70,46 @@ def rewind_command(
       ctxproxy rewind 3 --keep NOTES.md         # Leave one file as it is now
       ctxproxy rewind last --only files -- src/  # Restore one folder, and no more
     """
-    if ref and only == Half.files and not split_at_dashes([ref, *(paths or ())])[0]:
+    if ref and only == "files" and not split_at_dashes([ref, *(paths or ())])[0]:
         paths = [ref, *(paths or ())]
         ref = None
-    if paths and only != Half.files:
-        raise typer.BadParameter("paths go with --only files", param_hint="PATH")
-    if (keep or take or markers) and only == Half.conversation:
-        raise typer.BadParameter(
-            "it leaves all files alone, so --keep, --take and --markers do not apply", param_hint="--only"
-        )
-    if exact and only == Half.conversation:
-        raise typer.BadParameter("it restores files, which --only conversation leaves alone", param_hint="--exact")
-    with opened() as app:
-        chosen = (None if session else session_for_mark(app, workspace_here(app), ref)) or session_to_change(
-            app, session, ref
-        )
-        wish = Rewind(
-            ref or _picked(app, chosen),
-            only.value if only else None,
-            note,
-            exact,
-            [path_in_workspace(chosen, path, current_folder()) for path in paths or ()],
-            FileWish.typed(chosen, current_folder(), keep, take, markers),
-        )
-        propose(app, chosen, partial(plan_rewind, app, wish=wish), yes=yes, dry_run=dry_run, as_json=as_json)
+    # Built before the picker opens, so that options which contradict each other are refused at once.
+    request = Rewind(
+        ref or "last",
+        only,
+        note,
+        exact,
+        paths or (),
+        keep=keep or (),
+        take=take or (),
+        markers=markers,
+        cwd=current_folder(),
+    )
+    with open_project() as project:
+        if ref is None:
+            chosen = session_for_change(project, session)
+            request, session = replace(request, ref=_picked(project, chosen)), chosen.id
+        propose(project, request, session, yes=yes, dry_run=dry_run, as_json=as_json)
 
 
-def _picked(app: App, session: Session) -> str:
-    turns = turns_of(app.store.nodes.path(session.head))
+def _picked(project: Project, session: Session) -> str:
+    turns = project.turns(session)
     if not turns:
         raise CtxproxyError("This branch has no turns to take back. `ctxproxy undo` brings back dropped ones.")
+    if output.in_chat():
+        listing = (f"{turn.number:>3}  {wording.one_line(turn.prompt)}" for turn in reversed(turns[-30:]))
+        raise CtxproxyError("\n".join([*listing, "\nName the first turn to take back, as in `ctxproxy rewind last`."]))
     if not output.can_ask():
         raise CtxproxyError(
             "There is no terminal for the picker. Name a turn, as in `ctxproxy rewind last`; `ctxproxy log` lists them."
         )
     from ctxproxy.cli.picker import pick_one
 
+    calls_of = {frame["id"]: frame["tool_calls"] for frame in project.frames(session=session)}
     choices: dict[str, str] = {}
     for turn in reversed(turns):
         choices[str(turn.number)] = wording.one_line(turn.prompt, 200)
-        frames = app.store.frames.many([step.id for step in turn.steps])
         for step in turn.steps[1:]:
-            calls = "; ".join(f"{call.name} {call.target}" for call in frames[step.id].tool_calls)
+            calls = "; ".join(f"{call['name']} {call['target']}" for call in calls_of[step.id])
             choices[step.ref] = f"  {wording.one_line(calls, 200) or '(answer)'}"
     return list(choices)[pick_one("Go back to just before which turn or step?", list(choices.values()), list(choices))]

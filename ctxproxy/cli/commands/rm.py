@@ -1,15 +1,13 @@
 """`ctxproxy rm`."""
 
-import sys
 from typing import Annotated
 
 import typer
 
-from ctxproxy.cli import completing, output
-from ctxproxy.cli.common import AsJson, DryRun, Yes, opened, workspace_here
-from ctxproxy.cli.confirming import DRY_RUN
-from ctxproxy.operations.rm import Remove
-from ctxproxy.project import Project
+from ctxproxy.cli import completing
+from ctxproxy.cli.common import AsJson, DryRun, Yes, open_project
+from ctxproxy.cli.confirming import propose
+from ctxproxy.project import Remove
 
 
 def rm_command(
@@ -32,20 +30,5 @@ def rm_command(
       ctxproxy rm fork-2                # Refuses if it holds unsaved work
       ctxproxy rm fork-2 --force --yes  # Regardless, and unasked
     """
-    stream = sys.stderr if as_json else sys.stdout
-    with opened() as app:
-        project, request = Project(app, workspace_here(app)), Remove(names, force)
-        plan = project.plan(request)
-        if not (as_json and (yes or dry_run)):
-            for tone, text in plan.lines():
-                output.say(text, tone, stream=stream)
-        if not (yes or dry_run):
-            output.confirm("Go ahead?")
-        if not dry_run:
-            plan = project.apply(request, confirmed=plan.fingerprint)
-    if as_json:
-        output.print_json(plan.to_json())
-    elif dry_run:
-        output.say(DRY_RUN, "quiet")
-    else:
-        output.say("\nDeleted.", "title")
+    with open_project() as project:
+        propose(project, Remove(names, force), None, yes=yes, dry_run=dry_run, as_json=as_json)

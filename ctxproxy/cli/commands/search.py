@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import completing, output
-from ctxproxy.cli.common import AsJson, open_project
+from ctxproxy.cli.common import AsJson, not_in_chat, open_project
 from ctxproxy.jsonio import Json
 from ctxproxy.text import wording
 
@@ -16,7 +16,7 @@ _PLACES = {"subagent": "subagent", "replay": "replay"}
 
 def search_command(
     words: Annotated[list[str], typer.Argument(metavar="TEXT...", help='Words, starts of words, or a "phrase".')],
-    everywhere: Annotated[bool, typer.Option("--all", help="In every workspace.")] = False,
+    everywhere: Annotated[bool, typer.Option("--all", help="In every workspace.", callback=not_in_chat)] = False,
     session: Annotated[
         str | None,
         typer.Option("--session", metavar="ID", help="Only in this session.", autocompletion=completing.sessions),
@@ -33,8 +33,6 @@ def search_command(
       # A phrase and a word, everywhere:
       ctxproxy search --all '"rate limit"' retry
     """
-    if everywhere:
-        output.need_terminal("--all")
     with open_project() as project:
         hits = project.search(" ".join(words), all=everywhere, n=limit + 1, session=session)
     if as_json:

@@ -5,13 +5,15 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import output
-from ctxproxy.cli.common import AsJson, open_project
+from ctxproxy.cli.common import AsJson, not_in_chat, open_project
 from ctxproxy.lookup.sessions import label
 from ctxproxy.text import wording
 
 
 def sessions_command(
-    everywhere: Annotated[bool, typer.Option("--all", help="Of every workspace, forks included.")] = False,
+    everywhere: Annotated[
+        bool, typer.Option("--all", help="Of every workspace, forks included.", callback=not_in_chat)
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """List the sessions of this workspace, newest first.
@@ -20,8 +22,6 @@ def sessions_command(
       ctxproxy sessions        # In this workspace
       ctxproxy sessions --all  # Everywhere, forks included
     """
-    if everywhere:
-        output.need_terminal("--all")
     with open_project() as project:
         rows = project.sessions(all=everywhere)
         elsewhere = [] if everywhere else [label(each) for each in project.forks_elsewhere()]

@@ -3,12 +3,17 @@
 from ctxproxy.cli.common import (
     AsJson,
     DryRun,
+    Keep,
+    Markers,
+    Operation,
     SessionName,
+    Take,
     Yes,
+    current_folder,
+    open_project,
 )
-from ctxproxy.cli.file_options import Keep, Markers, Take
-from ctxproxy.cli.going_back import Operation, _propose_for
-from ctxproxy.operations.undo import plan_undo
+from ctxproxy.cli.confirming import propose
+from ctxproxy.project import Undo
 
 
 def undo_command(
@@ -29,4 +34,6 @@ def undo_command(
       ctxproxy undo            # The latest operation
       ctxproxy undo op-3fa9c1  # One that a new turn has followed
     """
-    _propose_for(plan_undo, op, session, keep, take, markers, yes=yes, dry_run=dry_run, as_json=as_json)
+    request = Undo(op, keep=keep or (), take=take or (), markers=markers, cwd=current_folder())
+    with open_project() as project:
+        propose(project, request, session, yes=yes, dry_run=dry_run, as_json=as_json)

@@ -1,0 +1,33 @@
+"""Forks side by side."""
+
+from collections.abc import Sequence
+
+from ctxproxy.history.model import Node, Session
+from ctxproxy.history.refs import steps_of
+from ctxproxy.jsonio import Json
+from ctxproxy.lookup.forks import own_branch
+from ctxproxy.operations.compare import comparison, difference, forks_to_compare
+from ctxproxy.project.base import Part, SessionName
+from ctxproxy.reports.listings import FileInfo, file_json
+from ctxproxy.workspace import summarize, unified_diff
+
+
+class Comparing(Part):
+    def forks(self, session: SessionName = None) -> list[Session]:
+        """Its own, or from inside a fork that has none, that one and its siblings."""
+        return forks_to_compare(self._app, self.session(session))
+
+    def compare(
+        self, forks: Sequence[str] = (), *, check: str | None = None, session: SessionName = None
+    ) -> list[Json]:
+        """By default, the session's forks. `check` is a shell command to run in each."""
+        return comparison(self._app, [*map(self.named_session, forks)] or self.forks(session), check)
+
+    def compare_files(self, first: Session | str, second: Session | str) -> tuple[list[FileInfo], str]:
+        """The files in which two forks differ, and the unified diff."""
+        changes = difference(self._app, self.session(first), self.session(second))
+        return [*map(file_json, summarize(self._app.files, changes))], unified_diff(self._app.files, changes)
+
+    def own_steps(self, fork: str) -> list[Node]:
+        """Those since the fork point."""
+        return steps_of(own_branch(self._app, self.session(fork)))
