@@ -37,6 +37,8 @@ class Claims:
     unknown: list[str] = field(default_factory=list)
     """The arguments of each tool that is none of the usual kinds. It may work inside the agent's own process."""
     stops_something: bool = False
+    hides_commands: bool = False
+    """It runs commands besides `commands`, which cannot be read."""
 
     @property
     def runs_commands(self) -> bool:
@@ -60,6 +62,7 @@ def claims_of(calls: Sequence[Block]) -> Claims:
             # Codex's code mode. A command that the script puts together cannot be read.
             if inner.count("exec_command") > len(commands):
                 claims.reaches.append(Reach("anything"))
+                claims.hides_commands = True
             others = {name for name in inner if not _only_reads(name)} - {"exec_command"}
             if others - ({"apply_patch"} if edits else set()):
                 claims.unknown.append(text)

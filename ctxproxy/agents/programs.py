@@ -31,7 +31,7 @@ _READERS_UNLESS = {
     "tree": r"(^| )-o",
     "yq": r"(^| )(-i|--inplace)",
 }
-_GIT_READERS = _names("""
+GIT_READERS = _names("""
     add blame branch cat-file check-ignore config describe diff fetch for-each-ref grep log ls-files ls-remote ls-tree
     merge-base push reflog remote rev-list rev-parse shortlog show show-ref status tag
 """)
@@ -112,14 +112,22 @@ def reach_of(stage: Stage) -> Reach:
     return _of_file_command(stage) or _of_check(stage) or _ANYTHING
 
 
-def _of_git(stage: Stage) -> Reach:
+def git_words(stage: Stage) -> list[str]:
+    """From the subcommand on."""
     words = stage.words[1:]
     while words and words[0].startswith("-"):
         words = words[2 if words[0] in ("-C", "-c") else 1 :]
+    return words
+
+
+def _of_git(stage: Stage) -> Reach:
+    words = git_words(stage)
+    if words[:1] in (["add"], ["branch"], ["tag"]):
+        return Reach(folders=[".git"])
     if words[:1] == ["commit"]:
         # Its hooks may run a formatter, or the tests.
         return Reach("products", may_reformat=True)
-    is_reader = not words or words[0] in _GIT_READERS or words[1:2] == ["list"]
+    is_reader = not words or words[0] in GIT_READERS or words[1:2] == ["list"]
     return Reach() if is_reader else _ANYTHING
 
 

@@ -3,28 +3,35 @@
 import os
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from ctxproxy.state.activity import file_clock, state_between
 from ctxproxy.state.app import App
-from ctxproxy.store.tables.spans import Running, State, Stretch
+from ctxproxy.store.tables.spans import Running, Span, State, Stretch
 from ctxproxy.workspace import Change, MissingData
 from ctxproxy.workspace.model import parents
+from ctxproxy.workspace.repository.reading import folder_of
+from ctxproxy.workspace.repository.state import INDEX, changes_between
 
+_GIT = ".git/"
 _SECOND = 10**9
+_TICK = 10**7
+"""The clock that stamps files lags the usual one by up to this."""
 _REPORT_SECONDS = 0.15
 """By then a proxy has stored what it saw."""
 
 
-def gather_evidence(app: App, running: Sequence[Running], before: str, after: str) -> dict[str, dict[str, State]]:
+def gather_evidence(app: App, running: Sequence[Running], span: Span) -> dict[str, dict[str, State]]:
     """By frame, for those whose agent is watched, as `Owner.evidence`."""
     if not any(each.proxy for each in running):
         return {}
     try:
-        changes = app.files.diff(before, after)
+        changes, parts = app.files.diff(span.before, span.after), _git_parts(app, span)
     except MissingData:
         return {}
-    workspace = running[0].workspace
-    moments = _moments(workspace, changes, int(app.store.spans.seen_at(workspace) * _SECOND))
+    workspace = span.workspace
+    seen = int(app.store.spans.seen_at(workspace) * _SECOND)
+    moments = _moments(workspace, changes, seen) | _git_moments(workspace, parts, seen)
     watched = {each.frame: watch.stretches for each in running if (watch := app.activity.current(each.frame))}
     if any(each.proxy and each.frame not in watched for each in running):
         age = (file_clock() - max((last for _, last in moments.values()), default=0)) / _SECOND
@@ -37,11 +44,19 @@ def gather_evidence(app: App, running: Sequence[Running], before: str, after: st
     return found
 
 
+def git_key(part: str) -> str:
+    """The name of a part of the git state in `Owner.evidence`. No file of a snapshot has such a path."""
+    return _GIT + part
+
+
 def changed_at(workspace: str, path: bytes) -> int:
     """In nanoseconds. For a path that is gone, when the folder above it last changed."""
+    folder = os.fsencode(workspace)
+    if path.startswith(_GIT.encode()):
+        folder, path = bytes(folder_of(Path(workspace), os.fsdecode(path[len(_GIT) :]))), path[len(_GIT) :]
     for each in (path, *parents(path), b""):
         try:
-            return os.lstat(os.fsencode(workspace) + b"/" + each).st_ctime_ns
+            return os.lstat(folder + b"/" + each).st_ctime_ns
         except OSError:
             continue
     return file_clock()
@@ -60,6 +75,28 @@ def _moments(workspace: str, changes: Sequence[Change], seen: int) -> dict[bytes
             first, last = sorted((seen, max(above)))
         # Some disks keep whole seconds only, or every other.
         moments[change.path] = first, last + (0 if last % _SECOND else 2 * _SECOND)
+    return moments
+
+
+def _git_parts(app: App, span: Span) -> set[str]:
+    if not (span.git_before and span.git_after):
+        return set()
+    records = app.folder(span.workspace).repository.records
+    return {
+        each.part for each in changes_between(records.load(span.git_before).state, records.load(span.git_after).state)
+    }
+
+
+def _git_moments(workspace: str, parts: set[str], seen: int) -> dict[bytes, tuple[int, int]]:
+    moments = {}
+    for part in parts:
+        key = os.fsencode(git_key(part))
+        last = changed_at(workspace, key)
+        # `git status` rewrites the index too, and a ref that is packed or deleted has no file of its own.
+        is_exact = part != INDEX and last >= seen and (folder_of(Path(workspace), part) / part).is_file()
+        moments[key] = (
+            (last, last + (0 if last % _SECOND else 2 * _SECOND)) if is_exact else (seen - _TICK, file_clock())
+        )
     return moments
 
 

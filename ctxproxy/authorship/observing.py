@@ -8,7 +8,7 @@ from pathlib import Path
 from ctxproxy.authorship.evidence import gather_evidence
 from ctxproxy.history.moves import was_dropped
 from ctxproxy.state.app import App
-from ctxproxy.store import Owner, Span
+from ctxproxy.store import Owner
 from ctxproxy.store.tables.spans import Doubt, State
 from ctxproxy.workspace import git_head, recover
 
@@ -31,13 +31,10 @@ def observe(
     with folder.locked():
         finish_interrupted_restore(app, workspace)
         tree = folder.snapshot(full=full, progress=progress)
-        if tree != (before := spans.last_seen(workspace)):
-            running = spans.running(workspace, with_jobs=True)
-            evidence = gather_evidence(app, running, before, tree) if before and running else {}
-            with app.store.transaction():
-                if (before := spans.last_seen(workspace)) and before != tree:
-                    spans.add(Span(0, workspace, before, tree, time.time()), _owners(app, workspace, evidence))
-                spans.set_last_seen(workspace, tree)
+        with app.files.uncollected():
+            git = folder.repository.record(spans.last_git(workspace))
+            if (tree, git) != (spans.last_seen(workspace), spans.last_git(workspace)):
+                _note_change(app, workspace, tree, git)
         return Observation(tree, spans.newest_seq(), git_head(Path(workspace)))
 
 
@@ -58,6 +55,16 @@ def end_tools(app: App, workspace: str, client: str) -> None:
         for each in unfinished:
             app.activity.stop(each.frame)
             app.store.spans.stop(each.frame)
+
+
+def _note_change(app: App, workspace: str, tree: str, git: str | None) -> None:
+    spans = app.store.spans
+    span, running = spans.leading_to(workspace, tree, git), spans.running(workspace, with_jobs=True)
+    evidence = gather_evidence(app, running, span) if span and running else {}
+    with app.store.transaction():
+        if span := spans.leading_to(workspace, tree, git):
+            spans.add(span, _owners(app, workspace, evidence))
+        spans.set_last_seen(workspace, tree, git)
 
 
 def _owners(app: App, workspace: str, evidence: Mapping[str, dict[str, State]]) -> list[Owner]:

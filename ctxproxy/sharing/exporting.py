@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 import msgspec
 
 from ctxproxy import jsonio
+from ctxproxy.authorship.evidence import git_key
 from ctxproxy.dialects import DIALECTS, Dialect
 from ctxproxy.history.anchors import key_of
 from ctxproxy.history.grafts import witness_of
@@ -50,7 +51,10 @@ class _Export:
         self._spans = [
             span
             for span in app.store.spans.of_steps(list(self._places))
-            if app.files.has(span.before) and app.files.has(span.after) and (all_branches or branch.has_span(span))
+            if span.before != span.after
+            and app.files.has(span.before)
+            and app.files.has(span.after)
+            and (all_branches or branch.has_span(span))
         ]
         snapshots = {frame.snapshot for frame, _ in self._calls.values() if frame.snapshot}
         sides = {tree for span in self._spans for tree in (span.before, span.after)}
@@ -154,7 +158,8 @@ class _Export:
         if owner.evidence is None:
             return None
         ignored = self._ignored.paths(map(os.fsencode, owner.evidence))
-        shared = {path: state for path, state in owner.evidence.items() if os.fsencode(path) not in ignored}
+        files = {path: state for path, state in owner.evidence.items() if not path.startswith(git_key(""))}
+        shared = {path: state for path, state in files.items() if os.fsencode(path) not in ignored}
         return {self._masker.text(path): state for path, state in shared.items()}
 
     def _substitutions(self) -> Iterator[records.Substitution]:

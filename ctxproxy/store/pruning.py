@@ -45,6 +45,7 @@ class Pruning:
         """Every snapshot that something refers to."""
         sql = (
             "SELECT before FROM spans UNION SELECT after FROM spans UNION SELECT tree FROM workspaces"
+            " UNION SELECT git_before FROM spans UNION SELECT git_after FROM spans UNION SELECT git FROM workspaces"
             " UNION SELECT snapshot FROM frames UNION SELECT snapshot FROM marks"
             " UNION SELECT json_extract(details, '$.tree') FROM operations"
         )

@@ -151,7 +151,7 @@ def restore_files(
             before = spans.last_seen(workspace)
             assert before
             spans.add(Span(0, workspace, before, tree, time.time(), operation_id, session.id, tag))
-            spans.set_last_seen(workspace, tree)
+            spans.set_last_seen(workspace, tree, spans.last_git(workspace))
 
     kept: list[bytes] = []
     restore(app.folder(workspace), list(edits), tag=tag, commit=commit, on_kept=kept.append)

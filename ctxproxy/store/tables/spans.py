@@ -33,6 +33,9 @@ class Span:
     """The operation's."""
     tag: str | None = None
     """Names the restore that made it, in that restore's journal."""
+    git_before: str | None = None
+    git_after: str | None = None
+    """Records of the git state, if it changed. Then `before` and `after` may be the same."""
 
 
 @dataclass(slots=True)
@@ -80,9 +83,21 @@ class Spans:
         """When `last_seen` was taken."""
         return float(self._database.value("SELECT seen FROM workspaces WHERE path = ?", cell(workspace)) or 0)
 
-    def set_last_seen(self, workspace: str, tree: str) -> None:
-        sql = "INSERT OR REPLACE INTO workspaces (path, tree, seen) VALUES (?, ?, ?)"
-        self._database.run(sql, cell(workspace), tree, time.time())
+    def last_git(self, workspace: str) -> str | None:
+        record: str | None = self._database.value("SELECT git FROM workspaces WHERE path = ?", cell(workspace))
+        return record
+
+    def set_last_seen(self, workspace: str, tree: str, git: str | None) -> None:
+        sql = "INSERT OR REPLACE INTO workspaces (path, tree, git, seen) VALUES (?, ?, ?, ?)"
+        self._database.run(sql, cell(workspace), tree, git, time.time())
+
+    def leading_to(self, workspace: str, tree: str, git: str | None) -> Span | None:
+        """From what was last seen to this. None if there is no difference, or nothing was seen."""
+        before, git_before = self.last_seen(workspace), self.last_git(workspace)
+        span = Span(0, workspace, before or tree, tree, time.time())
+        if git_before and git_before != git:
+            span.git_before, span.git_after = git_before, git
+        return span if span.before != span.after or span.git_after else None
 
     def newest_seq(self) -> int:
         return current_number(self._database, "spans")

@@ -20,6 +20,9 @@ from ctxproxy.workspace.model import (
     parents,
     split,
 )
+from ctxproxy.workspace.repository import applying
+from ctxproxy.workspace.repository.commands import GitFailed, NotStarted
+from ctxproxy.workspace.repository.moves import GitMoves
 from ctxproxy.workspace.restoring.open_files import in_use
 from ctxproxy.workspace.restoring.swap import Swap, changed_since_plan
 from ctxproxy.workspace.snapshots.folder import Folder
@@ -37,15 +40,16 @@ def restore(
     tag: str,
     commit: Callable[[str], None],
     on_kept: Callable[[bytes], None] = lambda path: None,
+    git: GitMoves | None = None,
 ) -> str:
     """Applies the edits, then calls `commit` with the tree that results. If either fails, the files are taken back.
 
     An ignored file that has changed since the plan stays as it is, and `on_kept` is told. After a kill, `recover` asks
-    by `tag` whether `commit` had happened.
+    by `tag` whether `commit` had happened. The repository moves, and is taken back, together with the files.
     """
     while True:
         try:
-            return _restore(folder, edits, tag, commit)
+            return _restore(folder, edits, tag, commit, git)
         except FolderChanged as error:
             ignored = {edit.path for edit in edits if is_ignored(edit.before, edit.after)}
             if not error.paths or not ignored.issuperset(error.paths):
@@ -66,7 +70,9 @@ def _without(edits: Sequence[Change], paths: Sequence[bytes]) -> list[Change]:
     return [edit for edit in edits if edit.path not in staying and (edit.path not in needed or is_dir(edit.after))]
 
 
-def _restore(folder: Folder, edits: Sequence[Change], tag: str, commit: Callable[[str], None]) -> str:
+def _restore(
+    folder: Folder, edits: Sequence[Change], tag: str, commit: Callable[[str], None], git: GitMoves | None
+) -> str:
     store, root = folder.store, bytes(folder.root)
     edits = [edit for edit in edits if edit.before != edit.after]
     _check_edits(edits)
@@ -76,13 +82,20 @@ def _restore(folder: Folder, edits: Sequence[Change], tag: str, commit: Callable
         _verify(folder, edits)
         if any(split(edit.path)[1] == b".gitignore" for edit in edits):
             folder.keep_ignoring()
-        swap = Swap(root, journal.begin(store.db, root, tag, edits).token, edits)
+        swap = Swap(root, journal.begin(store.db, root, tag, edits, git).token, edits)
         try:
+            if git:
+                applying.apply(git, store, str(folder.root))
             swap.apply(store.read)
             tree = folder.snapshot()
         except BaseException as error:
             failure = _explain(error, swap.at) if isinstance(error, OSError) else None
-            _take_back(folder, swap)
+            _take_back(folder, swap, None if isinstance(error, NotStarted) else git)
+            if isinstance(error, GitFailed):
+                failure = CtxproxyError(
+                    f"Nothing was changed, since the repository cannot be moved: {str(error).rstrip('.')}. Run the"
+                    " command again once that is settled, or add --keep-git."
+                )
             if failure:
                 raise failure from error
             raise
@@ -90,7 +103,7 @@ def _restore(folder: Folder, edits: Sequence[Change], tag: str, commit: Callable
             commit(tree)
         except Exception:
             # Not on an interrupt, which may have come after the commit: `recover` finds out.
-            _take_back(folder, swap)
+            _take_back(folder, swap, git)
             raise
         # The restore stands. If tidying up fails, the journal stays and `recover` does it.
         with suppress(OSError, CtxproxyError):
@@ -119,7 +132,7 @@ def recover(folder: Folder, committed: Callable[[str], bool]) -> str | None:
             journal.end(db, root)
             more = f" What was written to the old files since is in {', '.join(map(display, kept))}." if kept else ""
             return f"An interrupted restore in {folder.root} has been finished.{more}"
-        displaced = _take_back(folder, swap)
+        displaced = _take_back(folder, swap, record.git)
     sentence = f"An interrupted restore in {folder.root} has been taken back"
     if not displaced:
         return f"{sentence}; the files are as they were before it."
@@ -170,9 +183,16 @@ def _verify(folder: Folder, edits: list[Change]) -> None:
         raise changed_since_plan(*sorted(opened))
 
 
-def _take_back(folder: Folder, swap: Swap) -> list[bytes]:
+def _take_back(folder: Folder, swap: Swap, git: GitMoves | None) -> list[bytes]:
     try:
         displaced = swap.take_back()
+        if git:
+            applying.take_back(git, folder.store, str(folder.root))
+    except GitFailed as error:
+        raise CtxproxyError(
+            f"A restore in {folder.root} is stuck half way in the repository: {str(error).rstrip('.')}. Nothing is"
+            " lost. Fix that, and the next ctxproxy command settles it."
+        ) from error
     except OSError as error:
         raise _stuck(folder, swap, error) from error
     journal.end(folder.store.db, bytes(folder.root))

@@ -11,6 +11,7 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.sqlite.locks import reentrant_lock
 from ctxproxy.workspace import git
 from ctxproxy.workspace.model import Limits, NotSnapshotted, is_ignored, split
+from ctxproxy.workspace.repository.tracking import Tracker
 from ctxproxy.workspace.snapshots import listing
 from ctxproxy.workspace.snapshots.capture import capture
 from ctxproxy.workspace.snapshots.growing import Growing
@@ -40,6 +41,7 @@ class Folder:
         self._lock_file = store.db.locks / digest_of(self._path)[:32]
         self._skip = [*skip, *store.db.files(), store.db.locks, Path(f"{store.path}.replacing")]
         self._ignores = Ignores(self.root, limits, self._skip)
+        self.repository = Tracker(self.root, store, self._ignores.is_excluded, limits.max_file_bytes)
         self._holder = os.urandom(8).hex()
         self._watcher: Watcher | None = None
         self._last = Listing()
@@ -55,9 +57,9 @@ class Folder:
 
     @property
     def has_news(self) -> bool:
-        """Whether the watcher has seen a change that no snapshot has yet. It takes no lock."""
+        """Whether the watcher has seen a change, or git has made one, that no snapshot has yet. It takes no lock."""
         watcher = self._watcher
-        return watcher is not None and watcher.has_events()
+        return (watcher is not None and watcher.has_events()) or self.repository.has_news
 
     def watch(self) -> None:
         """Where the system allows it. The next snapshot sets the watches, and those after it use them."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ctxproxy.workspace import git, names
 from ctxproxy.workspace.disk import read_or_empty
-from ctxproxy.workspace.model import Limits, split
+from ctxproxy.workspace.model import Limits, parents, split
 from ctxproxy.workspace.snapshots import patterns, setting_patterns
 from ctxproxy.workspace.sqlite_files import main_of
 from ctxproxy.workspace.storage.manifest import digest_of
@@ -140,6 +140,11 @@ class Ignores:
         if self._still_ignored:
             files = [name for name in files if prefix[self._start :] + name not in self._still_ignored]
         return [name for name in files if prefix + name not in self._skip] if folder in self._skip_parents else files
+
+    def is_excluded(self, relative: bytes) -> bool:
+        """Whether the `exclude` setting names this file, or a folder above it."""
+        patterns, places = self._exclude, (relative, *parents(relative))
+        return bool(patterns and any(patterns.match(each, split(each)[1], each != relative) for each in places))
 
     def is_wanted(self, scope: Scope, relative: bytes) -> bool:
         """Whether `include` names this folder, or spells out a way into it."""

@@ -1,0 +1,1 @@
+"""The git state of a workspace: reading it, storing it, and moving it back."""

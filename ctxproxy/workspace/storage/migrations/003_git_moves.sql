@@ -1,0 +1,1 @@
+ALTER TABLE journals ADD git TEXT;
