@@ -1,79 +1,83 @@
-"""Search across prompts, answers, calls and results. Each search first brings the index up to date."""
+"""Search across prompts, answers, calls, results and changed files. Each search first brings the index up to date."""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import islice
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import STEP_KINDS, Session
 from ctxproxy.jsonio import Json
 from ctxproxy.reports.listings import iso
-from ctxproxy.reports.passages import returned_to, said_in
+from ctxproxy.reports.passages import changed_by, returned_to, said_in
 from ctxproxy.reports.timeline import title_of
 from ctxproxy.state.app import App
-from ctxproxy.store.search_index import Hit, SearchIndex, delete_index
-from ctxproxy.store.tables.activity import session_stamp
+from ctxproxy.store.search_index import SearchIndex, delete_index
+from ctxproxy.store.tables.activity import session_stamp, steps_with_changes
+from ctxproxy.text.matching import Query, tokens
 
 _SEARCHED_KINDS = (*STEP_KINDS, "subagent", "replay")
+_SECTIONS = {"said": said_in, "results": returned_to, "files": changed_by}
 _ATTEMPTS = 3
 
 
 def search(app: App, query: str, sessions: list[Session], limit: int) -> list[Json]:
     """Newest first."""
-    path = app.settings.home / "search.db"
+    path, wanted = app.settings.home / "search.db", Query(query)
     for _ in range(_ATTEMPTS):
         try:
             # Opened before the store is read: `rm` deletes it last, so no removed text can be left in a new one.
             with closing(SearchIndex(path)) as index:
                 for session in sessions:
                     _catch_up(app, index, session)
-                return list(_described(app, index.find(query, [session.id for session in sessions], limit)))
+                candidates = index.candidates(wanted.tokens, [session.id for session in sessions])
+            return list(islice(_hits(app, wanted, candidates), limit))
         except sqlite3.Error as error:
             failure = error
-            if error.sqlite_errorname != "SQLITE_BUSY":
+            if getattr(error, "sqlite_errorname", None) != "SQLITE_BUSY":
                 delete_index(path)
     raise CtxproxyError(f"The search index {path} cannot be built: {failure}. Check for a full disk, and search again.")
 
 
 def _catch_up(app: App, index: SearchIndex, session: Session) -> None:
-    stamp = session_stamp(app.store.database, session.id)
+    store = app.store
+    changing = steps_with_changes(store.database, session.id)
+    stamp = f"{session_stamp(store.database, session.id)}-{len(changing)}"
     if index.is_current(session.id, stamp):
         return
     with index.updating(session.id, stamp) as covered:
-        nodes = [
-            node
-            for node in app.store.nodes.of_session(session.id)
-            if node.kind in _SEARCHED_KINDS and node.outcome != "pending" and (node.id, "results") not in covered
-        ]
-        frames = app.store.frames.many([node.id for node in nodes])
-        for node in nodes:
-            if (node.id, "said") not in covered:
-                index.add(node, "said", said_in(app, node, frames.get(node.id)))
-            if (results := returned_to(app, node, frames.get(node.id))) is not None:
-                index.add(node, "results", results)
+        for node in store.nodes.of_session(session.id):
+            if node.kind not in _SEARCHED_KINDS or node.outcome == "pending":
+                continue
+            for section, read in _SECTIONS.items():
+                is_due = (node.id, section) not in covered and (section != "files" or node.id in changing)
+                if is_due and (passages := read(app, node)) is not None:
+                    index.add(node, section, tokens("\n".join(each.text for each in passages)))
 
 
-def _described(app: App, hits: list[Hit]) -> Iterator[Json]:
+def _hits(app: App, query: Query, candidates: list[tuple[str, str]]) -> Iterator[Json]:
     branches: dict[str, set[str]] = {}
     titles: dict[str, str] = {}
-    for hit in hits:
-        node = app.store.nodes.find(hit.frame)
+    for frame_id, section in candidates if query.patterns else ():
+        node = app.store.nodes.find(frame_id)
         session = app.store.sessions.find(node.session) if node else None
         if node is None or session is None:
             continue
         if session.id not in branches:
             branch = app.store.nodes.path(session.head)
             branches[session.id], titles[session.id] = {each.id for each in branch}, title_of(branch)
-        yield {
-            "session": session.id,
-            "session_name": session.name,
-            "session_title": titles[session.id] or None,
-            "frame": node.id,
-            "frame_kind": node.kind,
-            "ref": node.ref if node.id in branches[session.id] else None,
-            "time": iso(node.time),
-            "kind": hit.kind,
-            "tool": hit.tool or None,
-            "snippet": hit.snippet,
-            "highlights": hit.highlights,
-        }
+        for passage in _SECTIONS[section](app, node) or ():
+            if snippet := query.snippet(passage.text):
+                yield {
+                    "session": session.id,
+                    "session_name": session.name,
+                    "session_title": titles[session.id] or None,
+                    "frame": node.id,
+                    "frame_kind": node.kind,
+                    "ref": node.ref if node.id in branches[session.id] else None,
+                    "time": iso(node.time),
+                    "kind": passage.kind,
+                    "tool": passage.tool or None,
+                    "snippet": snippet.text,
+                    "highlights": snippet.highlights,
+                }

@@ -2,7 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
-from ctxproxy.store.search_index import first_matches
+from ctxproxy.text.matching import Query
 
 
 class TextPage(TypedDict):
@@ -25,7 +25,7 @@ def page_of(text: str, offset: int, limit: int) -> TextPage:
 
 def page_with_match(text: str, query: str, limit: int) -> TextPage:
     """The page that holds the first match, from a line or two before it. With no match, the first page."""
-    matches, offset = first_matches(query, text), 0
+    matches, offset = Query(query).matches(text), 0
     if matches and matches[0][1] > limit // 2 and len(text) > limit:
         start = matches[0][0]
         earliest = max(start - limit // 4, 0)

@@ -1,10 +1,8 @@
-"""The full-text index. It is a file of its own and holds nothing that the store does not, so it may go at any time."""
+"""Which frames hold which words. It keeps no text, only narrows a search down, and may be deleted at any time."""
 
-import re
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -13,33 +11,17 @@ from ctxproxy.config import private_folder
 from ctxproxy.history.model import Node
 
 _SCHEMA = """
-CREATE VIRTUAL TABLE IF NOT EXISTS texts USING fts5(text);
-CREATE TABLE IF NOT EXISTS pieces (id INTEGER PRIMARY KEY, session, frame, seq, kind, tool, passage);
-CREATE TABLE IF NOT EXISTS covered (session, frame, half, PRIMARY KEY (session, frame, half)) WITHOUT ROWID;
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(tokens, content='', detail=none, columnsize=0, tokenize=ascii);
+CREATE VIRTUAL TABLE IF NOT EXISTS vocabulary USING fts5vocab(words, row);
+CREATE TABLE IF NOT EXISTS sections (id INTEGER PRIMARY KEY, session, frame, section, seq);
+CREATE INDEX IF NOT EXISTS sections_by_session ON sections (session);
 CREATE TABLE IF NOT EXISTS stamps (session PRIMARY KEY, stamp);
 """
-_PIECE_LENGTH = 8000
-"""Long texts go in pieces, since making a snippet takes time in the square of a text's matches."""
-_OPEN, _CLOSE = "\ue000", "\ue001"
-_UNSTORABLE = re.compile(f"[\0{_OPEN}{_CLOSE}\ud800-\udfff]")
+_LONGEST_TOKEN = 200
+_OVERLONG = "0overlong"
+"""Stands for a longer token, such as base64, which may hold any word."""
+_MOST_TOKENS, _MOST_SPELLINGS = 4, 1000
 _PATIENCE_SECONDS = 120
-
-
-@dataclass(frozen=True)
-class Passage:
-    kind: str
-    text: str
-    tool: str = ""
-
-
-@dataclass(frozen=True)
-class Hit:
-    frame: str
-    kind: str
-    tool: str
-    snippet: str
-    highlights: list[tuple[int, int]]
-    """Where the matches start and end in the snippet."""
 
 
 class SearchIndex:
@@ -50,6 +32,8 @@ class SearchIndex:
             f"{path.as_uri()}?mode=rw", timeout=_PATIENCE_SECONDS, isolation_level=None, uri=True
         )
         try:
+            if self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'texts'").fetchone():
+                raise sqlite3.DatabaseError("it has the layout of an earlier version")
             self._db.executescript(_SCHEMA)
         except sqlite3.Error:
             self.close()
@@ -64,54 +48,36 @@ class SearchIndex:
 
     @contextmanager
     def updating(self, session_id: str, stamp: str) -> Iterator[set[tuple[str, str]]]:
-        """Gives the frame and the half of each `add` so far."""
+        """Gives the frame and the section of each `add` so far."""
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
-            yield set(self._db.execute("SELECT frame, half FROM covered WHERE session = ?", (session_id,)))
+            yield set(self._db.execute("SELECT frame, section FROM sections WHERE session = ?", (session_id,)))
             self._db.execute("INSERT OR REPLACE INTO stamps VALUES (?, ?)", (session_id, stamp))
 
-    def add(self, node: Node, half: str, passages: Iterable[Passage]) -> None:
-        """A frame comes in two halves, because the results of its calls arrive with the next one."""
-        self._db.execute("INSERT INTO covered VALUES (?, ?, ?)", (node.session, node.id, half))
-        for number, passage in enumerate(passages):
-            place = (node.session, node.id, node.seq, passage.kind, _storable(passage.tool), number)
-            for piece in _pieces(_storable(passage.text)):
-                row = self._db.execute("INSERT INTO pieces VALUES (NULL, ?, ?, ?, ?, ?, ?)", place).lastrowid
-                self._db.execute("INSERT INTO texts (rowid, text) VALUES (?, ?)", (row, piece))
+    def add(self, node: Node, section: str, tokens: Collection[str]) -> None:
+        """A frame comes in sections, because its results and changes arrive after its answer."""
+        place = node.session, node.id, section, node.seq
+        row = self._db.execute("INSERT INTO sections VALUES (NULL, ?, ?, ?, ?)", place).lastrowid
+        text = " ".join(token if len(token) <= _LONGEST_TOKEN else _OVERLONG for token in tokens)
+        self._db.execute("INSERT INTO words (rowid, tokens) VALUES (?, ?)", (row, text))
 
-    def find(self, query: str, sessions: Collection[str], limit: int) -> list[Hit]:
-        """Newest first, and one hit for each passage."""
-        if not (expression := _expression(query)):
-            return []
-        rows = self._db.execute(
-            "SELECT min(id), frame, kind, tool FROM texts CROSS JOIN pieces ON id = texts.rowid"
-            " WHERE texts MATCH ? AND session IN (SELECT value FROM json_each(?))"
-            " GROUP BY seq, kind, passage ORDER BY seq DESC, 1 LIMIT ?",
-            (expression, jsonio.dumps(list(sessions)).decode(), limit),
+    def candidates(self, tokens: Collection[str], sessions: Collection[str]) -> list[tuple[str, str]]:
+        """The frames and sections that may hold all of these, also inside longer words. Newest first."""
+        longest = sorted(tokens, key=len, reverse=True)[:_MOST_TOKENS]
+        expression = " AND ".join(filter(None, map(self._any_spelling, longest)))
+        narrowed = " AND id IN (SELECT rowid FROM words WHERE words MATCH :words)" if expression else ""
+        return self._db.execute(
+            f"SELECT frame, section FROM sections WHERE session IN (SELECT value FROM json_each(:sessions)){narrowed}"
+            " ORDER BY seq DESC, id",
+            {"sessions": jsonio.dumps(list(sessions)).decode(), "words": expression},
         ).fetchall()
-        return [Hit(frame, kind, tool, *self._snippet(expression, row)) for row, frame, kind, tool in rows]
 
-    def _snippet(self, expression: str, row: int) -> tuple[str, list[tuple[int, int]]]:
-        sql = "SELECT snippet(texts, 0, ?, ?, '…', 24) FROM texts WHERE texts MATCH ? AND rowid = ?"
-        (marked,) = self._db.execute(sql, (_OPEN, _CLOSE, expression, row)).fetchone()
-        return _unmarked(" ".join(marked.split()))
-
-
-def first_matches(query: str, text: str) -> list[tuple[int, int]]:
-    """Where the matches start and end, in the first piece of the text that a search would find."""
-    if not (expression := _expression(query)):
-        return []
-    sql = "SELECT highlight(texts, 0, ?, ?) FROM texts WHERE texts MATCH ?"
-    with closing(sqlite3.connect(":memory:")) as db:
-        db.executescript(_SCHEMA)
-        offset = 0
-        for piece in _pieces(_storable(text)):
-            db.execute("INSERT INTO texts (text) VALUES (?)", (piece,))
-            if found := db.execute(sql, (_OPEN, _CLOSE, expression)).fetchone():
-                return [(offset + start, offset + end) for start, end in _unmarked(found[0])[1]]
-            db.rollback()
-            offset += len(piece)
-    return []
+    def _any_spelling(self, token: str) -> str | None:
+        """None for one that is part of too many words to narrow anything down."""
+        sql = "SELECT term FROM vocabulary WHERE instr(term, ?) LIMIT ?"
+        words = [word for (word,) in self._db.execute(sql, (token, _MOST_SPELLINGS))]
+        quoted = " OR ".join(f'"{word}"' for word in (_OVERLONG, *words))
+        return f"({quoted})" if len(words) < _MOST_SPELLINGS else None
 
 
 def delete_index(path: Path) -> None:
@@ -124,35 +90,3 @@ def _create_privately(path: Path) -> None:
         # Not opened under its own name: closing that descriptor would drop another thread's locks on it.
         with NamedTemporaryFile(dir=private_folder(path.parent), prefix=".search-") as draft, suppress(FileExistsError):
             path.hardlink_to(draft.name)
-
-
-def _expression(query: str) -> str:
-    """Every word, or a word that starts with it, and each quoted phrase. Nothing typed is FTS syntax."""
-    terms = re.findall(r'"([^"]+)"|([^\s"]+)', _storable(query))
-    return " ".join(
-        f'"{phrase}"' if phrase else f'"{word}"*' for phrase, word in terms if re.search(r"[^\W_]", phrase or word)
-    )
-
-
-def _unmarked(marked: str) -> tuple[str, list[tuple[int, int]]]:
-    text, highlights = "", []
-    for number, run in enumerate(re.split(f"[{_OPEN}{_CLOSE}]", marked)):
-        if number % 2:
-            highlights.append((len(text), len(text) + len(run)))
-        text += run
-    return text, highlights
-
-
-def _storable(text: str) -> str:
-    return _UNSTORABLE.sub(" ", text)
-
-
-def _pieces(text: str) -> Iterator[str]:
-    start = 0
-    while start < len(text):
-        end = start + _PIECE_LENGTH
-        if end < len(text):
-            breaks = (text.rfind(mark, start + _PIECE_LENGTH // 2, end) + 1 for mark in "\n ,")
-            end = next(filter(None, breaks), end)
-        yield text[start:end]
-        start = end

@@ -22,6 +22,7 @@ from ctxproxy.sharing import markup
 from ctxproxy.sharing.masking import Masker
 from ctxproxy.store.search_index import SearchIndex
 from ctxproxy.text import wording
+from ctxproxy.text.matching import Query
 from ctxproxy.workspace import git
 from ctxproxy.workspace.snapshots import patterns
 from ctxproxy.workspace.snapshots.watcher import is_shared
@@ -130,7 +131,8 @@ def test_typed_words_are_a_command_or_a_prompt_and_a_ref_is_found_or_refused():
 def test_nothing_typed_is_search_syntax(tmp_path):
     with closing(SearchIndex(tmp_path / "search.db")) as index:
         for query in mangled_text('a "b c" NOT d* OR text:e NEAR(f g)'):
-            assert index.find(query, ["session"], 5) == []
+            assert index.candidates(Query(query).tokens, ["session"]) == []
+            Query(query).snippet(query)
 
 
 def test_settings_are_read_or_refused_by_name(tmp_path):

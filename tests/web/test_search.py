@@ -1,9 +1,11 @@
 import random
+import sqlite3
+from contextlib import closing
 
 import pytest
 
-from ctxproxy.store.search_index import first_matches
 from ctxproxy.testing.model import Say, shell
+from ctxproxy.text.matching import Query
 from tests.support.talkers import TALKERS
 from tests.web.editing import drop_thinking
 
@@ -24,6 +26,36 @@ def test_it_finds_prompts_calls_results_and_answers(live, talker):
     assert places(live, "tabmow") == [("1.1", "result")]
     assert places(live, '"numbat ate"') == [("1.2", "answer")]
     assert places(live, '"ate numbat"') == []
+
+
+def test_it_finds_whatever_a_person_can_see(live):
+    output = "连接数据库超时了 データベースに接続 เชื่อมต่อฐานข้อมูล"
+    output += f" \x1b[31mFATAL\x1b[0mity Überprüfung a => b {'Zm9v' * 99}kiwi"
+    live.write("../output", output)
+    live.write("stale_report.tmp", "old\n")
+    calls = [shell("printf 'one\\nwallaby' | wc; : getUserById; cat ../output; rm *.tmp")]
+    live.model.on("Go.", Say(calls=calls), Say("Done."))
+    live.start().say("Go.")
+    seen = {
+        "result": ["数据库", "超时", "库", "ベース", "ฐานข้อมูล", "FATAL", "FATALity", "=>", "kiwi"],
+        "call": ["wallaby", "UserBy"],
+        "files": ["stale_report.tmp"],
+    }
+    for kind, words in seen.items():
+        for word in words:
+            (hit,) = live.json("search", word)
+            marked = {hit["snippet"][start:end] for start, end in hit["highlights"]}
+            assert (hit["ref"], hit["kind"], marked) == ("1.1", kind, {word})
+    assert places(live, "PRUFUNG", "超时") == [("1.1", "result")]
+    assert places(live, "数据超时") == places(live, "31mFATAL") == []
+
+
+def test_the_index_holds_no_text_and_replaces_one_that_did(live, agent):
+    index = live.state / "search.db"
+    with closing(sqlite3.connect(index)) as released:
+        released.executescript("CREATE VIRTUAL TABLE texts USING fts5(text); INSERT INTO texts VALUES ('an old copy')")
+    (hit,) = live.json("search", "01899")
+    assert b"an old copy" not in index.read_bytes() and hit["snippet"][10:30].encode() not in index.read_bytes()
 
 
 def test_a_long_output_is_one_match_with_its_words_marked(live, agent):
@@ -96,9 +128,9 @@ def test_escape_sequences_do_not_reach_the_terminal(live):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_a_match_is_placed_exactly_in_any_text(seed):
-    fillers = ["word ", "\n", "😀 ", "\0", "\ue000", "\ud800", "é, ", "aquokka "]
+    fillers = ["word ", "\n", "😀 ", "\0", "\ue000", "\ud800", "é, ", "\x1b[1m", "İß "]
     chance = random.Random(seed)
     before, after = ("".join(chance.choices(fillers, k=chance.randrange(9000))) for _ in range(2))
     text = f"{before} Quókkas {after}"
-    assert first_matches("quokka", text) == [(len(before) + 1, len(before) + 8)]
-    assert first_matches("quokka wombat", text) == first_matches("*", text) == []
+    assert Query("quokka").matches(text) == [(len(before) + 1, len(before) + 7)]
+    assert Query("quokka wombat").matches(text) == Query("*").matches(text) == []
