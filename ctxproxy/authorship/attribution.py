@@ -146,8 +146,8 @@ def _share_operation(
     ):
         found.taken += changes
         return
-    earlier = {node.id for node in app.store.nodes.path(operation.source)}
-    picked = [node.id for node in app.store.nodes.path(operation.target) if node.id not in earlier]
+    earlier = {node.id for node in app.store.nodes.path(operation.view_before.head)}
+    picked = [node.id for node in app.store.nodes.path(operation.view_after.head) if node.id not in earlier]
     found.by_person += [each for each in changes if each.path in by_hand]
     found.taken += [each for each in changes if each.path not in by_hand]
     found.taken += [each for each in changes_of(app, picked) if each.path in by_hand]

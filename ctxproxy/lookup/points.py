@@ -113,10 +113,15 @@ def _at(app: App, session: Session, step: Node, point: Point) -> Point:
 
 
 def _import(app: App, session: Session, step: Node, point: Point) -> None:
-    for operation in app.store.rules.operations(session.id):
-        brought = [node.id for node in app.store.nodes.path(operation.target)]
-        if operation.kind in ("fork", "pick") and not operation.undone and step.id in brought:
-            point.mark, point.imported = operation.details["end_mark"], brought[brought.index(step.id) :]
+    """The files of a step that ran elsewhere: as the fork or pick that brought it left them, less its later steps."""
+    for operation in reversed(app.store.rules.operations(session.id)):
+        if operation.kind not in ("fork", "pick"):
+            continue
+        brought = [node.id for node in app.store.nodes.path(operation.view_after.head)]
+        if step.id in brought:
+            # A pick keeps the changes of the steps that it drops. Before the pick, nothing tells the model of them.
+            strays = operation.details.get("strays", [])
+            point.mark, point.imported = operation.end_mark, brought[brought.index(step.id) :] + strays
             return
     point.mark, point.no_files = None, f"step {step.ref} ran in another folder, {step.workspace}"
 

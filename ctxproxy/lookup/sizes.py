@@ -72,14 +72,9 @@ def _size_before_first_step(store: Store, session: Session, head: str | None) ->
 
 def _evicted_since(store: Store, session: Session, measured: Node, present: set[str]) -> int:
     """The saving of evictions that the measured call did not yet show, less that of those undone since."""
-    saving = 0
-    operations = store.rules.operations(session.id)
-    for evict in (each for each in operations if each.kind == "evict"):
-        earlier = [
-            each for each in operations if each.after < measured.seq and evict.id in (each.id, each.details.get("of"))
-        ]
-        was_in_force = bool(earlier) and earlier[0].kind != "undo"
-        for step, _, saved in evict.details["saved"]:
-            if step in present:
-                saving += saved * (int(not evict.undone) - int(was_in_force and step != measured.id))
-    return saving
+    now = store.rules.stubs_at(session.id)
+    # The measured call did not yet hold its own results.
+    then = {stub for stub in store.rules.stubs_at(measured.session or "", measured.seq) if stub.owner != measured.id}
+    return sum(each.saved for each in now if each.owner in present) - sum(
+        each.saved for each in then if each.owner in present
+    )

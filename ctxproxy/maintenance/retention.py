@@ -140,7 +140,8 @@ def _oldest_needed(app: App, cutoff: float) -> dict[str, int]:
         # A rewind into picked turns goes back through all that has happened here since the pick.
         for pick in app.store.rules.operations(session.id):
             if pick.kind == "pick" and any(
-                steps.get(node.id, session.workspace) != session.workspace for node in app.store.nodes.path(pick.target)
+                steps.get(node.id, session.workspace) != session.workspace
+                for node in app.store.nodes.path(pick.view_after.head)
             ):
                 points.append((session.workspace, pick.mark))
     needed: dict[str, int] = {}

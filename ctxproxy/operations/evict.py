@@ -1,8 +1,8 @@
 """Evict: a large output becomes a stub, and the turns after it stay."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ctxproxy.context.sizes import Output, estimate_text
+from ctxproxy.context.sizes import Output
 from ctxproxy.dialects import DIALECTS
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
@@ -10,11 +10,9 @@ from ctxproxy.history.splice import Splicer, substitution_keys
 from ctxproxy.lookup.points import named_nodes
 from ctxproxy.operations.planning import moving, plan_warnings, stubs
 from ctxproxy.operations.planning.plans import ViewPlan
-from ctxproxy.operations.planning.signatures import void_signatures
 from ctxproxy.operations.request import Request
 from ctxproxy.reports.bloat import STUB_TOKENS, Bloat
 from ctxproxy.state.app import App
-from ctxproxy.store import Operation
 from ctxproxy.text import wording
 
 
@@ -29,29 +27,22 @@ class Evict(Request[ViewPlan]):
 
 
 def plan_evict(app: App, session: Session, ref: str) -> ViewPlan:
-    moving.require_spliceable(app, session)
+    moving.require_spliceable(app.store, session)
     bloat = Bloat(app, session)
     outputs = _chosen(bloat, {node.id for node in named_nodes(app, session, ref)}, ref)
     texts = _texts(app, session, outputs)
-    stubbed = [(each, text, stubs.evicted(each, stubs.saved_path(app, session, text))) for each, text in texts]
-    saved = [[each.step, each.key, max(each.tokens - estimate_text(stub), 0)] for each, _, stub in stubbed]
+    new = {stubs.evicted(each, stubs.saved_path(app, session, text)) for each, text in texts}
     first = outputs[0]
     what = wording.one_line(f"{first.tool} {first.target}" if first.kind == "result" else first.target)
     more = f" and {wording.counted(len(outputs) - 1, 'more output')}" if len(outputs) > 1 else ""
-    plan = ViewPlan(session, "evict", f"evict {what}{more} at step {bloat.nodes[first.step].ref}", session.head)
-    plan.tokens_freed, plan.details["saved"] = sum(tokens for _, _, tokens in saved), saved  # type: ignore[misc]
+    description = f"evict {what}{more} at step {bloat.nodes[first.step].ref}"
+    view = app.store.rules.view(session)
+    plan = ViewPlan(session, "evict", description, replace(view, stubs=view.stubs | new), voids_thinking=True)
+    plan.tokens_freed, plan.outputs = sum(stub.saved for stub in new), [text for _, text in texts]
     plan.warnings += plan_warnings.agent_working(app, session)
     plan.remarks += _price(bloat, outputs)
     if DIALECTS[session.dialect].binds_thinking:
         plan.remarks.append("Any thinking so far is left out too, since its signatures cover the evicted text.")
-
-    def also(operation: Operation) -> None:
-        for output, text, stub in stubbed:
-            stubs.save(app, session, text)
-            app.store.rules.substitute(session.id, output.step, output.key, stub, operation.id)
-        void_signatures(app, operation)
-
-    plan.also = also
     return plan
 
 

@@ -151,7 +151,7 @@ def program_of(session: Session) -> str | None:
 
 
 def fork_point(app: App, session: Session, wish: Fork) -> Point:
-    moving.require_spliceable(app, session)
+    moving.require_spliceable(app.store, session)
     # An imported session's own files are those of its last step, not the ones in this folder.
     ref = wish.ref or ("last+" if is_imported(session) and session.head else None)
     point = point_of(app, session, ref) if ref else Point(_NOW, session.head)
@@ -290,13 +290,10 @@ def _register(app: App, original: Session, child: Session, point: Point, details
         child.head = child.base
         store.sessions.add(child)
         store.rules.inherit(child.id, original.id)
-        operation = Operation("fork", child.id, child.created, f"fork of {label(original)} ({point.label})")
-        operation.after, operation.mark, operation.target = (
-            store.nodes.newest_seq(),
-            store.spans.newest_seq(),
-            child.base,
-        )
-        operation.details = details | {"end_mark": operation.mark}
+        view = store.rules.view(child)
+        operation = Operation("fork", child.id, child.created, f"fork of {label(original)} ({point.label})", view, view)
+        operation.after, operation.details = store.nodes.newest_seq(), details
+        operation.mark = operation.end_mark = store.spans.newest_seq()
         store.rules.add(operation)
 
 

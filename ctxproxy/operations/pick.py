@@ -9,6 +9,7 @@ from ctxproxy.authorship.attribution import attribute, changes_of, paths_changed
 from ctxproxy.authorship.observing import observe
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
+from ctxproxy.history.view import View
 from ctxproxy.lookup.forks import start_of
 from ctxproxy.lookup.sessions import is_working, label, named_session
 from ctxproxy.operations.fork import for_the_original
@@ -18,7 +19,7 @@ from ctxproxy.operations.planning import moving
 from ctxproxy.operations.planning.file_wish import NO_WISH, FileRequest, FileWish
 from ctxproxy.operations.planning.plans import Caution, ViewPlan
 from ctxproxy.state.app import App
-from ctxproxy.store import Operation
+from ctxproxy.store import Operation, Store
 from ctxproxy.text import wording
 from ctxproxy.workspace import Change, Sides, display, git_head, plan_take_back, summarize, without_ignored
 
@@ -56,20 +57,23 @@ def plan_pick(app: App, session: Session, fork_id: str, files: FileWish = NO_WIS
         raise CtxproxyError(
             f"Fork {label(fork)} is still working. Let its turn end, or quit its agent, and pick it then."
         )
-    plan = moving.plan_conversation(app, session, "pick", f"pick {label(fork)}", fork.head)
-    plan.details |= {"fork": fork.id, "files": True}
+    plan = moving.plan_move(app, session, "pick", f"pick {label(fork)}", fork.head)
+    plan.details["fork"], plan.back_to = fork.id, start_of(app, fork).mark
+    _plan_stubs(app.store, plan, start_of(app, fork).view_after, app.store.rules.view(fork))
     if fork.workspace != session.workspace:
         _plan_files(app, plan, fork, files)
-
-    def also(operation: Operation) -> None:
-        rules = app.store.rules
-        # An evict on either side since the fork changes what the other's thinking was signed over.
-        if rules.evicted(session.id) != rules.evicted(fork.id) or session.unsigned_through != fork.unsigned_through:
-            app.store.sessions.update(session, unsigned_through=operation.after)
-        rules.inherit(session.id, fork.id)
-
-    plan.also = also
     return plan
+
+
+def _plan_stubs(store: Store, plan: ViewPlan, start: View, theirs: View) -> None:
+    """The stubs that were made in the fork come along. Those that it only inherited are for the original to decide."""
+    ours = plan.view
+    stubbed = {(stub.owner, stub.key) for stub in ours.stubs}
+    new = {stub for stub in theirs.stubs - start.stubs if (stub.owner, stub.key) not in stubbed}
+    plan.view = replace(ours, stubs=ours.stubs | new)
+    plan.tokens_freed = moving.with_stub_savings(store, plan, ours)
+    # An edit on either side since the fork changes what the other's thinking was signed over.
+    plan.voids_thinking = ours.stubs != theirs.stubs or ours.unsigned_through != theirs.unsigned_through
 
 
 def _plan_files(app: App, plan: ViewPlan, fork: Session, wish: FileWish) -> None:
@@ -87,7 +91,10 @@ def _plan_files(app: App, plan: ViewPlan, fork: Session, wish: FileWish) -> None
     choices = wish.choices(Sides("this folder", f"the fork, {label(fork)}"))
     restoring = plan_take_back(app.folder(session.workspace), now, changes, choices)
     moving.adopt(app, plan, restoring, wish, changes)
-    plan.details |= {"tree": theirs, "by_person": _by_person(app, fork, start)}
+    strays = [step.id for step in plan.dropped if step.seq > start.after and step.workspace == session.workspace]
+    plan.details |= {"tree": theirs, "by_person": _by_person(app, fork, start), "strays": strays}
+    reverted = moving.reverted_at(app.store, session, start.details["replaces"]["from"] or 0)
+    plan.view = replace(plan.view, reverted=reverted)
     if left := [f"{display(each.path)} ({each.reason})" for each in restoring.left if each.reason != "ignored"]:
         plan.warnings.append(Caution("not-captured", f"These stay in the fork's folder: {wording.listed(left, 10)}."))
     if moves := [f"{display(edit.source)} to {display(edit.path)}" for edit in restoring.edits if edit.source]:
@@ -114,14 +121,39 @@ def _by_person(app: App, fork: Session, start: Operation) -> list[str]:
 
 
 def _replaced(app: App, session: Session, start: Operation, now: str) -> list[Change]:
-    """What the fork is an alternative to: the steps that it went back over, and any fork picked since."""
+    """What the fork is an alternative to: the steps that it went back over, and picks and deeper rewinds since."""
     given, store = start.details["replaces"], app.store
-    picks = {each.id for each in store.rules.operations(session.id) if each.kind == "pick" and not each.undone}
-    spans = [
-        span
-        for span in store.spans.after(session.workspace, given["from"] or 0)
-        if span.seq <= given["to"] or span.operation in picks
-    ]
+    spans = store.spans.after(session.workspace, given["from"] or 0)
     kept = {node.id for node in store.nodes.path(given["head"])}
-    brought = brought_changes(app, session.workspace, given["imported"], now)
-    return [*brought, *attribute(app, spans, session.id, kept, ()).taken]
+    picks, rewinds = _operations_since(store, session, given["to"])
+    # A rewind to before the fork took back later steps too. On its paths, those go with it, and so cancel out.
+    ends = {
+        change.path: span.seq
+        for span in spans
+        if span.operation in rewinds
+        for change in app.files.diff(span.before, span.after)
+    }
+    replaced = brought_changes(app, session.workspace, given["imported"], now)
+    for span in spans:
+        goes_whole = span.seq <= given["to"] or span.operation in picks
+        if goes_whole or span.seq <= max(ends.values(), default=0):
+            taken = attribute(app, [span], session.id, kept, ()).taken
+            replaced += [change for change in taken if goes_whole or span.seq <= ends.get(change.path, 0)]
+    return replaced
+
+
+def _operations_since(store: Store, session: Session, fork_mark: int) -> tuple[set[str], set[str]]:
+    """Of those that the folder still shows: the picks, and those that went back past the fork or into a pick."""
+    log = [each for each in store.rules.operations(session.id) if each.mark >= fork_mark and not each.undone]
+    picked = {each.end_mark for each in log if each.kind == "pick"}
+    picks, rewinds, overridden_from = set(), set(), store.spans.newest_seq() + 1
+    for each in log:
+        if each.kind == "pick":
+            if each.mark < overridden_from:
+                picks.add(each.id)
+        elif each.back_to is not None and (each.back_to <= fork_mark or each.back_to in picked):
+            if each.mark < overridden_from:
+                rewinds.add(each.id)
+        elif each.back_to is not None and each.view_after.reverted <= each.view_before.reverted:
+            overridden_from = min(overridden_from, each.back_to)
+    return picks, rewinds

@@ -54,6 +54,11 @@ class Plan(ABC):
         """Equal for two plans that a person would confirm alike."""
         return sha256(jsonio.encode(repr(self._essence()))).hexdigest()[:32]
 
+    @property
+    def changes_nothing(self) -> bool:
+        """There is then nothing to confirm, and applying it records no operation."""
+        return False
+
     def lines(self, most_files: int | None = None) -> list[Line]:
         """The plan in words, the same in the terminal, in the chat and on the page."""
         return [(tone, wording.harmless(text)) for tone, text in self._lines(most_files)]
@@ -104,8 +109,9 @@ def carry_out(app: App, request: Request[P], session: Session, confirmed: str | 
         plan = request.plan(app, current(app, session))
         if confirmed not in (None, plan.fingerprint):
             raise StalePlan
-        plan._apply(app)
-    plan.applied = True
+        if not plan.changes_nothing:
+            plan._apply(app)
+            plan.applied = True
     return plan
 
 

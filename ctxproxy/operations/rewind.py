@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
 
+from ctxproxy.authorship.attribution import changes_of, paths_changed
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import is_numbered
+from ctxproxy.history.view import Reverted
 from ctxproxy.lookup.points import Point, point_of
 from ctxproxy.operations.mark import session_for_mark
 from ctxproxy.operations.planning import moving
@@ -25,8 +27,9 @@ from ctxproxy.operations.planning.plans import ViewPlan
 from ctxproxy.operations.request import require, session_to_change
 from ctxproxy.reports.bloat import lesson_for
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.text import wording
-from ctxproxy.workspace import NotSnapshotted, summarize
+from ctxproxy.workspace import NotSnapshotted, display, is_within, summarize
 
 _FILES_IN_A_NOTE = 20
 
@@ -65,10 +68,7 @@ def plan_rewind(app: App, session: Session, wish: Rewind) -> ViewPlan:
     point = point_of(app, session, wish.ref)
     scope = {None: "", "files": " the files", "conversation": " the conversation"}[wish.only]
     description = f"rewind{scope} to {point.label.removeprefix('at ')}"
-    plan = moving.plan_conversation(
-        app, session, "rewind", description, session.head if wish.only == "files" else point.head
-    )
-    plan.details["files"] = wish.only != "conversation"
+    plan = moving.plan_move(app, session, "rewind", description, session.head if wish.only == "files" else point.head)
     if wish.only == "conversation":
         _note_files_that_stay(app, plan, point)
     else:
@@ -81,24 +81,31 @@ def plan_rewind(app: App, session: Session, wish: Rewind) -> ViewPlan:
     ):
         plan.notes += lesson_for(app, session, point.next_step)
     if wish.note:
-        moving.require_spliceable(app, session)
+        moving.require_spliceable(app.store, session)
         plan.notes.append(f"[A note from the user, who took back some work at this point: {wish.note}]")
-    if plan.target == session.head and not plan.edits and not plan.notes and not plan.warnings:
+    if plan.changes_nothing and not plan.warnings:
         plan.remarks.append(f"The session is already as it was {point.label}.")
     return plan
 
 
 def _plan_files(app: App, plan: ViewPlan, point: Point, wish: Rewind) -> None:
     only = [] if "." in wish.paths else [os.fsencode(path) for path in wish.paths]
+    files = replace(wish.files, take=EVERYTHING) if wish.exact else wish.files
+    staying: set[Reverted] = set()
     try:
-        moving.plan_files(app, plan, point, replace(wish.files, take=EVERYTHING) if wish.exact else wish.files, only)
+        since = moving.changes_since(app, plan.session, point)
+        is_mark = app.store.marks.find(plan.session.workspace, wish.ref.removesuffix("+"))
+        if not (wish.only or plan.restored or is_mark):
+            staying = _leave_reverted(app, plan, point, since, files.take)
+        moving.plan_files(app, plan, point, since, files, only)
+        plan.back_to = point.mark
+        plan.view = replace(plan.view, reverted=_reverted_after(app.store, plan, point, staying, wish.only == "files"))
     except NotSnapshotted as reason:
         if wish.only == "files" or wish.exact or wish.files.take:
             raise CtxproxyError(
                 f"The files cannot be restored: {str(reason).rstrip('.')}. `--only conversation` rewinds without them."
             ) from None
         moving.without_files(plan, reason)
-        plan.details["files"] = False
     if wish.paths and not plan.edits:
         raise CtxproxyError(
             f"There is nothing to take back in {wording.listed([*map(str, wish.paths)])} since the point {point.label}."
@@ -106,17 +113,53 @@ def _plan_files(app: App, plan: ViewPlan, point: Point, wish: Rewind) -> None:
         )
     if plan.kept and plan.dropped:
         plan.notes.append(_differing(plan.kept))
-    if wish.only == "files" and plan.files and moving.is_spliceable(app, plan.session):
-        names = wording.listed([each.path for each in plan.files], _FILES_IN_A_NOTE)
+    restored = [each.path for each in plan.files] if wish.only else []
+    if staying and not plan.changes_nothing:
+        # The note that told of these goes with the dropped steps.
+        kept = changes_of(app, [node.id for node in app.store.nodes.path(point.head)])
+        paths = {os.fsencode(each.path) for each in staying}
+        restored = [display(path) for path in paths_changed(kept) if path in paths]
+    if restored and moving.is_spliceable(app.store, plan.session):
         plan.notes.append(
-            f"[The user restored these files to an earlier state, so changes made to them above are gone: {names}."
-            " Read them again before relying on their content.]"
+            "[The user restored these files to an earlier state, so changes made to them above are gone:"
+            f" {wording.listed(restored, _FILES_IN_A_NOTE)}. Read them again before relying on their content.]"
         )
+
+
+def _leave_reverted(
+    app: App, plan: ViewPlan, point: Point, since: moving.Since, take: Sequence[bytes]
+) -> set[Reverted]:
+    """A file that has been put back to before the point stays so: only what changed it after that is taken back."""
+    kept = {None, *(node.id for node in app.store.nodes.path(point.head))}
+    newest = {os.fsencode(each.path): each for each in sorted(plan.view.reverted, key=lambda each: each.mark)}
+    staying = {
+        path: each
+        for path, each in newest.items()
+        if each.point in kept and each.mark >= (point.mark or 0) and not is_within(path, take)
+    }
+    taken = [change for change in since.found.taken if change.path not in staying]
+    for mark in {each.mark for each in staying.values()}:
+        own = next(span.seq for span in since.spans if span.seq > mark)
+        later = moving.changes_since(app, plan.session, replace(point, mark=own, imported=[])).found.taken
+        taken += [change for change in later if change.path in staying and staying[change.path].mark == mark]
+    since.found.taken = taken
+    return set(staying.values())
+
+
+def _reverted_after(
+    store: Store, plan: ViewPlan, point: Point, staying: set[Reverted], is_files_only: bool
+) -> frozenset[Reverted]:
+    if not is_files_only:
+        return moving.reverted_at(store, plan.session, point.mark or 0) | staying
+    mark = store.spans.newest_seq()
+    return plan.view.reverted | {Reverted(os.fsdecode(edit.path), point.head, mark) for edit in plan.edits}
 
 
 def _note_files_that_stay(app: App, plan: ViewPlan, point: Point) -> None:
     try:
-        changed = [each.path for each in summarize(app.files, moving.changes_since(app, plan.session, point)[1].taken)]
+        changed = [
+            each.path for each in summarize(app.files, moving.changes_since(app, plan.session, point).found.taken)
+        ]
     except CtxproxyError:
         changed = ["(which ones is not known)"] if plan.dropped else []
     if changed:

@@ -135,9 +135,8 @@ def delete_session(app: App, session: Session) -> None:
         for fork in store.sessions.forks_of(session.id):
             if fork.fork:
                 start = start_of(app, fork)
-                store.rules.update(
-                    start.id, details={"source": session.workspace} | start.details | {"origin": session.id}
-                )
+                details = {"source": session.workspace} | start.details | {"origin": session.id}
+                store.rules.rebase_fork(start.id, details, start.mark)
         store.pruning.delete_session(session.id, session.workspace, _heirs(app, session))
         if not any(other.ruled for other in store.sessions.recent(session.workspace)):
             store.markers.clear(session.workspace)
@@ -165,7 +164,7 @@ def _hand_over(app: App, session: Session, tenant: Session) -> None:
     """The tenant takes the fork's place: it owns the folder, and is picked into the fork's original."""
     start, own = start_of(app, session), start_of(app, tenant)
     with app.store.transaction():
-        app.store.rules.update(own.id, details=start.details, mark=start.mark)
+        app.store.rules.rebase_fork(own.id, start.details, start.mark)
         app.store.sessions.update(tenant, fork="folder", forked_from=session.forked_from)
 
 
@@ -178,7 +177,7 @@ def _heirs(app: App, session: Session) -> dict[str, str]:
         operations = store.rules.operations(other.id) if other.id != session.id else []
         if other.id == session.id or not (operations or other.forked_from or other.base):
             continue
-        ends = [other.base, *(end for each in operations for end in (each.source, each.target))]
+        ends = [other.base, *(end for each in operations for end in (each.view_before.head, each.view_after.head))]
         waiting = [*(link for node in store.nodes.of_session(other.id) for link in _links(node)), *ends]
         steps = {without_notes(store.nodes, end) for end in ends if end and store.nodes.has(end)}
         waiting += [witness_of(store.nodes, store.nodes.get(step)).id for step in steps if step]

@@ -1,22 +1,28 @@
-"""Undo and redo: taking back an operation is one more operation."""
+"""Undo and redo. Both take back one operation of the log, by the difference between its two views.
 
+A redo takes back an undo. No kind of operation has an inverse of its own.
+"""
+
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
+from ctxproxy.authorship.attribution import changes_of
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
+from ctxproxy.history.moves import without_notes
+from ctxproxy.history.view import View, with_difference
 from ctxproxy.lookup.points import Point
 from ctxproxy.operations.planning import moving
 from ctxproxy.operations.planning.file_wish import NO_WISH, FileRequest, FileWish
 from ctxproxy.operations.planning.plans import ViewPlan
-from ctxproxy.operations.planning.signatures import restore_signatures
 from ctxproxy.operations.request import session_to_change
 from ctxproxy.state.app import App
-from ctxproxy.store import Operation
-from ctxproxy.workspace import NotSnapshotted
+from ctxproxy.store import Operation, Store
+from ctxproxy.text import wording
+from ctxproxy.workspace import Change, NotSnapshotted
 
-_UNDOABLE = ("rewind", "pick", "evict")
 _REWIND_LAST = "To take back the agent's last turn, use `ctxproxy rewind last`."
 
 
@@ -47,101 +53,183 @@ def session_of_operation(app: App, name: str | None) -> str | None:
 
 
 def plan_undo(app: App, session: Session, name: str | None = None, files: FileWish = NO_WISH) -> ViewPlan:
-    operations = app.store.rules.operations(session.id)
-    if name:
-        operation = _named(operations, name)
-        if operation.kind == "undo":
-            return plan_redo(app, session, name, files)
-        if operation.kind == "redo":
-            operation = _named(operations, operation.details["of"])
-        if operation.kind == "fork":
-            raise CtxproxyError(f"To take back a fork, remove it: `ctxproxy rm {session.id}`.")
-        if operation.undone:
-            raise CtxproxyError(f"{operation.id} is already undone. `ctxproxy redo` applies it again.")
-    else:
-        latest = next((each for each in operations if each.kind in _UNDOABLE and not each.undone), None)
-        if latest is None:
-            raise CtxproxyError(f"This session has no operation to undo. {_REWIND_LAST}")
-        operation = latest
-        _require_no_newer_turn(app, operations, operation, "undo", _REWIND_LAST)
-    # Later moves started from where this one ended, so they go with it.
-    later = [
-        each for each in operations if each.seq > operation.seq and each.kind in ("rewind", "pick") and not each.undone
-    ]
-    flags = {each.id: True for each in [operation, *(later if operation.kind != "evict" else [])]}
-    return _taking_back(app, session, "undo", operation, operation, flags, files)
+    log = _Log(app.store, session)
+    if name and log.named(name).kind == "undo":
+        return plan_redo(app, session, name, files)
+    operation = log.to_undo(name)
+    return _taking_back(app, log, "undo", operation, log.subject(operation), files)
 
 
 def plan_redo(app: App, session: Session, name: str | None = None, files: FileWish = NO_WISH) -> ViewPlan:
-    operations = app.store.rules.operations(session.id)
-    undos = [each for each in operations if each.kind == "undo" and not each.undone]
-    if name:
-        named = _named(operations, name)
-        undos = [each for each in undos if named.id in (each.id, each.undoes)]
-    else:
-        newest = max((each.seq for each in operations if each.kind in _UNDOABLE), default=0)
-        undos = [each for each in undos if each.seq > newest]
-    if not undos:
+    log = _Log(app.store, session)
+    return _taking_back(app, log, "redo", *log.to_redo(name), files)
+
+
+class _Log:
+    """A session's operations, newest first. Its *originals* are those that are neither an undo nor a redo."""
+
+    def __init__(self, store: Store, session: Session) -> None:
+        self._store, self.session = store, session
+        self.all = store.rules.operations(session.id)
+        self.originals = [each for each in self.all if not each.undoes and each.kind != "fork"]
+        self._by_id = {each.id: each for each in self.all}
+
+    def named(self, name: str) -> Operation:
+        found = [each for each in self.all if each.id.startswith(name) or each.id == f"op-{name}"]
+        if len(found) != 1:
+            raise CtxproxyError(f"This session has no operation {name}. `ctxproxy ops` lists them.")
+        return found[0]
+
+    def subject(self, operation: Operation) -> Operation:
+        """The original that an undo or a redo is about."""
+        while operation.undoes:
+            operation = self._by_id[operation.undoes]
+        return operation
+
+    def last_applied(self, original: Operation) -> Operation:
+        """Itself, or its latest redo."""
+        return next((each for each in self.all if each.kind == "redo" and self.subject(each) is original), original)
+
+    def moves_steps(self, operation: Operation) -> bool:
+        """Whether steps left or entered the conversation, and not just notes."""
+        heads = operation.view_before.head, operation.view_after.head
+        return len({without_notes(self._store.nodes, head) for head in heads}) == 2
+
+    def to_undo(self, name: str | None) -> Operation:
+        if name:
+            operation = self.subject(self.named(name))
+            if operation.kind == "fork":
+                raise CtxproxyError(f"To take back a fork, remove it: `ctxproxy rm {self.session.id}`.")
+            if operation.undone:
+                raise CtxproxyError(f"{operation.id} is already undone. `ctxproxy redo {operation.id}` applies it.")
+            return operation
+        latest = next((each for each in self.originals if not each.undone), None)
+        if latest is None:
+            raise CtxproxyError(f"This session has no operation to undo. {_REWIND_LAST}")
+        self._require_no_newer_turn(latest, self.last_applied(latest).after, "undo", _REWIND_LAST)
+        return latest
+
+    def to_redo(self, name: str | None) -> tuple[Operation, Operation]:
+        """The operation to take back, and the original that this brings back."""
+        if name:
+            named = self.named(name)
+            original = self.subject(named)
+            if original.undone:
+                # It may have gone along with an earlier operation, so what took it back need not name it.
+                by = (each for each in self.all if original.id in each.view_after.undone - each.view_before.undone)
+                return named if named.kind == "undo" and not named.undone else next(by), original
+        else:
+            newest = self.originals[0].seq if self.originals else 0
+            for undo in self.all:
+                if undo.kind == "undo" and not undo.undone and undo.seq > newest:
+                    self._require_no_newer_turn(undo, undo.after, "redo", "")
+                    return undo, self.subject(undo)
         raise CtxproxyError(
             "There is nothing to redo: it applies again what `undo` took back. `ctxproxy ops` lists both."
         )
-    undo = undos[0]
-    original = _named(operations, undo.details["of"])
-    if not name and original.kind != "evict":
-        _require_no_newer_turn(app, operations, undo, "redo", "")
-    flags = {undo.id: True, **dict.fromkeys(undo.details["flags"], False)}
-    return _taking_back(app, session, "redo", undo, original, flags, files)
+
+    def _require_no_newer_turn(self, operation: Operation, since: int, verb: str, hint: str) -> None:
+        steps = self._store.nodes.of_kind(operation.session, "main")
+        if not _is_edit(self.subject(operation)) and any(step.starts_turn and step.seq > since for step in steps):
+            fate = "stay as a branch" if self.moves_steps(operation) else "stay"
+            raise CtxproxyError(
+                f"A new turn has followed {operation.id} ({operation.description}), so name it: `ctxproxy {verb}"
+                f" {operation.id}`. The newer turns then {fate}. {hint}".rstrip()
+            )
+
+
+def _is_edit(original: Operation) -> bool:
+    """It changed blocks in place, and neither the branch nor the files, so it does not depend on other operations."""
+    return original.view_before.head == original.view_after.head and original.back_to is None
 
 
 def _taking_back(
-    app: App,
-    session: Session,
-    kind: str,
-    operation: Operation,
-    original: Operation,
-    flags: dict[str, bool],
-    files: FileWish,
+    app: App, log: _Log, kind: str, operation: Operation, original: Operation, files: FileWish
 ) -> ViewPlan:
-    is_edit = original.kind == "evict"
-    description = f"{kind} {original.id} ({original.description})"
-    plan = moving.plan_conversation(app, session, kind, description, session.head if is_edit else operation.source)
-    plan.undoes, plan.details = operation.id, {"of": original.id, "flags": list(flags), "files": not is_edit}
-    if is_edit:
-        saved = sum(tokens for _, _, tokens in original.details["saved"])
-        plan.tokens_freed = saved if kind == "redo" else -saved
-    elif operation.details.get("pruned"):
-        moving.without_files(plan, NotSnapshotted("the snapshots of that time have been deleted by retention"))
-    else:
-        try:
-            moving.plan_files(app, plan, Point(f"before {operation.id}", operation.source, operation.mark), files)
-        except NotSnapshotted as reason:
-            moving.without_files(plan, reason)
-
-    def also(new: Operation) -> None:
-        for operation_id, undone in flags.items():
-            app.store.rules.update(operation_id, undone=undone)
-        if is_edit:
-            restore_signatures(app, new, operation)
-
-    plan.also = also
+    session, present = log.session, app.store.rules.view(log.session)
+    view = _view_without(log, present, operation)
+    plan = moving.plan_move(app, session, kind, f"{kind} {original.id} ({original.description})", view.head)
+    plan.view, plan.undoes = view, operation.id
+    if view.stubs != present.stubs:
+        tip = app.store.nodes.get(session.tip).seq if session.tip else 0
+        if operation is log.all[0] and tip <= operation.after:
+            # Nothing has happened since, so the history is again what was signed, and what is cached.
+            plan.view = replace(view, unsigned_through=operation.view_before.unsigned_through)
+        else:
+            plan.voids_thinking = True
+        plan.tokens_freed = moving.with_stub_savings(app.store, plan, present)
+    if _is_edit(log.subject(operation)):
+        return plan
+    try:
+        if log.moves_steps(operation):
+            point = Point(f"before {operation.id}", view.head, operation.mark)
+            since, plan.back_to = moving.changes_since(app, session, point, is_undo=True), operation.mark
+        else:
+            point, since = _own_changes(app, log, operation)
+        point.snapshot = since.spans[0].before if since.spans else since.now
+        moving.plan_files(app, plan, point, since, files)
+    except NotSnapshotted as reason:
+        moving.without_files(plan, reason)
+    if not log.moves_steps(operation) and session.head != operation.view_after.head:
+        plan.notes += _corrections(app.store, plan, log.subject(operation))
     return plan
 
 
-def _named(operations: Sequence[Operation], name: str) -> Operation:
-    found = [each for each in operations if each.id.startswith(name) or each.id == f"op-{name}"]
-    if len(found) != 1:
-        raise CtxproxyError(f"This session has no operation {name}. `ctxproxy ops` lists them.")
-    return found[0]
-
-
-def _require_no_newer_turn(
-    app: App, operations: Sequence[Operation], operation: Operation, verb: str, hint: str
-) -> None:
-    redone = [each for each in operations if each.kind == "redo" and each.details["of"] == operation.id]
-    since = max(each.after for each in (operation, *(redone if verb == "undo" else [])))
-    steps = app.store.nodes.of_kind(operation.session, "main")
-    if operation.kind != "evict" and any(step.starts_turn and step.seq > since for step in steps):
-        raise CtxproxyError(
-            f"A new turn has followed {operation.id} ({operation.description}), so name it: `ctxproxy {verb}"
-            f" {operation.id}`. The newer turns then stay as a branch. {hint}".rstrip()
+def _view_without(log: _Log, present: View, operation: Operation) -> View:
+    """The present view, less the difference that the operation made."""
+    old, new = operation.view_before, operation.view_after
+    ids = frozenset(each.id for each in log.originals)
+    if log.moves_steps(operation):
+        # All that followed started from the branch that it left, and so goes with it. Edits stand on their own.
+        head, reverted = old.head, old.reverted
+        undone = frozenset(
+            each.id
+            for each in log.originals
+            if (each.undone if _is_edit(each) else each.seq >= operation.seq or each.id in old.undone)
         )
+    else:
+        # Later turns stay, and with them any note that they follow.
+        head = old.head if present.head == new.head else present.head
+        reverted = with_difference(present.reverted, new.reverted, old.reverted)
+        undone = (with_difference(present.undone, new.undone, old.undone) | {operation.id}) & ids
+    stubs = present.stubs
+    for each in log.originals:
+        if each.id in undone and not each.undone:
+            stubs = with_difference(stubs, each.view_after.stubs, each.view_before.stubs)
+    for each in reversed(log.originals):
+        if each.undone and each.id not in undone:
+            stubs = with_difference(stubs, each.view_before.stubs, each.view_after.stubs)
+    spent = {each.id for each in log.all if each.kind == "undo" and (each.undone or each.undoes not in undone)}
+    return replace(present, head=head, stubs=stubs, reverted=reverted, undone=undone | spent)
+
+
+def _own_changes(app: App, log: _Log, operation: Operation) -> tuple[Point, moving.Since]:
+    """What one operation did to the files, as far as it concerns steps that are still in the conversation."""
+    store, session = app.store, log.session
+    source = operation if operation.undoes else log.last_applied(operation)
+    point = Point(f"before {operation.id}", session.head, source.mark)
+    since = moving.changes_since(app, session, point, is_undo=True, of_operation=source.id)
+    old, new = source.view_before, source.view_after
+    staying = {node.id for node in store.nodes.path(session.head)}
+    dropped = changes_of(app, [node.id for node in store.nodes.path(old.head) if node.id not in staying])
+
+    def on_paths(first: View, second: View) -> list[Change]:
+        paths = {os.fsencode(each.path) for each in first.reverted - second.reverted}
+        return [change for change in dropped if change.path in paths]
+
+    # What has been dropped since must neither come back, nor be looked for on the disk.
+    gone_again = [Change(each.path, each.after, each.before) for each in reversed(on_paths(old, new))]
+    since.found.taken = [*on_paths(new, old), *since.found.taken, *gone_again]
+    return point, since
+
+
+def _corrections(store: Store, plan: ViewPlan, original: Operation) -> Sequence[str]:
+    """A note cannot be taken out from before later turns, or put in there, so a new one sets it right."""
+    if not moving.is_spliceable(store, plan.session):
+        return []
+    if plan.files:
+        names = wording.listed([each.path for each in plan.files], 20)
+        return [f"[The user has just changed these files: {names}. Read them again before relying on their content.]"]
+    earlier = {node.id for node in store.nodes.path(original.view_before.head)}
+    notes = [node.text or "" for node in store.nodes.path(original.view_after.head) if node.id not in earlier]
+    return notes if plan.kind == "redo" else [f"[The user withdrew this note: {note}]" for note in notes]

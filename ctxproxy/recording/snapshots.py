@@ -76,8 +76,9 @@ def _end_earlier_tools(app: App, admission: Admission) -> list[Running]:
 def _take_back_late_changes(app: App, admission: Admission, session: Session, ended: list[Running]) -> None:
     """What a dropped step's tool wrote after the rewind goes too, as part of that rewind."""
     store, workspace = app.store, admission.node.workspace
-    operation = next((each for each in store.rules.operations(session.id) if each.moves), None)
-    if operation is None or not operation.details.get("files"):
+    log = store.rules.operations(session.id)
+    operation = next((each for each in log if each.view_before.head != each.view_after.head), None)
+    if operation is None or operation.back_to is None:
         return
     frames = {running.frame for running in ended}
     with app.folder(workspace).locked():

@@ -11,7 +11,7 @@ from ctxproxy.context.findings import Finding, findings
 from ctxproxy.context.sizes import Output
 from ctxproxy.history.model import Node, Session
 from ctxproxy.state.app import App
-from ctxproxy.store import Frame, Operation
+from ctxproxy.store import Frame
 
 LAYERS = ("system", "prompts", "model", "files", "tools", "other", "bloat")
 _SYSTEM, _PROMPTS, _MODEL, _FILES, _TOOLS, _OTHER, _BLOAT = range(len(LAYERS))
@@ -68,12 +68,10 @@ class _Weigher:
             self._bloat.update((_key(each), finding.first.step) for each in finding.outputs)
         sessions = {node.session for node in nodes if node.session}
         self._operations = {each: app.store.rules.operations(each)[::-1] for each in sessions}
-        self._inherited = {
-            each: app.store.rules.evicted(each) - _ever_evicted(self._operations[each]) for each in sessions
-        }
-        self._singled_out = set(self._bloat).union(
-            *self._inherited.values(), *map(_ever_evicted, self._operations.values())
-        )
+        self._rules = app.store.rules
+        stubs = [operation.view_before.stubs for log in self._operations.values() for operation in log]
+        stubs += map(self._rules.stubs_at, sessions)
+        self._singled_out = set(self._bloat).union((stub.owner, stub.key) for each in stubs for stub in each)
         self._moments = {each: [operation.after for operation in self._operations[each]] for each in sessions}
         self._weighed: tuple[object, tuple[Output, ...], Stack] | None = None
 
@@ -113,15 +111,7 @@ class _Weigher:
         return self._weighed[2]
 
     def _evicted_at(self, node: Node) -> Collection[_Key]:
-        in_force: dict[str, Operation] = {}
-        operations = [each for each in self._operations.get(node.session or "", ()) if each.after < node.seq]
-        evictions = {each.id: each for each in operations if each.kind == "evict"}
-        for operation in operations:
-            if eviction := evictions.get(operation.details.get("of", operation.id)):
-                in_force[eviction.id] = eviction
-                if operation.kind == "undo":
-                    del in_force[eviction.id]
-        return _ever_evicted(in_force.values()) | self._inherited.get(node.session or "", set())
+        return {(stub.owner, stub.key) for stub in self._rules.stubs_at(node.session or "", node.seq)}
 
 
 def _findings_so_far(app: App, session: Session, outputs: Sequence[Output]) -> list[Finding]:
@@ -136,10 +126,6 @@ def _findings_so_far(app: App, session: Session, outputs: Sequence[Output]) -> l
         if output.step in stretches:
             groups[stretches[output.step], _key(output) in evicted].append(output)
     return [finding for group in groups.values() for finding in findings(group, app.settings.bloat_tokens)]
-
-
-def _ever_evicted(operations: Collection[Operation]) -> set[_Key]:
-    return {(step, key) for each in operations if each.kind == "evict" for step, key, _ in each.details["saved"]}
 
 
 def _key(output: Output) -> _Key:

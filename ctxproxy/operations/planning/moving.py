@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ctxproxy.authorship.attribution import Attribution, attribute, paths_changed
@@ -10,14 +11,16 @@ from ctxproxy.authorship.observing import observe
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import steps_of
+from ctxproxy.history.view import Reverted, View
 from ctxproxy.lookup.points import Point
-from ctxproxy.lookup.sizes import last_measured, size_after
+from ctxproxy.lookup.sizes import in_context, last_measured, size_after
 from ctxproxy.operations.fork_files.brought import brought_changes
 from ctxproxy.operations.planning import out_of_reach, plan_warnings
 from ctxproxy.operations.planning.file_wish import FileWish
 from ctxproxy.operations.planning.plans import Caution, ViewPlan
 from ctxproxy.operations.request import FileConflicts
 from ctxproxy.state.app import App
+from ctxproxy.store import Span, Store
 from ctxproxy.text import wording
 from ctxproxy.workspace import (
     Change,
@@ -32,34 +35,59 @@ from ctxproxy.workspace import (
 )
 
 
-def plan_conversation(app: App, session: Session, kind: str, description: str, target: str | None) -> ViewPlan:
+@dataclass
+class Since:
+    """What has happened to the folder since a point."""
+
+    now: str
+    """Its snapshot."""
+    spans: list[Span]
+    found: Attribution
+
+
+def plan_move(app: App, session: Session, kind: str, description: str, target: str | None) -> ViewPlan:
     now, then = (steps_of(app.store.nodes.path(head)) for head in (session.head, target))
     now_ids, then_ids = ({step.id for step in steps} for steps in (now, then))
-    plan = ViewPlan(session, kind, description, target)
+    plan = ViewPlan(session, kind, description, replace(app.store.rules.view(session), head=target))
     plan.dropped = [step for step in now if step.id not in then_ids]
     plan.restored = [step for step in then if step.id not in now_ids]
     if target != session.head:
-        require_spliceable(app, session)
+        require_spliceable(app.store, session)
         plan.tokens_freed = _tokens_freed(app, session, target)
     plan.warnings += plan_warnings.agent_working(app, session)
     return plan
 
 
-def is_spliceable(app: App, session: Session) -> bool:
-    frame = app.store.frames.find(session.tip)
+def with_stub_savings(store: Store, plan: ViewPlan, present: View) -> int | None:
+    """The tokens that the plan frees, with those of the stubs that it adds and removes."""
+    branch = {node.id for node in in_context(store.nodes.path(plan.view.head))}
+    now, then = (sum(each.saved for each in view.stubs if each.owner in branch) for view in (present, plan.view))
+    return None if plan.tokens_freed is None else plan.tokens_freed + then - now
+
+
+def reverted_at(store: Store, session: Session, mark: int) -> frozenset[Reverted]:
+    """The files that `rewind --only files` had put back by the time of this span."""
+    earlier = (each for each in store.rules.operations(session.id) if each.mark < mark)
+    return next((each.view_after.reverted for each in earlier), frozenset())
+
+
+def is_spliceable(store: Store, session: Session) -> bool:
+    frame = store.frames.find(session.tip)
     return frame is None or not frame.sealed
 
 
-def require_spliceable(app: App, session: Session) -> None:
-    if (frame := app.store.frames.find(session.tip)) and frame.sealed:
+def require_spliceable(store: Store, session: Session) -> None:
+    if (frame := store.frames.find(session.tip)) and frame.sealed:
         raise CtxproxyError(
             f"The conversation of this session cannot be changed: {frame.sealed}"
             " `ctxproxy rewind REF --only files` still works."
         )
 
 
-def changes_since(app: App, session: Session, point: Point, *, is_undo: bool = False) -> tuple[str, Attribution]:
-    """The folder now, and who changed what since the point. Raises NotSnapshotted where that is not known."""
+def changes_since(
+    app: App, session: Session, point: Point, *, is_undo: bool = False, of_operation: str | None = None
+) -> Since:
+    """Raises NotSnapshotted where that is not known. `of_operation` leaves out all but one operation's changes."""
     if point.mark is None:
         raise NotSnapshotted(point.no_files)
     if point.mark < app.store.pruning.horizon(session.workspace):
@@ -70,6 +98,7 @@ def changes_since(app: App, session: Session, point: Point, *, is_undo: bool = F
     kept = {node.id for node in app.store.nodes.path(point.head)}
     dropped = {node.id for node in app.store.nodes.path(session.head)} - kept
     spans = app.store.spans.after(session.workspace, point.mark)
+    spans = [span for span in spans if of_operation in (None, span.operation)]
     if not all(app.files.has(tree) for span in spans for tree in (span.before, span.after)):
         raise CtxproxyError(
             "Snapshots that this needs are missing from the store, so nothing was changed."
@@ -77,26 +106,24 @@ def changes_since(app: App, session: Session, point: Point, *, is_undo: bool = F
         )
     found = attribute(app, spans, session.id, kept, dropped, undoes_picks=is_undo)
     found.taken[:0] = brought_changes(app, session.workspace, point.imported, now)
-    return now, found
+    return Since(now, spans, found)
 
 
-def plan_files(app: App, plan: ViewPlan, point: Point, wish: FileWish, only: Sequence[bytes] = ()) -> None:
-    session = plan.session
-    now, found = changes_since(app, session, point, is_undo=plan.kind != "rewind")
+def plan_files(
+    app: App, plan: ViewPlan, point: Point, since: Since, wish: FileWish, only: Sequence[bytes] = ()
+) -> None:
+    session, now, found = plan.session, since.now, since.found
     changes = found.taken
     if wish.take:
-        later = app.store.spans.after(session.workspace, point.mark or 0)
-        # An operation has no snapshot of its own: the first span after it begins with the folder of that time.
-        then = point.snapshot if plan.kind == "rewind" else later[0].before if later else now
-        if then is None:
+        if point.snapshot is None:
             raise NotSnapshotted(f"there is no snapshot {point.label}")
-        changes = wish.with_taken(changes, app.files.diff(then, now))
+        changes = wish.with_taken(changes, app.files.diff(point.snapshot, now))
     choices = wish.choices(Sides("yours, as it is now", f"as it was {point.label}"), only)
     restoring = plan_take_back(app.folder(session.workspace), now, changes, choices)
     adopt(app, plan, restoring, wish, changes)
     undone = steps_of(app.store.nodes.path(session.head))
     kept = {node.id for node in app.store.nodes.path(point.head)}
-    plan.warnings += plan_warnings.other_hands(app, plan, point, found, wish, choices)
+    plan.warnings += plan_warnings.other_hands(app, point, found, wish, choices)
     plan.warnings += out_of_reach.beyond_reach(
         app, session, now, [step for step in undone if step.id not in kept], restoring
     )

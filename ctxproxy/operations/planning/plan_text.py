@@ -45,6 +45,8 @@ def plan_text(plan: "ViewPlan", most_files: int = 30) -> str:
 
 def outcome_lines(plan: "ViewPlan", command: str = "ctxproxy") -> list[str]:
     """What to do next, once a plan is applied."""
+    if plan.changes_nothing:
+        return ["There was nothing to change."]
     lines = [f"Done. `{command} {'redo' if plan.kind == 'undo' else 'undo'}` takes it back."]
     if plan.dropped:
         lines += [

@@ -10,7 +10,7 @@ from ctxproxy.history.model import Node, Session
 from ctxproxy.lookup.points import Point
 from ctxproxy.lookup.sessions import is_working
 from ctxproxy.operations.planning.file_wish import FileWish
-from ctxproxy.operations.planning.plans import Caution, ViewPlan
+from ctxproxy.operations.planning.plans import Caution
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
 from ctxproxy.workspace import Change, Choices, RestorePlan, display, git_head, is_within
@@ -25,9 +25,7 @@ def agent_working(app: App, session: Session) -> Iterator[Caution]:
         )
 
 
-def other_hands(
-    app: App, plan: ViewPlan, point: Point, found: Attribution, wish: FileWish, choices: Choices
-) -> Iterator[Caution]:
+def other_hands(app: App, point: Point, found: Attribution, wish: FileWish, choices: Choices) -> Iterator[Caution]:
     """What stays and why, and what goes only because the person said so."""
 
     def named(changes: Sequence[Change], *, taken: bool = False) -> list[str]:
@@ -45,7 +43,7 @@ def other_hands(
         during = wording.listed([_described(app, step) for step in steps], 3)
         again = f"`ctxproxy rewind {point.next_step.id} " if point.next_step else "add `"
         flags = " ".join(f"--take {shlex.quote(path)}" for path in paths[:10])
-        way = f" To take them back too: {again}{flags}`" if point.snapshot or plan.kind != "rewind" else ""
+        way = f" To take them back too: {again}{flags}`" if point.snapshot else ""
         yield Caution(
             "your-edits",
             f"These are kept, since they may be yours: {wording.listed(paths, 10)}. They changed during {during}, but"

@@ -3,18 +3,21 @@
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import TypedDict
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.refs import steps_of
+from ctxproxy.history.view import View
 from ctxproxy.jsonio import Json
 from ctxproxy.operations import request
-from ctxproxy.operations.planning import plan_text
+from ctxproxy.operations.planning import plan_text, stubs
 from ctxproxy.operations.request import NO_AGENT, Line, Plan
 from ctxproxy.state.app import App
 from ctxproxy.store import Operation, Span
+from ctxproxy.store.tables.rules import new_operation_id
 from ctxproxy.text import wording
 from ctxproxy.workspace import Change, FileSummary, display, is_ignored, restore
 
@@ -48,8 +51,8 @@ class ViewPlan(Plan):
 
     kind: str
     description: str
-    target: str | None
-    """Where the head goes, before any notes."""
+    view: View
+    """The session's view afterwards, but for the notes."""
     notes: list[str] = field(default_factory=list)
     """For the model."""
     dropped: list[Node] = field(default_factory=list)
@@ -64,9 +67,14 @@ class ViewPlan(Plan):
     remarks: list[str] = field(default_factory=list)
     """For the person."""
     undoes: str | None = None
+    back_to: int | None = None
+    """The span that the files go back to."""
+    voids_thinking: bool = False
+    """Thinking signatures cover all that precedes them, so an edit in the middle voids those made so far."""
+    outputs: list[str] = field(default_factory=list)
+    """The full texts that new stubs point to."""
     details: Json = field(default_factory=dict)
-    also: Callable[[Operation], None] | None = None
-    """Runs in the operation's transaction."""
+    """Of a pick: what it brings, and from which fork."""
     op: str | None = None
 
     @property
@@ -77,9 +85,14 @@ class ViewPlan(Plan):
     def dropped_prompt(self) -> str | None:
         return next((step.text for step in self.dropped if step.starts_turn), None)
 
+    @property
+    def changes_nothing(self) -> bool:
+        is_same = self.view.head == self.session.head
+        return is_same and not (self.edits or self.notes or self.outputs or self.undoes or self.details)
+
     def _essence(self) -> object:
         turns = [step.id for step in self.dropped if step.starts_turn]
-        target = self.target if self.dropped or self.restored else None
+        target = self.view.head if self.dropped or self.restored else None
         # An ignored file that keeps changing must not void every plan.
         edits = [edit for edit in self.edits if not is_ignored(edit.before, edit.after)]
         return self.kind, self.description, target, turns, edits, self.undoes
@@ -109,21 +122,21 @@ class ViewPlan(Plan):
         return plan_text.plan_lines(self, most_files)
 
     def _apply(self, app: App) -> None:
-        session = self.session
-        operation = Operation(
-            self.kind, session.id, time.time(), self.description, undoes=self.undoes, details=self.details
-        )
+        session, operation_id = self.session, new_operation_id()
         # First, so that no call can slip past the rule unparsed.
         app.store.markers.set(session.workspace)
+        for text in self.outputs:
+            stubs.save(app, session, text)
+        record = partial(commit, app, self, operation_id)
         if not self.edits:
             with app.store.transaction():
-                _commit(app, self, operation)
-        elif kept := restore_files(app, session, self.edits, operation.id, lambda: _commit(app, self, operation)):
+                record()
+        elif kept := restore_files(app, session, self.edits, operation_id, record):
             names = wording.listed([*map(display, kept)], 10)
             self.warnings.append(
                 Caution("not-captured", f"Ignored and changing just now, so left as they are: {names}.")
             )
-        self.op = operation.id
+        self.op = operation_id
 
 
 Planner = Callable[[Session], ViewPlan]
@@ -140,25 +153,26 @@ def carry_out(app: App, session: Session, planner: Planner, confirmed: str | Non
 
 
 def restore_files(
-    app: App, session: Session, edits: Sequence[Change], operation_id: str, also: Callable[[], None]
+    app: App, session: Session, edits: Sequence[Change], operation_id: str, record: Callable[[], None]
 ) -> list[bytes]:
     """Call it with the folder locked and just observed. Gives the ignored files that changed meanwhile, and stay."""
     workspace, spans, tag = session.workspace, app.store.spans, secrets.token_hex(8)
 
-    def commit(tree: str) -> None:
+    def finish(tree: str) -> None:
         with app.store.transaction():
-            also()
+            record()
             before = spans.last_seen(workspace)
             assert before
             spans.add(Span(0, workspace, before, tree, time.time(), operation_id, session.id, tag))
             spans.set_last_seen(workspace, tree, spans.last_git(workspace))
 
     kept: list[bytes] = []
-    restore(app.folder(workspace), list(edits), tag=tag, commit=commit, on_kept=kept.append)
+    restore(app.folder(workspace), list(edits), tag=tag, commit=finish, on_kept=kept.append)
     return kept
 
 
-def _commit(app: App, plan: ViewPlan, operation: Operation) -> None:
+def commit(app: App, plan: ViewPlan, operation_id: str) -> None:
+    """Adds the operation to the log, and makes its view the present one. Call it in a transaction."""
     store = app.store
     if plan.session.agent == NO_AGENT and not store.sessions.find(plan.session.id):
         store.sessions.add(plan.session)
@@ -167,21 +181,21 @@ def _commit(app: App, plan: ViewPlan, operation: Operation) -> None:
         raise CtxproxyError("The conversation changed at this very moment, so nothing was done. Run the command again.")
     # Again: until this session is `ruled`, deleting another one in the workspace clears the marker.
     store.markers.set(session.workspace)
-    head = session.head if plan.target == plan.session.head else plan.target
+    before = store.rules.view(session)
+    head = session.head if plan.view.head == plan.session.head else plan.view.head
     for text in plan.notes:
         head = store.nodes.add_note(session, head, text).id
-    operation.after, operation.mark = store.nodes.newest_seq(), store.spans.newest_seq()
-    operation.moves, operation.tip, operation.source, operation.target = (
-        head != session.head,
-        session.tip,
-        session.head,
-        head,
-    )
-    operation.details["end_mark"] = operation.mark + bool(plan.edits)
-    if plan.also:
-        plan.also(operation)
+    newest, mark = store.nodes.newest_seq(), store.spans.newest_seq()
+    # A call that came after the planning was signed over the old stubs.
+    is_voiding = plan.voids_thinking or (session.tip != plan.session.tip and plan.view.stubs != before.stubs)
+    after = replace(plan.view, head=head, unsigned_through=newest if is_voiding else plan.view.unsigned_through)
+    operation = Operation(plan.kind, session.id, time.time(), plan.description, before, after, operation_id)
+    operation.after, operation.tip, operation.undoes, operation.details = newest, session.tip, plan.undoes, plan.details
+    operation.mark, operation.end_mark, operation.back_to = mark, mark + bool(plan.edits), plan.back_to
     store.rules.add(operation)
-    store.sessions.update(session, head=head, ruled=True)
+    if fork := plan.details.get("fork"):
+        store.rules.inherit(session.id, fork, with_stubs=False)
+    store.sessions.update(session, head=head, unsigned_through=after.unsigned_through, ruled=True)
 
 
 def _only_went_on(app: App, planned: str | None, head: str | None) -> bool:

@@ -7,6 +7,7 @@ from ctxproxy import jsonio
 from ctxproxy.config import write_private
 from ctxproxy.context.sizes import BYTES_PER_TOKEN, Output, estimate_text
 from ctxproxy.history.model import Session
+from ctxproxy.history.view import Stub
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
 
@@ -23,9 +24,10 @@ def save(app: App, session: Session, text: str) -> Path:
     return path
 
 
-def evicted(output: Output, path: Path) -> str:
+def evicted(output: Output, path: Path) -> Stub:
     what = f"output of `{output.tool} {wording.one_line(output.target, 120)}`" if output.from_tool else "text"
-    return f"[The user removed this {what} ({wording.tokens(output.tokens)} tokens). It is saved in full at {path} ]"
+    text = f"[The user removed this {what} ({wording.tokens(output.tokens)} tokens). It is saved in full at {path} ]"
+    return Stub(output.step, output.key, text, max(output.tokens - estimate_text(text), 0))
 
 
 def guarded(app: App, session: Session, text: str, limit: int) -> str:

@@ -32,14 +32,15 @@ def find_held(database: Database) -> Held:
         for operation in rules.operations(session.id):
             # Once its own workspace has lost the changes since, no rewind reaches into what a pick brought.
             if operation.kind in ("fork", "pick") and not operation.details.get("pruned"):
-                held.steps.update(database.column(_BRANCH, operation.target, session.id))
+                held.steps.update(database.column(_BRANCH, operation.view_after.head, session.id))
+                held.steps.update(operation.details.get("strays", ()))
             if (replaces := operation.details.get("replaces")) and (
                 origin := sessions.first("WHERE id = ?", session.forked_from)
             ):
-                # A pick of this fork takes back the work that it is an alternative to, and any pick since.
-                picks = {each.id for each in rules.operations(origin.id) if each.kind == "pick"}
+                # A pick of this fork takes back the work that it is an alternative to, and operations since.
                 later = spans.after(origin.workspace, replaces["from"] or 0)
-                held.spans.update(each.seq for each in later if each.seq <= replaces["to"] or each.operation in picks)
+                last = max([replaces["to"], *(each.seq for each in later if each.operation)])
+                held.spans.update(each.seq for each in later if each.seq <= last)
                 held.steps.update(replaces["imported"])
         if session.fork == "folder":
             held.workspaces.add(session.workspace)

@@ -1,14 +1,37 @@
-"""Operations, and the rules that they put in force."""
+"""The log of operations, and the rules that the newest one's view puts in force."""
 
 import secrets
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 from ctxproxy import jsonio
-from ctxproxy.history.model import Move
+from ctxproxy.history.model import Move, Session
+from ctxproxy.history.view import Reverted, Stub, View
 from ctxproxy.jsonio import Json
 from ctxproxy.store.database import Database
-from ctxproxy.store.rows import Table, cell, next_number
+from ctxproxy.store.rows import cell, next_number
+
+_COLUMNS = [
+    "id",
+    "kind",
+    "session",
+    "time",
+    "description",
+    "seq",
+    "after",
+    "tip",
+    "mark",
+    "end_mark",
+    "back_to",
+    "undoes",
+]
+_NEWEST_VIEW = "(SELECT view_after FROM operations WHERE session = ?1 ORDER BY seq DESC LIMIT 1)"
+# A session can begin with stubs, from an export or from its original. They all hold until its first operation.
+_IN_FORCE = (
+    f"session = ?1 AND (saved IS NULL OR {_NEWEST_VIEW} IS NULL"
+    f" OR substitutions.id IN (SELECT value FROM json_each({_NEWEST_VIEW}, '$.stubs')))"
+)
 
 
 def new_operation_id() -> str:
@@ -21,77 +44,166 @@ class Operation:
     session: str
     time: float
     description: str
+    view_before: View
+    view_after: View
     id: str = field(default_factory=new_operation_id)
     seq: int = 0
     after: int = 0
     """The `seq` of the newest node at the time."""
+    tip: str | None = None
+    """Where the agent's own history ended at the time."""
     mark: int = 0
     """The newest span of file changes before its own."""
-    moves: bool = False
-    """It moved the session's head from `source` to `target`, while the agent's history ended at `tip`."""
-    tip: str | None = None
-    source: str | None = None
-    target: str | None = None
+    end_mark: int = 0
+    """The newest span once it was done."""
+    back_to: int | None = None
+    """It took back the session's file changes past this span. None if it did not go back to a point in time."""
     undoes: str | None = None
-    undone: bool = False
     details: Json = field(default_factory=dict)
+    """Of a fork or a pick: the other session, its folder and its snapshot."""
+    undone: bool = False
+    """Not stored with it: the session's newest view tells."""
 
 
 class Rules:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._table = Table(database, "operations", Operation, details=dict)
 
     def operations(self, session_id: str) -> list[Operation]:
         """Newest first."""
-        return self._table.select("WHERE session = ? ORDER BY seq DESC", session_id)
+        return self._select(session_id, "ORDER BY seq DESC")
 
     def find(self, operation_id: str) -> Operation | None:
-        return self._table.first("WHERE id = ?", operation_id)
+        session_id = self._database.value("SELECT session FROM operations WHERE id = ?", cell(operation_id))
+        return self._select(session_id, "AND id = ?", operation_id)[0] if session_id else None
 
     def add(self, operation: Operation) -> None:
         operation.seq = next_number(self._database, "operations")
-        self._table.insert(operation)
+        numbers = {stub: number for number, stub in self._stubs(operation.session).items()}
+        for stub in operation.view_after.stubs - numbers.keys():
+            numbers[stub] = self._insert(operation.session, stub.owner, stub.key, stub.text, stub.saved)
+        views = [_view_json(view, numbers) for view in (operation.view_before, operation.view_after)]
+        values = [*(getattr(operation, column) for column in _COLUMNS), *views, operation.details]
+        self._database.run(
+            f"INSERT INTO operations ({', '.join(_COLUMNS)}, view_before, view_after, details)"
+            f" VALUES ({', '.join('?' * len(values))})",
+            *map(cell, values),
+        )
 
-    def update(self, operation_id: str, **changes: Any) -> None:
-        self._table.update(operation_id, changes)
+    def rebase_fork(self, operation_id: str, details: Json, mark: int) -> None:
+        """For when the session that a fork came from is deleted."""
+        sql = "UPDATE operations SET details = ?, mark = ? WHERE id = ?"
+        self._database.run(sql, cell(details), mark, operation_id)
+
+    def view(self, session: Session) -> View:
+        """The present one."""
+        newest = self._select(session.id, "ORDER BY seq DESC LIMIT 1")
+        last = newest[0].view_after if newest else View(None, frozenset(self._stubs(session.id).values()))
+        return View(session.head, last.stubs, last.reverted, last.undone, session.unsigned_through)
+
+    def stubs_at(self, session_id: str, seq: int | None = None) -> frozenset[Stub]:
+        """Those in force when the node with this `seq` was added, or else now."""
+        if seq is not None and (later := self._select(session_id, "AND after >= ? ORDER BY seq LIMIT 1", seq)):
+            return later[0].view_before.stubs
+        sql = f"SELECT owner, key, text, saved FROM substitutions WHERE {_IN_FORCE} AND saved IS NOT NULL"
+        return frozenset(_stub(*row) for row in self._database.query(sql, session_id))
 
     def moves(self, session_id: str, after: int) -> list[Move]:
-        sql = "SELECT tip, source, target FROM operations WHERE session = ? AND after >= ? AND moves ORDER BY seq"
-        return [Move(*row) for row in self._database.run(sql, session_id, after)]
+        sql = (
+            "SELECT tip, json_extract(view_before, '$.head') AS source, json_extract(view_after, '$.head') AS target"
+            " FROM operations WHERE session = ? AND after >= ? AND source IS NOT target ORDER BY seq"
+        )
+        return [Move(*row) for row in self._database.query(sql, session_id, after)]
 
     def changed_since(self, session_id: str, after: int) -> bool:
         sql = "SELECT 1 FROM operations WHERE session = ? AND after >= ? AND kind != 'fork' LIMIT 1"
         return bool(self._database.value(sql, session_id, after))
 
     def substitutions(self, session_id: str) -> dict[tuple[str, str], str]:
-        rows = self._database.run(
-            "SELECT owner, key, text FROM substitutions LEFT JOIN operations ON operations.id = operation"
-            " WHERE substitutions.session = ? AND undone IS NOT 1 ORDER BY substitutions.id",
-            session_id,
-        )
-        return {(owner, key): jsonio.decode(text) if isinstance(text, bytes) else text for owner, key, text in rows}
+        """By a block's owner and key. A stub wins over any other text for the same block."""
+        sql = f"SELECT owner, key, text FROM substitutions WHERE {_IN_FORCE} ORDER BY saved IS NOT NULL, id"
+        return {(owner, key): _text(text) for owner, key, text in self._database.query(sql, session_id)}
 
     def evicted(self, session_id: str) -> set[tuple[str, str]]:
         """The owner and key of each block that is replaced by a stub."""
-        rows = self._database.run(
-            "SELECT owner, key FROM substitutions LEFT JOIN operations ON operations.id = operation"
-            " WHERE substitutions.session = ? AND operation IS NOT NULL AND undone IS NOT 1",
-            session_id,
-        )
-        return set(rows)
+        sql = f"SELECT owner, key FROM substitutions WHERE {_IN_FORCE} AND saved IS NOT NULL"
+        return set(self._database.query(sql, session_id))
 
-    def substitute(self, session_id: str, owner: str, key: str, text: str, operation: str | None = None) -> None:
-        """One with no operation holds for good."""
-        sql = "INSERT INTO substitutions (session, operation, owner, key, text) VALUES (?, ?, ?, ?, ?)"
-        self._database.run(sql, session_id, operation, owner, key, cell(text))
+    def substitute(self, session_id: str, owner: str, key: str, text: str, is_stub: object = False) -> None:
+        """It holds for good. Only a session that has had no operation can be given a stub this way."""
+        self._insert(session_id, owner, key, text, 0 if is_stub else None)
 
     def mention(self, text: str) -> bool:
         """Whether any substitution holds this text."""
         return bool(self._database.value("SELECT 1 FROM substitutions WHERE instr(text, ?) LIMIT 1", cell(text)))
 
-    def inherit(self, heir: str, session_id: str) -> None:
+    def inherit(self, heir: str, session_id: str, *, with_stubs: bool = True) -> None:
         """Gives a session the substitutions that are in force in another, so that their shared past reads the same."""
-        evicted = self.evicted(session_id)
-        for (owner, key), text in self.substitutions(session_id).items():
-            self.substitute(heir, owner, key, text, "inherited" if (owner, key) in evicted else None)
+        self._database.run(
+            "INSERT INTO substitutions (session, owner, key, text, saved)"
+            f" SELECT ?2, owner, key, text, saved FROM substitutions WHERE {_IN_FORCE} AND (?3 OR saved IS NULL)"
+            " AND (owner, key, text) NOT IN (SELECT owner, key, text FROM substitutions WHERE session = ?2)"
+            " ORDER BY id",
+            session_id,
+            heir,
+            with_stubs,
+        )
+
+    def _insert(self, session_id: str, owner: str, key: str, text: str, saved: int | None) -> int:
+        sql = "INSERT INTO substitutions (session, owner, key, text, saved) VALUES (?, ?, ?, ?, ?)"
+        self._database.run(sql, session_id, owner, key, cell(text), saved)
+        return int(self._database.value("SELECT last_insert_rowid()"))
+
+    def _stubs(self, session_id: str) -> dict[int, Stub]:
+        """Every one that the session has had. A stored view holds only their numbers."""
+        sql = "SELECT id, owner, key, text, saved FROM substitutions WHERE session = ? AND saved IS NOT NULL"
+        return {number: _stub(*row) for number, *row in self._database.query(sql, session_id)}
+
+    def _select(self, session_id: str, clause: str, *parameters: Any) -> list[Operation]:
+        rows = self._database.query(
+            f"SELECT {', '.join(_COLUMNS)}, view_before, view_after, details,"
+            f" operations.id IN (SELECT value FROM json_each({_NEWEST_VIEW}, '$.undone'))"
+            f" FROM operations WHERE session = ?1 {clause}",
+            session_id,
+            *parameters,
+        )
+        stubs = self._stubs(session_id) if rows else {}
+        return [
+            Operation(
+                **dict(zip(_COLUMNS, map(_text, values), strict=True)),
+                view_before=_view(jsonio.loads(before), stubs),
+                view_after=_view(jsonio.loads(after), stubs),
+                details=jsonio.loads(details),
+                undone=bool(undone),
+            )
+            for *values, before, after, details, undone in rows
+        ]
+
+
+def _view_json(view: View, numbers: Mapping[Stub, int]) -> Json:
+    return {
+        "head": view.head,
+        "stubs": sorted(numbers[stub] for stub in view.stubs),
+        "reverted": [astuple(each) for each in view.reverted],
+        "undone": sorted(view.undone),
+        "unsigned_through": view.unsigned_through,
+    }
+
+
+def _view(stored: Json, stubs: Mapping[int, Stub]) -> View:
+    return View(
+        stored["head"],
+        frozenset(stubs[number] for number in stored["stubs"]),
+        frozenset(Reverted(*each) for each in stored["reverted"]),
+        frozenset(stored["undone"]),
+        stored["unsigned_through"],
+    )
+
+
+def _stub(owner: str, key: str, text: str | bytes, saved: int) -> Stub:
+    return Stub(owner, key, _text(text), saved)
+
+
+def _text(value: Any) -> Any:
+    """Text with a lone surrogate is stored as bytes."""
+    return jsonio.decode(value) if isinstance(value, bytes) else value
