@@ -15,7 +15,7 @@ from ctxproxy.lookup.sessions import is_working, label, named_session
 from ctxproxy.operations.fork import for_the_original
 from ctxproxy.operations.fork_files import fork_folders
 from ctxproxy.operations.fork_files.brought import brought_changes
-from ctxproxy.operations.planning import moving
+from ctxproxy.operations.planning import moving, reverted
 from ctxproxy.operations.planning.file_wish import NO_WISH, FileRequest, FileWish
 from ctxproxy.operations.planning.plans import Caution, ViewPlan
 from ctxproxy.state.app import App
@@ -93,8 +93,8 @@ def _plan_files(app: App, plan: ViewPlan, fork: Session, wish: FileWish) -> None
     moving.adopt(app, plan, restoring, wish, changes)
     strays = [step.id for step in plan.dropped if step.seq > start.after and step.workspace == session.workspace]
     plan.details |= {"tree": theirs, "by_person": _by_person(app, fork, start), "strays": strays}
-    reverted = moving.reverted_at(app.store, session, start.details["replaces"]["from"] or 0)
-    plan.view = replace(plan.view, reverted=reverted)
+    fork_mark = start.details["replaces"]["from"] or 0
+    plan.view = replace(plan.view, reverted=reverted.at_span(app.store, session, fork_mark))
     if left := [f"{display(each.path)} ({each.reason})" for each in restoring.left if each.reason != "ignored"]:
         plan.warnings.append(Caution("not-captured", f"These stay in the fork's folder: {wording.listed(left, 10)}."))
     if moves := [f"{display(edit.source)} to {display(edit.path)}" for edit in restoring.edits if edit.source]:
@@ -148,7 +148,7 @@ def _operations_since(store: Store, session: Session, fork_mark: int) -> tuple[s
     picked = {each.end_mark for each in log if each.kind == "pick"}
     picks, rewinds, overridden_from = set(), set(), store.spans.newest_seq() + 1
     for each in log:
-        if each.kind == "pick":
+        if each.kind == "pick" or (each.back_to is None and reverted.toggles(each, fork_mark)):
             if each.mark < overridden_from:
                 picks.add(each.id)
         elif each.back_to is not None and (each.back_to <= fork_mark or each.back_to in picked):

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
 
-from ctxproxy.authorship.attribution import changes_of, paths_changed
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import is_numbered
 from ctxproxy.history.view import Reverted
 from ctxproxy.lookup.points import Point, point_of
 from ctxproxy.operations.mark import session_for_mark
-from ctxproxy.operations.planning import moving
+from ctxproxy.operations.planning import moving, reverted
 from ctxproxy.operations.planning.file_wish import (
     EVERYTHING,
     NO_WISH,
@@ -27,9 +26,8 @@ from ctxproxy.operations.planning.plans import ViewPlan
 from ctxproxy.operations.request import require, session_to_change
 from ctxproxy.reports.bloat import lesson_for
 from ctxproxy.state.app import App
-from ctxproxy.store import Store
 from ctxproxy.text import wording
-from ctxproxy.workspace import NotSnapshotted, display, is_within, summarize
+from ctxproxy.workspace import NotSnapshotted, summarize
 
 _FILES_IN_A_NOTE = 20
 
@@ -91,15 +89,20 @@ def plan_rewind(app: App, session: Session, wish: Rewind) -> ViewPlan:
 def _plan_files(app: App, plan: ViewPlan, point: Point, wish: Rewind) -> None:
     only = [] if "." in wish.paths else [os.fsencode(path) for path in wish.paths]
     files = replace(wish.files, take=EVERYTHING) if wish.exact else wish.files
-    staying: set[Reverted] = set()
+    is_mark = app.store.marks.find(plan.session.workspace, wish.ref.removesuffix("+"))
+    only_drops = not (wish.only or wish.exact or plan.restored or is_mark)
+    present = plan.view.reverted
     try:
-        since = moving.changes_since(app, plan.session, point)
-        is_mark = app.store.marks.find(plan.session.workspace, wish.ref.removesuffix("+"))
-        if not (wish.only or plan.restored or is_mark):
-            staying = _leave_reverted(app, plan, point, since, files.take)
+        if only_drops:
+            since, after = reverted.changes_of_dropped_steps(app, plan, point, files.take)
+        else:
+            since = moving.changes_since(app, plan.session, point)
+            after = reverted.at_span(app.store, plan.session, point.mark or 0)
         moving.plan_files(app, plan, point, since, files, only)
-        plan.back_to = point.mark
-        plan.view = replace(plan.view, reverted=_reverted_after(app.store, plan, point, staying, wish.only == "files"))
+        if wish.only:
+            mark = app.store.spans.newest_seq()
+            after = present | {Reverted(os.fsdecode(edit.path), point.head, mark) for edit in plan.edits}
+        plan.back_to, plan.view = point.mark, replace(plan.view, reverted=after)
     except NotSnapshotted as reason:
         if wish.only == "files" or wish.exact or wish.files.take:
             raise CtxproxyError(
@@ -114,45 +117,13 @@ def _plan_files(app: App, plan: ViewPlan, point: Point, wish: Rewind) -> None:
     if plan.kept and plan.dropped:
         plan.notes.append(_differing(plan.kept))
     restored = [each.path for each in plan.files] if wish.only else []
-    if staying and not plan.changes_nothing:
-        # The note that told of these goes with the dropped steps.
-        kept = changes_of(app, [node.id for node in app.store.nodes.path(point.head)])
-        paths = {os.fsencode(each.path) for each in staying}
-        restored = [display(path) for path in paths_changed(kept) if path in paths]
+    if only_drops and plan.dropped and plan.back_to is not None:
+        restored = reverted.untold(app, plan, point)
     if restored and moving.is_spliceable(app.store, plan.session):
         plan.notes.append(
             "[The user restored these files to an earlier state, so changes made to them above are gone:"
             f" {wording.listed(restored, _FILES_IN_A_NOTE)}. Read them again before relying on their content.]"
         )
-
-
-def _leave_reverted(
-    app: App, plan: ViewPlan, point: Point, since: moving.Since, take: Sequence[bytes]
-) -> set[Reverted]:
-    """A file that has been put back to before the point stays so: only what changed it after that is taken back."""
-    kept = {None, *(node.id for node in app.store.nodes.path(point.head))}
-    newest = {os.fsencode(each.path): each for each in sorted(plan.view.reverted, key=lambda each: each.mark)}
-    staying = {
-        path: each
-        for path, each in newest.items()
-        if each.point in kept and each.mark >= (point.mark or 0) and not is_within(path, take)
-    }
-    taken = [change for change in since.found.taken if change.path not in staying]
-    for mark in {each.mark for each in staying.values()}:
-        own = next(span.seq for span in since.spans if span.seq > mark)
-        later = moving.changes_since(app, plan.session, replace(point, mark=own, imported=[])).found.taken
-        taken += [change for change in later if change.path in staying and staying[change.path].mark == mark]
-    since.found.taken = taken
-    return set(staying.values())
-
-
-def _reverted_after(
-    store: Store, plan: ViewPlan, point: Point, staying: set[Reverted], is_files_only: bool
-) -> frozenset[Reverted]:
-    if not is_files_only:
-        return moving.reverted_at(store, plan.session, point.mark or 0) | staying
-    mark = store.spans.newest_seq()
-    return plan.view.reverted | {Reverted(os.fsdecode(edit.path), point.head, mark) for edit in plan.edits}
 
 
 def _note_files_that_stay(app: App, plan: ViewPlan, point: Point) -> None:

@@ -208,7 +208,7 @@ def _own_changes(app: App, log: _Log, operation: Operation) -> tuple[Point, movi
     store, session = app.store, log.session
     source = operation if operation.undoes else log.last_applied(operation)
     point = Point(f"before {operation.id}", session.head, source.mark)
-    since = moving.changes_since(app, session, point, is_undo=True, of_operation=source.id)
+    since = moving.changes_since(app, session, point, is_undo=True, where=lambda span: span.operation == source.id)
     old, new = source.view_before, source.view_after
     staying = {node.id for node in store.nodes.path(session.head)}
     dropped = changes_of(app, [node.id for node in store.nodes.path(old.head) if node.id not in staying])

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from ctxproxy.authorship.observing import observe
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import steps_of
-from ctxproxy.history.view import Reverted, View
+from ctxproxy.history.view import View
 from ctxproxy.lookup.points import Point
 from ctxproxy.lookup.sizes import in_context, last_measured, size_after
 from ctxproxy.operations.fork_files.brought import brought_changes
@@ -65,12 +65,6 @@ def with_stub_savings(store: Store, plan: ViewPlan, present: View) -> int | None
     return None if plan.tokens_freed is None else plan.tokens_freed + then - now
 
 
-def reverted_at(store: Store, session: Session, mark: int) -> frozenset[Reverted]:
-    """The files that `rewind --only files` had put back by the time of this span."""
-    earlier = (each for each in store.rules.operations(session.id) if each.mark < mark)
-    return next((each.view_after.reverted for each in earlier), frozenset())
-
-
 def is_spliceable(store: Store, session: Session) -> bool:
     frame = store.frames.find(session.tip)
     return frame is None or not frame.sealed
@@ -85,9 +79,9 @@ def require_spliceable(store: Store, session: Session) -> None:
 
 
 def changes_since(
-    app: App, session: Session, point: Point, *, is_undo: bool = False, of_operation: str | None = None
+    app: App, session: Session, point: Point, *, is_undo: bool = False, where: Callable[[Span], bool] | None = None
 ) -> Since:
-    """Raises NotSnapshotted where that is not known. `of_operation` leaves out all but one operation's changes."""
+    """Raises NotSnapshotted where that is not known. `where` chooses among the spans."""
     if point.mark is None:
         raise NotSnapshotted(point.no_files)
     if point.mark < app.store.pruning.horizon(session.workspace):
@@ -97,8 +91,7 @@ def changes_since(
     now = observe(app, session.workspace, full=True).tree
     kept = {node.id for node in app.store.nodes.path(point.head)}
     dropped = {node.id for node in app.store.nodes.path(session.head)} - kept
-    spans = app.store.spans.after(session.workspace, point.mark)
-    spans = [span for span in spans if of_operation in (None, span.operation)]
+    spans = list(filter(where, app.store.spans.after(session.workspace, point.mark)))
     if not all(app.files.has(tree) for span in spans for tree in (span.before, span.after)):
         raise CtxproxyError(
             "Snapshots that this needs are missing from the store, so nothing was changed."
