@@ -27,7 +27,7 @@ _VOCABULARY = (
 )
 _LEVEL = 7
 _QUICK_LEVEL, _QUICK_BYTES = 2, 500_000
-"""The store is locked while a row is compressed."""
+"""Long rows get a quicker level, because the store is locked while a row is compressed."""
 _MAGIC = b"\x28\xb5\x2f\xfd"
 
 

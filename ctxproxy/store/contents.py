@@ -12,7 +12,8 @@ from typing import Any
 from ctxproxy import jsonio
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.store.compression import compressed, decompressed
-from ctxproxy.store.database import Database, placeholders
+from ctxproxy.store.database import IN_LIST, Database
+from ctxproxy.store.rows import cell
 
 _LONG_STRING = 200
 _CHAINED_DEPTH = 2
@@ -21,7 +22,6 @@ _LONGEST_CHAIN = 100_000
 """No conversation is longer, and a row for each item of a longer list would keep the store locked."""
 # The keys of the objects that stand in a row for a long string, a chained list, and an object with such keys itself.
 _STRING, _MARGINS, _CHAIN, _ESCAPED = "\0s", "m", "\0l", "\0o"
-_BATCH = 500
 _WHOLE = -1
 _ITEMS_AT_ONCE = 32
 
@@ -133,9 +133,9 @@ class Contents:
         """The packed values of these rows and of all that they reach. A chain's last row gives the whole list."""
         found: dict[int, Any] = {}
         while wanted:
-            batch, wanted = wanted[:_BATCH], list(wanted[_BATCH:])
-            sql = f"SELECT id, links, data FROM contents WHERE id IN ({placeholders(batch)})"
-            for row, links, data in self._database.run(sql, *batch).fetchall():
+            batch, wanted = list(wanted), []
+            sql = f"SELECT id, links, data FROM contents WHERE id {IN_LIST}"
+            for row, links, data in self._database.query(sql, cell(batch)):
                 found[row] = decoded_row(data)
                 wanted += [link for link in linked_rows(None, links) if link not in found]
             if missing := set(batch) - found.keys():

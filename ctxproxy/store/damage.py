@@ -1,4 +1,4 @@
-"""Telling a corrupt database file, and moving it out of the way. It is never deleted."""
+"""Detecting a corrupt database file, and moving it out of the way. It is never deleted."""
 
 import os
 import sqlite3
@@ -42,7 +42,7 @@ def set_aside(path: Path, *, only_if_corrupt: bool = True) -> Path | None:
         if not path.exists() or (only_if_corrupt and not corruption_in(path)):
             return None
         folder = private_folder(path.parent / SET_ASIDE / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
-        # The file itself goes last, so that its successor never meets its log.
+        # The file itself goes last, so that a new file of that name is never opened with the old log.
         for name in (f"{path.name}-wal", f"{path.name}-shm", path.name):
             with suppress(FileNotFoundError):
                 path.with_name(name).rename(folder / name)

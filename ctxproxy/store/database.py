@@ -1,12 +1,13 @@
 """store.db, which holds all but the snapshots."""
 
-from collections.abc import Sequence
-from typing import Any
 
 from ctxproxy.sqlite.file import SqliteFile
 from ctxproxy.store import migrations
 from ctxproxy.store.markers import Markers
 from ctxproxy.store.views import VIEWS
+
+IN_LIST = "IN (SELECT value FROM json_each(?))"
+"""Takes a list of any length as one parameter, which `rows.cell` turns into JSON."""
 
 
 class Database(SqliteFile):
@@ -22,7 +23,3 @@ class Database(SqliteFile):
         super().migrate(version)
         for name, sql in VIEWS.items():
             self.run(f"CREATE VIEW {name} AS {sql}")
-
-
-def placeholders(values: Sequence[Any]) -> str:
-    return ",".join("?" * len(values))

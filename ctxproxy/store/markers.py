@@ -27,14 +27,14 @@ class Markers:
         except (FileNotFoundError, NotADirectoryError):
             return False
         except OSError:
-            return True  # Not knowing counts as yes.
+            return True  # Safer than sending a call upstream without its rules.
         return True
 
     def any_set(self) -> bool:
         return os.path.isdir(self._folder)
 
     def lose_all(self) -> None:
-        """The store that held the rules is gone. Until `forget`, nothing may pass as if there had been none."""
+        """Notes that the store that held the rules is gone. Calls from these workspaces are refused until `forget`."""
         for marker in list(self._folder.glob("[0-9a-f]" * 24)):
             write_private(marker.with_suffix(_LOST), marker.read_bytes())
 

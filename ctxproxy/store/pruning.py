@@ -21,12 +21,12 @@ class Pruning:
         self._database, self._contents = database, contents
 
     def spans(self) -> list[Span]:
-        """Those that no fork or pick holds, oldest first."""
+        """The spans that no fork or pick needs, oldest first."""
         held = find_held(self._database).spans
         return [span for span in Table(self._database, "spans", Span).select("ORDER BY seq") if span.seq not in held]
 
     def held_trees(self) -> list[str]:
-        """The snapshots that forks and picks hold, with like ones side by side."""
+        """The snapshots that forks and picks need, ordered so that neighbours differ little."""
         held = find_held(self._database)
         spans = [
             span
@@ -161,5 +161,5 @@ class Pruning:
 
 
 def _horizon_name(workspace: str) -> str:
-    """It outlives the workspace's sessions, so it does not hold the path."""
+    """A hash, because the counter stays after `rm` and must not give the folder's path away."""
     return f"horizon {sha256(os.fsencode(workspace)).hexdigest()[:24]}"

@@ -24,7 +24,7 @@ class Confined:
             return os.lstat(name, dir_fd=fd)
         return None
 
-    def is_spelt_so(self, path: bytes) -> bool:
+    def has_exact_name(self, path: bytes) -> bool:
         """A disk that ignores case answers for `readme` with `README`."""
         with self._parent(path) as (fd, name):
             return os.fsdecode(name) in os.listdir(fd)
@@ -48,13 +48,13 @@ class Confined:
         with self._parent(path) as (fd, name):
             if entry.kind == "link":
                 os.symlink(data, name, dir_fd=fd)
-                _hand_over(fd, name, owner)
+                _set_owner(fd, name, owner)
                 return
             with open(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=fd), "wb") as file:
                 file.write(data)
                 file.flush()
                 # Before the mode, since a change of owner clears the setuid bit.
-                _hand_over(fd, name, owner)
+                _set_owner(fd, name, owner)
                 os.fchmod(file.fileno(), entry.mode)
                 if durable:
                     os.fsync(file.fileno())
@@ -74,7 +74,7 @@ class Confined:
     def make_folder(self, path: bytes) -> None:
         with self._parent(path) as (fd, name):
             os.mkdir(name, 0o700, dir_fd=fd)
-            _hand_over(fd, name, None)
+            _set_owner(fd, name, None)
 
     def set_folder_mode(self, path: bytes, mode: int) -> None:
         with self._folder(path) as fd:
@@ -135,7 +135,7 @@ def unless(*codes: int) -> Iterator[None]:
             raise
 
 
-def _hand_over(fd: int, name: bytes, owner: os.stat_result | None) -> None:
+def _set_owner(fd: int, name: bytes, owner: os.stat_result | None) -> None:
     """Root in a container must not leave the user's files owned by root."""
     owner = owner or os.fstat(fd)
     if (owner.st_uid, owner.st_gid) != (os.geteuid(), os.getegid()):

@@ -1,4 +1,4 @@
-"""The words of this package. Paths inside a workspace are relative bytes; the workspace itself is b""."""
+"""The types of this package. Paths inside a workspace are relative bytes; the workspace itself is b""."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.store import Store
+from tests.workspace.kit import seeds
 
 TEXT = st.text(st.characters(), max_size=6) | st.sampled_from(
     ["\0s", "\0l", "\0o", "\ud83d", "long " * 60, "\n" * 300, " a" * 150]
@@ -33,11 +34,12 @@ def put(store, value):
 
 @settings(max_examples=300)
 @given(VALUES)
+@pytest.mark.slow
 def test_any_json_comes_back_equal_and_in_order(shared_store, value):
     assert json.dumps(shared_store.contents.get(put(shared_store, value))) == json.dumps(value)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", seeds(3))
 def test_cost_follows_what_is_new(tmp_path, seed):
     """The cache marker moves and old messages change shape, as with Claude Code, and now and then the list is cut."""
     rng, store = random.Random(seed), Store(tmp_path)

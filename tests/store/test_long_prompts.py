@@ -17,12 +17,12 @@ def test_it_shares_the_row_of_its_request_and_goes_with_its_node(tmp_path):
         store.contents.put({"messages": [{"content": f" {PROMPT}\n"}]})
     node = store.nodes.add(Node("a2a", "main", None, "/w", 0, text=PROMPT, conversation="c"))
     assert store.database.value("SELECT count(*) FROM contents WHERE length(data) > 1000") == 1
-    assert store.database.value("SELECT text FROM nodes") == PROMPT[:200] + "…"
+    assert store.database.value("SELECT text FROM nodes") == PROMPT[:100] + "…"
     store.pruning.sweep()
     assert Store(tmp_path).nodes.get("a2a") == store.nodes.latest_of("c") == node
     assert node.text == PROMPT
 
-    for text in ("\ud83d\0 " * 500, None, "x" * 200 + "…"):
+    for text in ("\ud83d\0 " * 500, None, "x" * 100 + "…"):
         store.nodes.update(node, text=text)
         store.pruning.sweep()
         assert Store(tmp_path).nodes.get("a2a").text == text

@@ -16,6 +16,11 @@ from ctxproxy.workspace import Choices, FileStore, Folder, Limits, is_ignored, p
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 
+def seeds(count):
+    """The quick suite runs only the first."""
+    return [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, count))]
+
+
 class Space:
     def __init__(self, root, store_path, watch=False):
         root.mkdir(exist_ok=True)

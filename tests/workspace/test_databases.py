@@ -144,6 +144,7 @@ def test_one_that_is_opened_after_the_plan_is_kept(plain):
 
 
 @pytest.mark.parametrize("mode", ["", WAL + "PRAGMA wal_autocheckpoint = 20;"])
+@pytest.mark.slow
 def test_no_snapshot_beside_a_busy_writer_is_torn(plain, tmp_path, mode):
     plain.write(".gitignore", "*.db\n")
     fill = "WITH n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 200) SELECT 0, zeroblob(900) FROM n"

@@ -7,7 +7,7 @@ import pytest
 
 from ctxproxy.workspace import Folder, Limits
 from ctxproxy.workspace.snapshots.patterns import Patterns
-from tests.workspace.kit import Space, left
+from tests.workspace.kit import Space, left, seeds
 
 
 def test_a_rule_taken_back_still_protects_its_files_at_a_second_rewind(space):
@@ -181,7 +181,7 @@ PIECES = [*NAMES, "*", "*", "**", "?", "a*", "*b", "*.c", "a*b*", "[ab]", "[!a]"
 PIECES += ["\\#a", "\\!a", "\\*", "a\\ ", "\\[a]", "[a", "??", "[b-a]", "[[:nope:]]", "***", "[\\]]", "[a/b]", "[+-0]"]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", seeds(6))
 def test_random_rules_ignore_what_git_ignores(watched, seed):
     rng = random.Random(seed)
     watched.git("init", "-q")

@@ -189,6 +189,7 @@ def test_the_stores_of_other_systems_are_left_alone(plain, released):
 
 
 @pytest.mark.skipif(not shutil.which("hg"), reason="needs Mercurial")
+@pytest.mark.slow
 def test_a_mercurial_commit_outlives_a_rewind(plain):
     def hg(*arguments):
         return subprocess.run(["hg", *arguments], cwd=plain.root, check=True, capture_output=True, text=True).stdout

@@ -54,6 +54,7 @@ def test_versions_of_a_large_file_share_all_but_their_edits(plain):
     assert b"new 3\n" not in packed_bytes(plain.store)
 
 
+@pytest.mark.slow
 def test_collection_erases_a_blob_from_a_pack_that_others_share_wherever_it_is_killed(plain):
     large = b"".join(lines_of_text(3000))
     for point in itertools.count(1):

@@ -9,7 +9,7 @@ import pytest
 
 from ctxproxy.workspace import Change, Choices, is_within, plan_take_back
 from ctxproxy.workspace.snapshots import capture
-from tests.workspace.kit import Space
+from tests.workspace.kit import Space, seeds
 
 NAMES = [b"a", b"b", b"a.b", b"a b", b"\n", "é".encode()]
 
@@ -75,7 +75,7 @@ def comparable(state):
     }
 
 
-SEEDS = range(int(os.environ.get("WORKSPACE_SEEDS", "4")))
+SEEDS = seeds(int(os.environ.get("WORKSPACE_SEEDS", "4")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

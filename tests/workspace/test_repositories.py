@@ -127,6 +127,7 @@ def test_a_worktree_as_the_workspace(plain, tmp_path):
     side.close()
 
 
+@pytest.mark.slow
 def test_a_killed_snapshot_harms_no_repository_and_blocks_no_other(plain):
     plain.write("sub/f")
     plain.commit_all("sub")

@@ -46,6 +46,7 @@ def killed_restore(space, edits, point, record):
     return killed
 
 
+@pytest.mark.slow
 def test_killed_at_any_point_it_is_finished_or_taken_back(plain, tmp_path):
     tree, old = every_kind_of_edit(plain)
     now, new, edits = plain.snapshot(), plain.state(), plain.plan(tree).edits
@@ -78,6 +79,7 @@ def die_in_commit(space, edits):
     space.reopen()
 
 
+@pytest.mark.slow
 def test_recovery_can_itself_be_killed_at_any_point(plain):
     tree, _ = every_kind_of_edit(plain)
     new, edits = plain.state(), plain.plan(tree).edits
@@ -155,14 +157,14 @@ def test_a_change_between_the_plan_and_the_yes_stops_it(plain, name):
 
 
 def while_staging(monkeypatch, action):
-    real = swap.Swap._open_up_folders
+    real = swap.Swap._make_folders_writable
 
     def act_once(self):
-        monkeypatch.setattr(swap.Swap, "_open_up_folders", real)
+        monkeypatch.setattr(swap.Swap, "_make_folders_writable", real)
         action()
         real(self)
 
-    monkeypatch.setattr(swap.Swap, "_open_up_folders", act_once)
+    monkeypatch.setattr(swap.Swap, "_make_folders_writable", act_once)
 
 
 @pytest.mark.parametrize("name", ["edited", "deleted", "added/f"])
@@ -305,6 +307,7 @@ def test_a_write_cut_short_leaves_no_truncated_file(plain):
     assert plain.state() == state
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_at_any_point(tmp_path):
     outcomes = run_on_small_disk("tests.workspace.full_disk", tmp_path / "home", 2)
     assert {"Cannot restore", "Cannot use", "restored"} <= set(outcomes.splitlines())
@@ -341,6 +344,7 @@ def test_what_a_program_writes_to_an_old_file_until_the_end_is_kept(plain):
 
 
 @pytest.mark.parametrize("killed_in", ["restore", "recovery"])
+@pytest.mark.slow
 def test_a_move_back_that_is_killed_at_any_point_loses_nothing(plain, tmp_path, killed_in):
     plain.write(".gitignore", "node_modules\n")
     plain.write("api/main.py")

@@ -123,6 +123,7 @@ def test_content_collected_under_a_running_folder_is_stored_again(space, settled
     assert content(space.store, space.snapshot()) == {b"d/f": b"unchanged"}
 
 
+@pytest.mark.slow
 def test_rewriting_a_large_file_stays_within_a_cap_though_collection_is_killed(plain):
     trees, points = [], itertools.count(1)
     for step in range(100):
@@ -143,6 +144,7 @@ def test_rewriting_a_large_file_stays_within_a_cap_though_collection_is_killed(p
     assert sum(path.stat().st_size for path in plain.store_path.parent.rglob("*")) < 1_000_000
 
 
+@pytest.mark.slow
 def test_snapshots_in_two_processes_beside_a_collector(tmp_path):
     def work(name):
         rng = random.Random(name)

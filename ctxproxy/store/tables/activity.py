@@ -1,4 +1,4 @@
-"""Cheap signs that something was recorded, for readers that keep what they have worked out."""
+"""Cheap stamps that change when something is recorded, so that readers know when their caches are stale."""
 
 from ctxproxy.store.database import Database
 

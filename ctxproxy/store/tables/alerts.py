@@ -1,4 +1,4 @@
-"""What the user has been told."""
+"""The alerts that have been raised."""
 
 from dataclasses import dataclass
 

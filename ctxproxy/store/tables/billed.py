@@ -1,4 +1,4 @@
-"""Only the columns of a frame that its price rests on, which are many times quicker to read than the whole."""
+"""The columns of a frame that its price depends on. They are many times quicker to read than whole frames."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -10,11 +10,10 @@ from ctxproxy.dialects.billing import Billing
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.jsonio import Json
 from ctxproxy.store.contents import Contents
-from ctxproxy.store.database import Database, placeholders
+from ctxproxy.store.database import IN_LIST, Database
 from ctxproxy.store.rows import Table, cell
 
 BODY_COLUMNS = ("sent", "sent_whole", "upstream", "upstream_whole", "response")
-_BATCH = 500
 
 
 @dataclass(slots=True)
@@ -40,7 +39,7 @@ class Frame:
 
     sent: int | None = None
     sent_whole: int | None = None
-    """With the history that the server held."""
+    """The request with the history filled in, for an API that keeps the history on the server."""
     upstream: int | None = None
     upstream_whole: int | None = None
     response: int | None = None
@@ -60,7 +59,7 @@ class Frame:
 
     snapshot: str | None = None
     no_snapshot: str | None = None
-    """Why there is none."""
+    """Why there is no snapshot."""
     mark: int = 0
     """The newest span of file changes at the time of the snapshot."""
     git_head: str | None = None
@@ -109,12 +108,10 @@ class Frames:
         )
 
     def many(self, frame_ids: Sequence[str]) -> dict[str, Frame]:
-        batches = (frame_ids[start : start + _BATCH] for start in range(0, len(frame_ids), _BATCH))
-        found = (self._table.select(f"WHERE id IN ({placeholders(batch)})", *batch) for batch in batches)
-        return {frame.id: frame for frames in found for frame in frames}
+        return {frame.id: frame for frame in self._table.select(f"WHERE id {IN_LIST}", list(frame_ids))}
 
     def with_thinking(self, frame_ids: Sequence[str]) -> set[str]:
-        sql = "SELECT id FROM frames WHERE has_thinking AND id IN (SELECT value FROM json_each(?))"
+        sql = f"SELECT id FROM frames WHERE has_thinking AND id {IN_LIST}"
         return set(self._database.column(sql, cell(list(frame_ids))))
 
     def by_response(self, response_id: str) -> Frame | None:

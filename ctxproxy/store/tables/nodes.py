@@ -9,15 +9,15 @@ from typing import Any
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Graft, Node, Session
 from ctxproxy.store.contents import Contents
-from ctxproxy.store.database import Database, placeholders
+from ctxproxy.store.database import IN_LIST, Database
 from ctxproxy.store.rows import Table, cell, current_number, next_number
 
 _LETTERS, _DIGITS = "abcdefghjkmnpqrstuvwxyz", "23456789"
 _CONTINUABLE = "kind IN ('main', 'subagent', 'local')"
 _CALLS = "kind IN ('main', 'subagent', 'side', 'compaction', 'replay', 'local')"
 _SPARE_CACHED_NODES = 1000
-"""Beyond what the longest branch in use needs."""
-_LONGEST_TEXT, _PREVIEW_LENGTH = 1000, 200
+"""The cache holds this many more nodes than the longest branch in use needs."""
+_LONGEST_TEXT, _PREVIEW_LENGTH = 1000, 100
 
 
 def text_columns(contents: Contents, text: str | None) -> dict[str, Any]:
@@ -31,12 +31,13 @@ class Nodes:
     def __init__(self, database: Database, contents: Contents) -> None:
         self._database, self._contents = database, contents
         self._table = Table(database, "nodes", Node, graft=lambda fields: Graft(**fields), tail=list, said=list)
-        self._settled: dict[str, Node] = {}
+        self._cache: dict[str, Node] = {}
+        """Nodes whose call has ended. Side calls are left out, because a session may still adopt them."""
         self._longest = 0
         self._deletions: int | None = None
 
     def find(self, node_id: str) -> Node | None:
-        return self._settled.get(node_id) or next(iter(self._select("WHERE id = ?", node_id)), None)
+        return self._cache.get(node_id) or next(iter(self._select("WHERE id = ?", node_id)), None)
 
     def get(self, node_id: str) -> Node:
         if node := self.find(node_id):
@@ -53,7 +54,7 @@ class Nodes:
         return self._ancestry(node_id, "sent_parent")
 
     def with_chains(self, chains: Sequence[str]) -> list[Node]:
-        return self._select(f"WHERE chain IN ({placeholders(chains)}) AND {_CONTINUABLE}", *chains)
+        return self._select(f"WHERE chain {IN_LIST} AND {_CONTINUABLE}", list(chains))
 
     def followers(self, node_id: str) -> list[Node]:
         return self._select("WHERE sent_parent = ? ORDER BY seq", node_id)
@@ -75,7 +76,7 @@ class Nodes:
         return self._select("WHERE session = ? AND kind = ? ORDER BY seq", session_id, kind)
 
     def calls_in(self, workspace: str) -> list[Node]:
-        """Those made there, and those that its sessions brought from elsewhere."""
+        """The calls made in the workspace, and those that its sessions brought from other folders."""
         here = "workspace = ?1 OR session IN (SELECT id FROM sessions WHERE workspace = ?1)"
         return self._select(f"WHERE ({here}) AND {_CALLS} ORDER BY seq", workspace)
 
@@ -88,7 +89,7 @@ class Nodes:
     def new_id(self) -> str:
         """A letter and a digit first, so that no id is a word or a number."""
         node_id = secrets.choice(_LETTERS) + secrets.choice(_DIGITS) + secrets.choice(_LETTERS)
-        # Longer as the store grows, which keeps a clash with an id chosen but not yet stored out of reach.
+        # Longer as the store grows, so that a clash with an id that is chosen but not yet stored stays unlikely.
         length = 4 + len(str(self.newest_seq())) // 3
         while len(node_id) < length or self.has(node_id):
             node_id += secrets.choice(_LETTERS + _DIGITS)
@@ -113,7 +114,7 @@ class Nodes:
         with self._database.transaction():
             text = text_columns(self._contents, changes["text"]) if "text" in changes else {}
             self._table.update(node.id, changes | text)
-        self._settled.pop(node.id, None)
+        self._cache.pop(node.id, None)
         for name, value in changes.items():
             setattr(node, name, value)
 
@@ -126,19 +127,20 @@ class Nodes:
         )
 
     def forget(self) -> None:
-        self._settled.clear()
+        self._cache.clear()
 
     def forget_if_deleted(self) -> None:
         """Empties the cache if any process has deleted a session since this was last called."""
-        if self._settled and (deletions := current_number(self._database, "deletions")) != self._deletions:
-            self._settled, self._deletions = {}, deletions
+        if self._cache and (deletions := current_number(self._database, "deletions")) != self._deletions:
+            self._cache, self._deletions = {}, deletions
 
     def _ancestry(self, node_id: str | None, link: str) -> list[Node]:
         nodes: list[Node] = []
         loaded: dict[str, Node] = {}
         misses = 0
         while node_id is not None:
-            node = self._settled.get(node_id) or loaded.get(node_id)
+            node = self._cache.get(node_id) or loaded.get(node_id)
+            # After a few single look-ups, one query for the rest of the branch is quicker.
             if node is None and (misses := misses + 1) > 2:
                 up = f"WITH RECURSIVE up(id) AS (VALUES (?) UNION SELECT {link} FROM nodes JOIN up USING (id))"
                 loaded = {each.id: each for each in self._select("JOIN up USING (id)", node_id, prefix=up)}
@@ -161,7 +163,7 @@ class Nodes:
 
     def _select(self, clause: str, *parameters: Any, prefix: str = "") -> list[Node]:
         nodes = self._load(clause, *parameters, prefix=prefix)
-        if len(self._settled) > _SPARE_CACHED_NODES + 2 * self._longest:
-            self._settled = {}
-        self._settled.update((node.id, node) for node in nodes if node.outcome != "pending" and node.kind != "side")
+        if len(self._cache) > _SPARE_CACHED_NODES + 2 * self._longest:
+            self._cache = {}
+        self._cache.update((node.id, node) for node in nodes if node.outcome != "pending" and node.kind != "side")
         return nodes

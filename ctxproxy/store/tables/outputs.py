@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 
 from ctxproxy.context.sizes import Output
-from ctxproxy.store.database import Database, placeholders
+from ctxproxy.store.database import IN_LIST, Database
 from ctxproxy.store.rows import Table
-
-_BATCH = 500
 
 
 class Outputs:
@@ -22,6 +20,4 @@ class Outputs:
 
     def of_steps(self, step_ids: Sequence[str]) -> list[Output]:
         order = {step: at for at, step in enumerate(step_ids)}
-        batches = (step_ids[start : start + _BATCH] for start in range(0, len(step_ids), _BATCH))
-        found = (self._table.select(f"WHERE step IN ({placeholders(batch)})", *batch) for batch in batches)
-        return sorted((output for outputs in found for output in outputs), key=lambda output: order[output.step])
+        return sorted(self._table.select(f"WHERE step {IN_LIST}", list(step_ids)), key=lambda each: order[each.step])

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ctxproxy.store.database import Database, placeholders
+from ctxproxy.store.database import IN_LIST, Database
 from ctxproxy.store.rows import Table, cell, current_number, next_number
-
-_BATCH = 500
 
 State = Literal["call", "job", "brief", "stray", "idle"]
 """What the agent had running.
@@ -30,7 +28,7 @@ class Span:
     time: float
     operation: str | None = None
     session: str | None = None
-    """The operation's."""
+    """The session of that operation."""
     tag: str | None = None
     """Names the restore that made it, in that restore's journal."""
     git_before: str | None = None
@@ -63,7 +61,7 @@ class Running:
     since: float
     stretches: list[Stretch] | None = None
     proxy: str | None = None
-    """Which keeps `stretches` up to date."""
+    """The proxy that keeps `stretches` up to date."""
     is_job: bool = False
     """Its results have come, and one of its processes lives on."""
 
@@ -116,12 +114,8 @@ class Spans:
         return self._spans.select("WHERE workspace = ? AND seq > ? ORDER BY seq", workspace, mark)
 
     def of_steps(self, step_ids: Sequence[str]) -> list[Span]:
-        found: dict[int, Span] = {}
-        for start in range(0, len(step_ids), _BATCH):
-            batch = step_ids[start : start + _BATCH]
-            clause = f"WHERE seq IN (SELECT span FROM span_owners WHERE step IN ({placeholders(batch)}))"
-            found.update((span.seq, span) for span in self._spans.select(clause, *batch))
-        return [found[seq] for seq in sorted(found)]
+        clause = f"WHERE seq IN (SELECT span FROM span_owners WHERE step {IN_LIST}) ORDER BY seq"
+        return self._spans.select(clause, list(step_ids))
 
     def owners(self, span: Span) -> list[Owner]:
         return self._owners.select("WHERE span = ?", span.seq)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from ctxproxy import jsonio
 from ctxproxy.jsonio import Json
-from ctxproxy.store.database import Database, placeholders
+from ctxproxy.store.database import IN_LIST, Database
+from ctxproxy.store.rows import cell
 
 
 class Summaries:
@@ -12,9 +13,9 @@ class Summaries:
         self._database = database
 
     def changes_known(self, step_ids: Sequence[str]) -> int:
-        """A number that grows when a change is put down to one of these steps, and shrinks only by retention."""
-        sql = f"SELECT total(span) FROM span_owners WHERE step IN ({placeholders(step_ids)}) AND doubt IS NOT 'late'"
-        return int(self._database.value(sql, *step_ids))
+        """A number that grows when a change is attributed to one of these steps, and shrinks only by retention."""
+        sql = f"SELECT total(span) FROM span_owners WHERE step {IN_LIST} AND doubt IS NOT 'late'"
+        return int(self._database.value(sql, cell(list(step_ids))))
 
     def find(self, step_ids: Sequence[str]) -> list[Json] | None:
         """For consecutive steps. None if there is no summary, or if they have changed more since."""

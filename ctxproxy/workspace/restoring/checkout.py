@@ -25,7 +25,7 @@ def checkout(store: FileStore, tree: str, into: Path, only: Container[bytes] | N
     earlier = time.time() - 60
     with store.uncollected():
         entries = {path: entry for path, entry in store.walk(tree) if only is None or path in only}
-        for digest in {entry.digest for entry in entries.values() if has_content(entry)}:
+        for digest in dict.fromkeys(entry.digest for entry in entries.values() if has_content(entry)):
             store.read(digest)
         try:
             into.mkdir(parents=True, exist_ok=True)
@@ -52,7 +52,7 @@ def checkout(store: FileStore, tree: str, into: Path, only: Container[bytes] | N
 
 
 def ignore_too(folder: Folder, paths: Collection[bytes]) -> None:
-    """Has snapshots take these paths for ignored, whatever the folder's own rules say."""
+    """Makes snapshots treat these paths as ignored, whatever the folder's own rules say."""
     still_ignored.add(folder.store.db, bytes(folder.root), set(paths) - folder.unshareable(paths))
 
 

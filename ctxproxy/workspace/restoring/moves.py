@@ -1,4 +1,4 @@
-"""What no snapshot holds cannot be written again. But where it was only moved, it can be moved back."""
+"""Finds uncaptured paths that were moved. A restore cannot write them again, but it can move them back."""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,4 @@
-"""A file that looks new may be one that no snapshot holds, moved. Deleting it would delete the only copy."""
+"""Finds files that look new, but are uncaptured files that were moved. Deleting one would delete its only copy."""
 
 import os
 import re
@@ -41,8 +41,8 @@ class Uncaptured:
             if skipped[path].reason == "ignored" and skipped[path].detail in _UNRECORDED and not skipped[path].mtime_ns
         )
 
-    def settle(self, path: bytes) -> None:
-        """It is being moved back, so nothing else is its only copy."""
+    def mark_moved_back(self, path: bytes) -> None:
+        """The plan moves this path back, so no other file needs protecting as its only copy."""
         if path in (timed := self._by_time.get(self._skipped[path].mtime_ns, [])):
             timed.remove(path)
         self._by_name = {name: each for name, each in self._by_name.items() if each != path}

@@ -17,7 +17,8 @@ from ctxproxy.workspace.model import (
     is_within,
     parents,
 )
-from ctxproxy.workspace.restoring.merge import NotMerged, merge
+from ctxproxy.workspace.restoring.file_undo import FileUndo
+from ctxproxy.workspace.restoring.merge import NotMerged
 from ctxproxy.workspace.restoring.moves import found_moves
 from ctxproxy.workspace.restoring.only_copies import Uncaptured
 from ctxproxy.workspace.restoring.open_files import in_use, is_open_database
@@ -48,12 +49,12 @@ def plan_take_back(folder: Folder, now: str, changes: Sequence[Change], choices:
     planner.keep_databases_sound()
     planner.keep_only_copies()
     planner.keep_occupied_folders()
-    planner.provide_parents({change.path: change.before for change in reversed(changes) if is_dir(change.before)})
+    planner.create_parents({change.path: change.before for change in reversed(changes) if is_dir(change.before)})
     return planner.finish()
 
 
 def _runs(changes: Sequence[Change]) -> dict[bytes, list[Change]]:
-    """Per path, the changes joined wherever nobody else came between them."""
+    """The changes of each path. Consecutive ones are joined, unless someone else changed the file in between."""
     runs: dict[bytes, list[Change]] = {}
     for change in changes:
         earlier = runs.setdefault(change.path, [])
@@ -83,9 +84,8 @@ class _Planner:
         self._sources: dict[bytes, bytes] = {}
         self._moves: list[Change] = []
         self._choices = choices
-        self._marked: set[bytes] = set()
+        self._files = FileUndo(self._store, choices.sides)
         self._wanted: dict[bytes, Entry | None] = {}
-        self._merged: set[bytes] = set()
         self._conflicts: dict[bytes, Conflict] = {}
         self._left: dict[bytes, str] = {}
 
@@ -110,12 +110,12 @@ class _Planner:
         ignored = is_ignored(*sides)
         try:
             for run in reversed(runs):
-                wanted = self._undo(run, wanted, markers=self._choices.markers and not ignored)
+                wanted = self._files.undo(run, wanted, markers=self._choices.markers and not ignored)
         except NotMerged as refusal:
             if present != runs[0].before:
                 self._refuse(Conflict(path, refusal.reason, refusal.detail), ignored)
             return
-        if wanted != present and not (path in self._marked and present == runs[0].before):
+        if wanted != present and not (path in self._files.marked and present == runs[0].before):
             self._wanted[path] = replace(wanted, ignored=True) if wanted and ignored else wanted
 
     def move_back(self, changes: Sequence[Change]) -> None:
@@ -127,7 +127,7 @@ class _Planner:
             for each in self._family(source):
                 self._moves.append(Change(path + each[len(source) :], None, entry, each))
             moved.update((*self._family(source), *self._family(path)))
-            self._uncaptured.settle(path)
+            self._uncaptured.mark_moved_back(path)
         for planned in (self._wanted, self._conflicts, self._left):
             for path in [path for path in planned if not moved.isdisjoint((path, *parents(path)))]:
                 del planned[path]
@@ -189,7 +189,7 @@ class _Planner:
             if edit.path in self._wanted and (moved := self._uncaptured.at_risk(edit, stranded)):
                 self._leave(edit.path, "only-copy")
                 self._left[moved[0]], self._sources[moved[0]] = "only-copy", moved[1]
-        # Its empty folders are part of a folder that stays.
+        # A folder that stays keeps all that is below it, empty folders too.
         for path in list(self._wanted):
             if not self._sources.keys().isdisjoint((path, *parents(path))):
                 del self._wanted[path]
@@ -219,7 +219,7 @@ class _Planner:
                 detail = "This was a file, and is now a folder that holds someone else's files."
                 self._refuse(Conflict(path, "not-empty", detail), is_ignored(replacement, self._present(path)))
 
-    def provide_parents(self, earlier: dict[bytes, Entry | None]) -> None:
+    def create_parents(self, earlier: dict[bytes, Entry | None]) -> None:
         for path in sorted(path for path, entry in self._wanted.items() if entry):
             above = {folder: self._final(folder) for folder in parents(path)}
             if blocker := next((folder for folder, entry in above.items() if entry and not is_dir(entry)), None):
@@ -240,16 +240,16 @@ class _Planner:
         left = [
             Left(path, why, path in self._gone, self._sources.get(path, b""))
             for path, why in sorted(self._left.items())
-            if not self._told_by_parent(path)
+            if not self._is_covered_by_parent(path)
         ]
         conflicts = [conflict for _, conflict in sorted(self._conflicts.items())]
-        merged, marked = (sorted(paths & self._wanted.keys()) for paths in (self._merged, self._marked))
+        merged, marked = (sorted(paths & self._wanted.keys()) for paths in (self._files.merged, self._files.marked))
         replaced = [edit.path for edit in edits if has_content(edit.before) and has_content(edit.after)]
         unlinked = [path for path in replaced if (status := self._disk.status(path)) and status.st_nlink > 1]
         return RestorePlan(edits + self._moves, conflicts, merged, left, marked, unlinked)
 
-    def _told_by_parent(self, path: bytes) -> bool:
-        """A skipped folder speaks for all that lies below it, but for a loss."""
+    def _is_covered_by_parent(self, path: bytes) -> bool:
+        """The plan names a skipped folder and not each path in it, unless only that path was lost."""
         above = [folder for folder in parents(path) if self._left.get(folder, "in-the-way") != "in-the-way"]
         if path in self._gone:
             return not self._gone.isdisjoint(above)
@@ -259,7 +259,7 @@ class _Planner:
         if skipped.reason != "ignored":
             return skipped.detail or skipped.reason
         if is_skipped(before) and path not in self._gone:
-            # It may only have crossed a limit. Of some paths nothing is recorded that would tell.
+            # Only its reason for being skipped may have changed, unless its recorded mtime shows a write.
             status = self._disk.status(path)
             if not before.mtime_ns or (status and status.st_mtime_ns == before.mtime_ns):
                 return "ignored"
@@ -297,44 +297,3 @@ class _Planner:
 
     def _final(self, path: bytes) -> Entry | None:
         return self._wanted[path] if path in self._wanted else self._store.entry(self._now, path)
-
-    def _undo(self, run: Change, present: Entry | None, markers: bool) -> Entry | None:
-        before, after = run.before, run.after
-        if present in (after, before) or (is_dir(present) and is_dir(after) and not is_dir(before)):
-            return before
-        if is_dir(before) and is_dir(present) and not is_dir(after):
-            return present
-        if present is None:
-            if is_dir(before) and is_dir(after):
-                return None
-            raise NotMerged("deleted", "It would be changed, but has since been deleted here.")
-        if before is None or after is None:
-            if markers and all(side.kind == "file" for side in (before, after, present) if side):
-                return self._merge(run, present, present.mode, markers)
-            if after is None:
-                raise NotMerged("created", "It would be added, but another has since been made here.")
-            raise NotMerged("changed", "It would be deleted, but has since been changed here.")
-        if not before.kind == after.kind == present.kind != "link":
-            raise NotMerged("changed", "It has since been replaced here.")
-        if len({before.mode, after.mode, present.mode}) == 3:
-            raise NotMerged("mode", f"Both sides changed its mode. Here it is {present.mode:o}.")
-        mode = before.mode if present.mode == after.mode else present.mode
-        if len({before.digest, after.digest, present.digest}) < 3:
-            content = before if present.digest == after.digest else present
-            return replace(content, mode=mode)
-        return self._merge(run, present, mode, markers)
-
-    def _merge(self, run: Change, present: Entry, mode: int, markers: bool) -> Entry:
-        """A side on which the file is absent counts as empty."""
-        base, ours, theirs = (
-            self._store.read(side.digest) if side else b"" for side in (run.after, present, run.before)
-        )
-        try:
-            data = merge(base, ours, theirs, self._choices.sides)
-        except NotMerged as refusal:
-            if not markers or refusal.marked is None:
-                raise
-            data = refusal.marked
-            self._marked.add(run.path)
-        self._merged.add(run.path)
-        return Entry("file", mode, self._store.put(data), len(data))

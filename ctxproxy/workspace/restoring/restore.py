@@ -177,7 +177,7 @@ def _verify(folder: Folder, edits: list[Change]) -> None:
                 writer.add("blobs", data)
     writer.flush()
     if stale:
-        folder.distrust(stale)
+        folder.invalidate(stale)
         raise changed_since_plan(*stale)
     if opened := in_use(bytes(folder.root), edits):
         raise changed_since_plan(*sorted(opened))

@@ -35,9 +35,11 @@ class _Step:
     before: Entry | None
     after: Entry | None
     staged: bytes
+    """The new content, until it is renamed into place."""
     aside: bytes
+    """The old file, until the restore is final."""
     claim: bytes
-    """Stands in for `aside` where there was no file. Without either, a file at the path is someone else's."""
+    """An empty file, made where there is no old file to set aside. It or `aside` proves that the step has begun."""
     source: bytes
     """Where something uncaptured is moved from. It passes through `aside`, and is never deleted."""
 
@@ -54,7 +56,7 @@ class Swap:
             staged, aside, claim = (scratch + ending for ending in (b".new", b".old", b".none"))
             self._steps.append(_Step(edit.path, edit.before, edit.after, staged, aside, claim, edit.source))
         spellings = Counter(map(_folded, edited))
-        self._twins = {path for path in edited if spellings[_folded(path)] > 1}
+        self._case_twins = {path for path in edited if spellings[_folded(path)] > 1}
         # The path being worked on, for an error to name.
         self.at = b""
 
@@ -62,7 +64,7 @@ class Swap:
         """Whether the path holds what is expected, judged by content, and that content."""
         self.at = path
         found, data = self._disk.read(path, expected.size if expected else 0)
-        if found and not all(map(self._disk.is_spelt_so, self._twins.intersection((path, *parents(path))))):
+        if found and not all(map(self._disk.has_exact_name, self._case_twins.intersection((path, *parents(path))))):
             found = None
         return found == expected, data
 
@@ -77,7 +79,7 @@ class Swap:
                     disk.create(step.claim, _EMPTY_FILE, b"")
                 elif step.before.kind == step.after.kind == "file":
                     disk.copy_attributes(step.path, step.staged, step.after.mode)
-        self._open_up_folders()
+        self._make_folders_writable()
         for step in self._each():
             if step.source:
                 disk.move(step.source, step.aside)
@@ -107,7 +109,7 @@ class Swap:
             if not has_content(step.before):
                 self._disk.remove(step.claim)
             elif self._disk.status(step.aside) and not self.look(step.aside, step.before)[0]:
-                kept.append(self._put_nearby(step))
+                kept.append(self._keep_under_new_name(step))
             else:
                 self._disk.remove(step.aside)
         return kept
@@ -115,7 +117,7 @@ class Swap:
     def take_back(self) -> list[bytes]:
         """Gives the new names of old files whose own place someone has taken since."""
         disk = self._disk
-        self._open_up_folders()
+        self._make_folders_writable()
         for step in self._each(deepest_first=True):
             if is_dir(step.after) and not is_dir(step.before):
                 with unless(*ABSENT, errno.ENOTEMPTY, errno.EEXIST):
@@ -159,9 +161,9 @@ class Swap:
         with unless(*ABSENT, errno.EEXIST):
             self._disk.move(step.aside, step.path)
             return []
-        return [self._put_nearby(step)]
+        return [self._keep_under_new_name(step)]
 
-    def _put_nearby(self, step: _Step) -> bytes:
+    def _keep_under_new_name(self, step: _Step) -> bytes:
         folder, scratch = split(step.aside)
         mark = scratch.removeprefix(SCRATCH_PREFIX).removesuffix(b".old")
         # macOS refuses a name that ends in half a character.
@@ -177,7 +179,7 @@ class Swap:
         if not self.look(step.aside, step.before)[0]:
             raise changed_since_plan(step.path)
 
-    def _open_up_folders(self) -> None:
+    def _make_folders_writable(self) -> None:
         """A read-only folder that is itself restored must not stop us. Its mode is set at the end."""
         for step in self._each():
             status = self._disk.status(step.path) if is_dir(step.before) or is_dir(step.after) else None

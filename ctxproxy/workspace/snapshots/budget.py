@@ -7,7 +7,7 @@ from itertools import islice
 
 from ctxproxy.workspace import names
 from ctxproxy.workspace.model import Limits, join
-from ctxproxy.workspace.snapshots.listing import Listing, Offer
+from ctxproxy.workspace.snapshots.listing import Candidate, Listing
 from ctxproxy.workspace.storage import manifest
 
 MAX_FILES = 1_000
@@ -24,28 +24,28 @@ REST_NS = 300_000_000_000
 GROWING = manifest.ignored_row("growing")
 
 
-class Reach:
+class EntryBudget:
     """Counts the entries of ignored folders during one scan, which must not cost more for a large data set."""
 
     def __init__(self) -> None:
-        self.looked = 0
+        self.used = 0
         # The count at which the subfolders of the present ignored folder began.
         self.floor = 0
 
     def admit(self, folder: bytes, is_top: bool) -> set[bytes] | None:
-        """The names in the folder, or None if there is no room for so many."""
-        below = 0 if is_top else self.looked - self.floor
-        room = min(MAX_ENTRIES if is_top else MAX_ENTRIES_BELOW - below, MAX_ENTRIES_IN_ALL - self.looked)
-        if below < 2 * MAX_ENTRIES_BELOW and self.looked < 2 * MAX_ENTRIES_IN_ALL:
+        """The names in the folder, or None if it has more than the budget allows."""
+        below = 0 if is_top else self.used - self.floor
+        room = min(MAX_ENTRIES if is_top else MAX_ENTRIES_BELOW - below, MAX_ENTRIES_IN_ALL - self.used)
+        if below < 2 * MAX_ENTRIES_BELOW and self.used < 2 * MAX_ENTRIES_IN_ALL:
             room = max(room, _SMALL_FOLDER)
         if room <= 0:
             return None
         with os.scandir(folder) as entries:
             found = {entry.name for entry in islice(entries, room + 1)}
         # A name that is only listed costs far less than one that is looked at.
-        self.looked += len(found) if len(found) <= room else len(found) // 20
+        self.used += len(found) if len(found) <= room else len(found) // 20
         if is_top:
-            self.floor = self.looked
+            self.floor = self.used
         return found if len(found) <= room else None
 
 
@@ -76,24 +76,24 @@ def is_growing(path: bytes, size: int, appends: int) -> bool:
     return appends >= 3 and appends * size > 1_000_000
 
 
-def changes(top: Listing, limits: Limits) -> Iterator[tuple[bytes, Offer, bool]]:
-    """Each offer that is to be taken or given up, with its folder. Within a rank, what is taken stays taken."""
+def changes(top: Listing, limits: Limits) -> Iterator[tuple[bytes, Candidate, bool]]:
+    """Each candidate to start or stop capturing, with its folder. Within a rank, those captured already go first."""
     files, size = MAX_FILES, limits.max_ignored_bytes
     queue = sorted(
-        (offer.rank, name not in listing.taken, offer.size, folder, name, offer)
-        for folder, listing in _with_offers(b"", top)
-        for name, offer in listing.offers.items()
+        (candidate.rank, name not in listing.taken, candidate.size, folder, name, candidate)
+        for folder, listing in _with_candidates(b"", top)
+        for name, candidate in listing.candidates.items()
     )
-    for _, is_new, _, folder, _, offer in queue:
-        fits = len(offer.files) <= files and offer.size <= size
+    for _, is_new, _, folder, _, candidate in queue:
+        fits = len(candidate.files) <= files and candidate.size <= size
         if fits:
-            files, size = files - len(offer.files), size - offer.size
+            files, size = files - len(candidate.files), size - candidate.size
         if fits == is_new:
-            yield folder, offer, fits
+            yield folder, candidate, fits
 
 
-def _with_offers(path: bytes, listing: Listing) -> Iterable[tuple[bytes, Listing]]:
+def _with_candidates(path: bytes, listing: Listing) -> Iterable[tuple[bytes, Listing]]:
     yield path, listing
     for name, child in listing.children.items():
-        if child.offered:
-            yield from _with_offers(join(path, name), child)
+        if child.candidate_count:
+            yield from _with_candidates(join(path, name), child)

@@ -98,7 +98,7 @@ class _Reader:
                 self._read_database([name], name)
             elif data and name in self._into.taken and self._grows(name, status, data):
                 self._into.rows[name] = budget.GROWING
-                self._into.forget_offer(name)
+                self._into.drop_candidate(name)
             else:
                 self._store(name, status, data)
         except (FileNotFoundError, NotADirectoryError):
@@ -133,7 +133,7 @@ class _Reader:
     def _grows(self, name: bytes, status: os.stat_result, data: bytes) -> bool:
         row, appends = self._visit.old.rows.get(name), self._into.appends
         before = manifest.entry_of(row) if row else None
-        if not has_content(before) or len(data) == before.size or self._into.offers[name].rank <= 1:
+        if not has_content(before) or len(data) == before.size or self._into.candidates[name].rank <= 1:
             return False
         if len(data) < before.size or manifest.digest_of(data[: before.size]) != before.digest:
             appends.pop(name, None)

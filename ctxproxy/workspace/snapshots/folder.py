@@ -14,17 +14,16 @@ from ctxproxy.workspace.model import Limits, NotSnapshotted, is_ignored, split
 from ctxproxy.workspace.repository.tracking import Tracker
 from ctxproxy.workspace.snapshots import listing
 from ctxproxy.workspace.snapshots.capture import capture
-from ctxproxy.workspace.snapshots.growing import Growing
+from ctxproxy.workspace.snapshots.growing import GrowingFiles
 from ctxproxy.workspace.snapshots.ignore import Ignores
 from ctxproxy.workspace.snapshots.listing import Listing
-from ctxproxy.workspace.snapshots.scan import Scan
-from ctxproxy.workspace.snapshots.touched import Touched
+from ctxproxy.workspace.snapshots.scan import Scan, Touched
 from ctxproxy.workspace.snapshots.watcher import Watcher
 from ctxproxy.workspace.storage import collect, journal, objects, still_ignored
 from ctxproxy.workspace.storage.manifest import digest_of
 from ctxproxy.workspace.storage.store import FileStore
 
-# A folder past the limits gets another look after this long, since the cause may have been passing.
+# A folder past the limits is scanned again after this long, since it may have shrunk.
 RETRY_SECONDS = 600
 
 _DEFAULT_LIMITS = Limits()
@@ -46,9 +45,9 @@ class Folder:
         self._watcher: Watcher | None = None
         self._last = Listing()
         self._damage_seen = 0
-        self._growing = Growing(self._path)
+        self._growing = GrowingFiles(self._path)
         # The folder that the watcher has covered without a gap since the last snapshot, as device and inode.
-        self._covered: tuple[int, int] | None = None
+        self._watched_folder: tuple[int, int] | None = None
         self._refusal: tuple[float, str] | None = None
 
     @property
@@ -65,7 +64,7 @@ class Folder:
         """Where the system allows it. The next snapshot sets the watches, and those after it use them."""
         with self.locked():
             if self._watcher is None and not git.too_broad(self.root):
-                self._watcher, self._covered = Watcher.start(self._path), None
+                self._watcher, self._watched_folder = Watcher.start(self._path), None
 
     def locked(self) -> AbstractContextManager[None]:
         return reentrant_lock(self._lock_file)
@@ -92,17 +91,17 @@ class Folder:
             collect.pin(self.store.db, self._holder, tree, is_tree=True)
             return tree
 
-    def distrust(self, paths: Iterable[bytes]) -> None:
+    def invalidate(self, paths: Iterable[bytes]) -> None:
         """Makes the next snapshot read these files, whatever their stamps say. For changes that leave no trace."""
         with self.locked():
-            self._covered = None
+            self._watched_folder = None
             for path in paths:
                 self._drop_stamp(path)
                 self.store.db.query("DELETE FROM stat_cache WHERE root = ? AND path = ?", self._path, split(path)[0])
 
     def unshareable(self, paths: Iterable[bytes]) -> set[bytes]:
         """Those that git would ignore now, or that `exclude` names. They need not exist."""
-        # Rules of its own: the snapshots' copy must see each change of the rules itself.
+        # Not `self._ignores`: refreshing that here would hide a change of the rules from the next snapshot.
         ignores = Ignores(self.root, replace(self.limits, include=()), self._skip)
         ignores.refresh(still_ignored.load(self.store.db, self._path))
         return ignores.unshareable(paths)
@@ -133,21 +132,23 @@ class Folder:
         status = os.stat(self._path)
         identity = status.st_dev, status.st_ino
         # Should this snapshot fail, the events that it drained are lost, and the next one must scan.
-        covered, self._covered = self._covered == identity, None
+        covered, self._watched_folder = self._watched_folder == identity, None
         self._check_cache()
         touched, complete = self._watcher.drain() if self._watcher else (set(), False)
         for path in touched:
             # A write through mmap can leave the stamp as it was, but closing the file is an event.
             self._drop_stamp(path)
-        rejudged = self._ignores.refresh(self._still_ignored())
-        trusted = covered and complete and not full and rejudged is not None
-        scan, top = self._scan(Touched([*self._growing.to_look_at(touched), *(rejudged or ())]) if trusted else None)
+        changed_verdicts = self._ignores.refresh(self._still_ignored())
+        trusted = covered and complete and not full and changed_verdicts is not None
+        scan, top = self._scan(
+            Touched([*self._growing.paths_to_scan(touched), *(changed_verdicts or ())]) if trusted else None
+        )
         if trusted and scan.saw_hard_link:
             # The file's other names changed with it, and had no event.
             scan, top = self._scan(None)
         capture(self.store.db, self._path, scan.visits.values(), self.limits, progress)
         self._growing.update(top, scan.growing)
-        self._last, self._covered = top, identity
+        self._last, self._watched_folder = top, identity
         return top.digest
 
     def _scan(self, touched: Touched | None) -> tuple[Scan, Listing]:
@@ -160,14 +161,14 @@ class Folder:
         return scan, top
 
     def _check_cache(self) -> None:
-        """What we remember is of use only while the store still holds the content that it names."""
+        """Reloads the last listing from the store if the content that it names was damaged or collected."""
         damage = objects.damage_count(self.store.db)
         if damage != self._damage_seen or not self.store.has(self._last.digest):
             self._last, self._damage_seen = listing.load(self.store.db, self._path), damage
 
     def _still_ignored(self) -> set[bytes]:
         paths = still_ignored.load(self.store.db, self._path)
-        # During a restore the rules on the disk are in flux, and prove nothing.
+        # Release nothing during a restore, when the .gitignore files are half changed.
         if paths and not journal.is_open(self.store.db, self._path):
             gone = {path for path in paths if not os.path.lexists(self._path + b"/" + path)}
             needless = gone | self._ignores.ruled_out(paths - gone)

@@ -1,4 +1,4 @@
-"""Keeping files that grow all the time from costing a watched snapshot anything."""
+"""Files that grow all the time, such as logs. A snapshot with the watcher does not look at them until they stop."""
 
 import os
 from stat import S_ISREG
@@ -11,14 +11,14 @@ from ctxproxy.workspace.snapshots.listing import Listing
 MUTED_ENTRIES = 200
 
 
-class Growing:
+class GrowingFiles:
     def __init__(self, root: bytes) -> None:
         self._root = root
         # For each file: whether the watcher has stopped reporting writes in its folder.
         self._muted: dict[bytes, bool] = {}
 
-    def to_look_at(self, touched: set[bytes]) -> set[bytes]:
-        """These paths, without the files that are just growing on, and with those that have come to rest."""
+    def paths_to_scan(self, touched: set[bytes]) -> set[bytes]:
+        """The touched paths, without the files that are still growing, and with those that have stopped."""
         due = {path for path, muted in self._muted.items() if muted or not self._grows(path)}
         return touched - self._muted.keys() | due
 

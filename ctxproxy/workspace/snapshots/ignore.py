@@ -80,7 +80,7 @@ class Ignores:
         self._still_ignored: Collection[bytes] = ()
 
     def refresh(self, still_ignored: Collection[bytes]) -> list[bytes] | None:
-        """Rereads what no watcher sees. Gives the relative paths to judge again, or None for all of them."""
+        """Rereads git's settings and index, which are not watched. Gives the paths to judge again; None for all."""
         self._still_ignored = still_ignored
         self._repositories = {top: repo for top, repo in self._repositories.items() if os.path.lexists(top + b"/.git")}
         new_rules = [repo for repo in self._repositories.values() if repo.refresh_rules()]
@@ -117,7 +117,7 @@ class Ignores:
         return scope
 
     def judge(self, scope: Scope, path: bytes, name: bytes, is_dir: bool) -> tuple[Verdict, bool]:
-        """Also whether the `include` setting names it."""
+        """The verdict on a path, and whether the `include` setting names it."""
         relative = path[self._start :]
         if path in self._skip or (self._exclude and self._exclude.match(relative, name, is_dir)):
             return Verdict.EXCLUDED, False
@@ -150,7 +150,7 @@ class Ignores:
         """Whether `include` names this folder, or spells out a way into it."""
         return scope.included or bool(self._include and self._include.leads_into(relative))
 
-    def hides_itself(self, scope: Scope, folder: bytes, held: Collection[bytes]) -> bool:
+    def ignores_itself(self, scope: Scope, folder: bytes, held: Collection[bytes]) -> bool:
         """A virtual environment or a cache whose own .gitignore ignores all that it holds."""
         return (
             b".gitignore" in held
@@ -167,9 +167,11 @@ class Ignores:
         @cache
         def scope_in(relative: bytes) -> Scope:
             if not relative:
-                return self.enter(self.outer_scope(), root, _marks(root))
+                return self.enter(self.outer_scope(), root, _git_files_in(root))
             outer, folder = scope_in(split(relative)[0]), root + b"/" + relative
-            return outer.under(Verdict.IGNORED) if ignored(relative) else self.enter(outer, folder, _marks(folder))
+            return (
+                outer.under(Verdict.IGNORED) if ignored(relative) else self.enter(outer, folder, _git_files_in(folder))
+            )
 
         def ignored(relative: bytes) -> bool:
             (folder, name), path = split(relative), root + b"/" + relative
@@ -184,12 +186,12 @@ class Ignores:
         @cache
         def scope_in(relative: bytes) -> Scope | None:
             if not relative:
-                return self.enter(self.outer_scope(), root, _marks(root))
+                return self.enter(self.outer_scope(), root, _git_files_in(root))
             verdict, folder = verdict_on(relative, True), root + b"/" + relative
             outer = scope_in(split(relative)[0])
             if outer is None or verdict in private:
                 return None
-            return self.enter(outer.under(verdict), folder, _marks(folder))
+            return self.enter(outer.under(verdict), folder, _git_files_in(folder))
 
         def verdict_on(relative: bytes, is_dir: bool) -> Verdict:
             folder, name = split(relative)
@@ -205,7 +207,7 @@ class Ignores:
         return {path for path in paths if names.store_of(path) or is_private(path)}
 
 
-def _marks(folder: bytes) -> list[bytes]:
+def _git_files_in(folder: bytes) -> list[bytes]:
     return [name for name in (b".git", b".gitignore") if os.path.lexists(folder + b"/" + name)]
 
 

@@ -16,7 +16,7 @@ from ctxproxy.workspace.storage.manifest import Rows, ignored_row
 _MARSHAL_VERSION = 4
 
 
-class Offer(NamedTuple):
+class Candidate(NamedTuple):
     """An ignored file, or the files of one database, to be captured if the budget has room."""
 
     rank: int
@@ -24,7 +24,7 @@ class Offer(NamedTuple):
     # Each as name, size and mtime.
     files: tuple[tuple[bytes, int, int], ...]
 
-    def refusal(self) -> Rows:
+    def over_budget_rows(self) -> Rows:
         return {name: ignored_row("over-budget", size, mtime_ns) for name, size, mtime_ns in self.files}
 
 
@@ -42,18 +42,20 @@ class Listing:
     digest: str = ""
     children: dict[bytes, "Listing"] = field(default_factory=dict)
     # The rest is known only to the process that listed the folder.
+    # The rules that it inherited from the folders above.
     given: Scope | None = None
     mode: int = 0
-    offers: dict[bytes, Offer] = field(default_factory=dict)
+    candidates: dict[bytes, Candidate] = field(default_factory=dict)
+    # The candidates that are captured.
     taken: set[bytes] = field(default_factory=set)
     # Totals, with subfolders. The first two leave out ignored files, which have a budget of their own.
     files: int = 0
     size: int = 0
-    offered: int = 0
-    looked: int = 0
+    candidate_count: int = 0
+    ignored_entries: int = 0
 
-    def forget_offer(self, name: bytes) -> None:
-        self.offers = {other: offer for other, offer in self.offers.items() if other != name}
+    def drop_candidate(self, name: bytes) -> None:
+        self.candidates = {other: candidate for other, candidate in self.candidates.items() if other != name}
 
     def find(self, path: bytes) -> "Listing | None":
         listing = self
@@ -78,9 +80,9 @@ class Visit:
     # The databases that have sidecar files.
     families: dict[bytes, list[bytes]] = field(default_factory=dict)
 
-    def settle(self, offer: Offer, taken: bool) -> None:
-        """Takes an offer or gives it up."""
-        new, names = self.listing, [name for name, _, _ in offer.files]
+    def set_taken(self, candidate: Candidate, taken: bool) -> None:
+        """Decides whether this snapshot captures the candidate."""
+        new, names = self.listing, [name for name, _, _ in candidate.files]
         if new.stamps is self.old.stamps:
             # The old listing must still hold if this snapshot fails.
             new.stamps, new.excepted, new.taken = dict(new.stamps), set(new.excepted), set(new.taken)
@@ -96,7 +98,7 @@ class Visit:
         else:
             new.taken.discard(names[0])
             self.unread.difference_update(names)
-            new.rows |= offer.refusal()
+            new.rows |= candidate.over_budget_rows()
 
 
 def save(db: Database, root: bytes, listings: Iterable[tuple[bytes, Listing]]) -> None:
@@ -110,7 +112,7 @@ def save(db: Database, root: bytes, listings: Iterable[tuple[bytes, Listing]]) -
 
 
 def load(db: Database, root: bytes) -> Listing:
-    """Only folders whose manifest is still stored, since only then is their content."""
+    """Leaves out folders whose manifest has been collected, since their content may be gone too."""
     listings = {b"": Listing()}
     for path, digest, data in db.query(
         "SELECT path, manifest, stat_cache.data FROM stat_cache JOIN manifests ON digest = manifest WHERE root = ?",

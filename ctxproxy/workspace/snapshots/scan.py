@@ -4,18 +4,18 @@ Nothing is read or stored yet, so a folder past the limits costs a walk and no d
 """
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from stat import S_IMODE
 
 from ctxproxy.workspace import git, names
 from ctxproxy.workspace.disk import FOLDER_FLAGS, Stamp, raise_if_ours, size_in, stamp_of
-from ctxproxy.workspace.model import Limits, NotSnapshotted, display, join, split
+from ctxproxy.workspace.model import Limits, NotSnapshotted, display, join, parents, split
 from ctxproxy.workspace.snapshots import budget
+from ctxproxy.workspace.snapshots.classifier import Classifier
 from ctxproxy.workspace.snapshots.growing import MUTED_ENTRIES
 from ctxproxy.workspace.snapshots.ignore import Ignores, Scope
 from ctxproxy.workspace.snapshots.listing import Listing, Visit
-from ctxproxy.workspace.snapshots.sorting import Sorting
-from ctxproxy.workspace.snapshots.touched import Touched
 from ctxproxy.workspace.snapshots.watcher import Watcher
 from ctxproxy.workspace.storage.manifest import ignored_row, skipped_row
 
@@ -25,6 +25,21 @@ _UNREADABLE = skipped_row("unreadable")
 _NOTHING = Listing()
 
 
+class Touched:
+    """The paths that may have changed. For each folder: the names in it, and the subfolders that lead to more."""
+
+    def __init__(self, paths: Iterable[bytes]) -> None:
+        self.names: dict[bytes, set[bytes]] = {}
+        self.subfolders: dict[bytes, set[bytes]] = {}
+        for path in paths:
+            folder, name = split(path)
+            self.names.setdefault(folder, set()).add(name)
+        for folder in self.names:
+            for path in (folder, *parents(folder)) if folder else ():
+                above, name = split(path)
+                self.subfolders.setdefault(above, set()).add(name)
+
+
 class Scan:
     def __init__(self, root: bytes, limits: Limits, ignores: Ignores, watcher: Watcher | None) -> None:
         self._root = root
@@ -32,7 +47,7 @@ class Scan:
         self._ignores = ignores
         self._watcher = watcher
         self._files = self._size = 0
-        self._reach = budget.Reach()
+        self._entries = budget.EntryBudget()
         self._top = _NOTHING
         self.visits: dict[bytes, Visit] = {}
         self.saw_hard_link = False
@@ -42,14 +57,14 @@ class Scan:
     def run(self, old: Listing, touched: Touched | None) -> Listing:
         """With `touched`, trusts `old` for every other path."""
         self._top = self._folder(b"", self._ignores.outer_scope(), old, touched)
-        new_offers = any(visit.listing.offers != visit.old.offers for visit in self.visits.values())
-        if touched is None or new_offers or self._top.offered != old.offered:
-            for path, offer, taken in list(budget.changes(self._top, self._limits)):
-                self._visit(path).settle(offer, taken)
+        new_candidates = any(visit.listing.candidates != visit.old.candidates for visit in self.visits.values())
+        if touched is None or new_candidates or self._top.candidate_count != old.candidate_count:
+            for path, candidate, taken in list(budget.changes(self._top, self._limits)):
+                self._visit(path).set_taken(candidate, taken)
         return self._top
 
     def _visit(self, path: bytes) -> Visit:
-        """Also for a folder that the scan found unchanged."""
+        """The folder's visit. One is made, with those above it, if the scan found the folder unchanged."""
         if path not in self.visits:
             above, name = split(path)
             parent = self._visit(above).listing if path else None
@@ -64,34 +79,34 @@ class Scan:
         return self.visits[path]
 
     def _folder(self, path: bytes, given: Scope, old: Listing, touched: Touched | None) -> Listing:
-        looked = self._reach.looked
+        looked = self._entries.used
         if touched is None or old.given is None or old.given.key != given.key:
             new = self._list(path, given, old, None)
-        elif path in touched.names or not touched.ways_down.get(path, set()) <= old.children.keys():
+        elif path in touched.names or not touched.subfolders.get(path, set()) <= old.children.keys():
             new = self._list(path, given, old, touched)
-        elif path in touched.ways_down:
+        elif path in touched.subfolders:
             new = self._pass_through(path, given, old, touched)
         else:
             new = old
             self._count(old.files, old.size)
-            self._reach.looked += old.looked
-        new.looked = self._reach.looked - looked
+            self._entries.used += old.ignored_entries
+        new.ignored_entries = self._entries.used - looked
         return new
 
     def _pass_through(self, path: bytes, given: Scope, old: Listing, touched: Touched) -> Listing:
         """A folder in which nothing happened, on the way to one in which something did."""
         new = replace(old, rows=dict(old.rows), children=dict(old.children), digest="")
-        below = {name: new.children.pop(name) for name in sorted(touched.ways_down[path])}
+        below = {name: new.children.pop(name) for name in sorted(touched.subfolders[path])}
         if given.depth_ignored == 1:
-            self._reach.floor = self._reach.looked + len(old.rows)
+            self._entries.floor = self._entries.used + len(old.rows)
         for name, child in below.items():
             del new.rows[name]
             new.files -= child.files
             new.size -= child.size
-            new.offered -= child.offered
-            new.looked -= child.looked
+            new.candidate_count -= child.candidate_count
+            new.ignored_entries -= child.ignored_entries
         self._count(new.files, new.size)
-        self._reach.looked += new.looked
+        self._entries.used += new.ignored_entries
         for name, child in below.items():
             assert child.given is not None
             self._descend(path, name, child.mode, child.given, new, child, touched)
@@ -109,7 +124,7 @@ class Scan:
         if path and b".git" in stamps and git.is_linked_worktree(folder):
             raise _LeftOut(ignored_row("worktree") if given.depth_ignored else skipped_row("worktree"))
         scope = self._ignores.enter(given, folder, stamps)
-        if path and self._ignores.hides_itself(scope, folder, stamps):
+        if path and self._ignores.ignores_itself(scope, folder, stamps):
             raise _LeftOut(ignored_row("generated"))
         same_rules = old.scope_key == scope.key
         if same_rules and stamps == old.stamps and len(stamps) == len(old.rows) and not (old.excepted or unreadable):
@@ -119,7 +134,7 @@ class Scan:
             return old
         new = Listing(scope.key, dict.fromkeys(unreadable, _UNREADABLE), given=given)
         visit = Visit(path, new, old, stamps)
-        found = Sorting(visit, folder, stamps, scope, self._ignores, self._limits)
+        found = Classifier(visit, folder, stamps, scope, self._ignores, self._limits)
         found.run()
         self.saw_hard_link |= found.saw_hard_link
         if found.growing and self._watcher:
@@ -135,8 +150,8 @@ class Scan:
         return new
 
     def _admit(self, folder: bytes, given: Scope) -> None:
-        """Raises for an ignored folder that is not worth a look."""
-        held = self._reach.admit(folder, is_top=given.depth_ignored == 1)
+        """Raises `_LeftOut` for an ignored folder that is too large, generated, or a database server's."""
+        held = self._entries.admit(folder, is_top=given.depth_ignored == 1)
         if held is None:
             raise _LeftOut(ignored_row("crowded", 0, os.lstat(folder).st_mtime_ns))
         if names.marks_generated(held) or names.marks_build(held):
@@ -164,7 +179,7 @@ class Scan:
             parent.children[name] = child
             parent.files += child.files
             parent.size += child.size
-            parent.offered += child.offered
+            parent.candidate_count += child.candidate_count
 
     def _count(self, files: int, size: int) -> None:
         self._files += files
@@ -182,7 +197,7 @@ class Scan:
 
 
 def _stamps_in(folder: bytes) -> tuple[dict[bytes, Stamp], list[bytes]]:
-    """Also gives the names that can be listed but not looked at."""
+    """The stamp of each entry, and the names for which lstat fails."""
     stamps, unreadable = {}, []
     fd = os.open(folder, FOLDER_FLAGS)
     try:
@@ -199,7 +214,7 @@ def _stamps_in(folder: bytes) -> tuple[dict[bytes, Stamp], list[bytes]]:
 
 
 class _LeftOut(Exception):
-    """What the folder holds shows that it is to be skipped."""
+    """Raised when a folder's entries show that it must be skipped. `row` stands for it in its parent."""
 
     def __init__(self, row: bytes) -> None:
         self.row = row

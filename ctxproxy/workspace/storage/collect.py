@@ -41,7 +41,7 @@ def collect(db: Database, keep: Callable[[], Iterable[str]]) -> None:
     finished = False
     while not finished:
         with file_lock(db.locks / "collect"):
-            # Pins first: a holder records its tree and only then lets go of the pin.
+            # Pins first: a snapshot is recorded before its pin is dropped, so this order misses none.
             live.mark_pinned()
             live.mark(keep())
             live.mark_chunks()

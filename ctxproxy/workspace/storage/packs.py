@@ -20,12 +20,11 @@ DIGEST_BYTES = 32
 # Reading one blob decompresses its whole pack.
 _PACK_BYTES = 128_000
 _PACKS_PER_TRANSACTION = 16
+# The blobs whose digests `_as_parameters` gives. `key` is a digest's place in that list.
+_GIVEN = f"json_each(?2) CROSS JOIN blobs ON digest = substr(?1, key * {DIGEST_BYTES} + 1, {DIGEST_BYTES})"
 _SLICES = f"""
 SELECT (SELECT CAST(data AS BLOB) FROM packs WHERE name = pack), json_group_array(json_array(key, start, stop, depth))
-FROM json_each(?2) CROSS JOIN blobs ON digest = substr(?1, key * {DIGEST_BYTES} + 1, {DIGEST_BYTES}) GROUP BY pack"""
-_STORED = f"""
-SELECT json_group_array(key)
-FROM json_each(?2) CROSS JOIN blobs ON digest = substr(?1, key * {DIGEST_BYTES} + 1, {DIGEST_BYTES})"""
+FROM {_GIVEN} GROUP BY pack"""
 
 Blob = tuple[bytes, int]
 """Its bytes and its depth."""
@@ -80,7 +79,7 @@ def read(db: Database, digests: Sequence[bytes]) -> dict[bytes, Blob]:
 def pack_new(db: Database, blobs: dict[bytes, Blob]) -> Packed:
     """Compresses those that are not stored yet."""
     digests = list(blobs)
-    for at in jsonio.loads(db.value(_STORED, *_as_parameters(digests))):
+    for at in jsonio.loads(db.value(f"SELECT json_group_array(key) FROM {_GIVEN}", *_as_parameters(digests))):
         del blobs[digests[at]]
     return _pack(blobs)
 

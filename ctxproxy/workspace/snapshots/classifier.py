@@ -1,4 +1,4 @@
-"""Sorting one folder's entries into those that are skipped, unchanged, to be read, and to be entered."""
+"""Classifier one folder's entries into those that are skipped, unchanged, to be read, and to be entered."""
 
 import os
 from stat import S_ISDIR, S_ISLNK, S_ISREG
@@ -8,7 +8,7 @@ from ctxproxy.workspace.disk import Stamp, raise_if_ours
 from ctxproxy.workspace.model import SCRATCH_PREFIX, Limits, join, split
 from ctxproxy.workspace.snapshots import budget
 from ctxproxy.workspace.snapshots.ignore import Ignores, Scope, Verdict
-from ctxproxy.workspace.snapshots.listing import Offer, Visit
+from ctxproxy.workspace.snapshots.listing import Candidate, Visit
 from ctxproxy.workspace.storage import manifest
 from ctxproxy.workspace.storage.manifest import ignored_row, skipped_row
 
@@ -17,7 +17,7 @@ _EXCLUDED = ignored_row("excluded")
 _GENERATED = ignored_row("generated")
 
 
-class Sorting:
+class Classifier:
     def __init__(
         self, visit: Visit, folder: bytes, stamps: dict[bytes, Stamp], scope: Scope, ignores: Ignores, limits: Limits
     ) -> None:
@@ -27,7 +27,7 @@ class Sorting:
         self._scope = scope
         self._ignores = ignores
         self._limits = limits
-        self._spare: set[bytes] = set()
+        self._ignored: set[bytes] = set()
         self.subfolders: dict[bytes, Scope] = {}
         self.growing: list[bytes] = []
         self.saw_hard_link = False
@@ -44,16 +44,16 @@ class Sorting:
                 new.rows[name], new.stamps[name] = old.rows[name], stamp
                 new.files += 1
                 new.size += stamp[0]
-            elif same_rules and self._scope.depth_ignored and not families and self._offer_stands(name, stamp):
-                self._put_forward(old.offers[name])
+            elif same_rules and self._scope.depth_ignored and not families and self._is_same_candidate(name, stamp):
+                self._add_candidate(old.candidates[name])
             elif not name.startswith(SCRATCH_PREFIX) and (name != b".git" or self._visit.path):
                 self._judge(name, stamp)
         for family in families.values():
-            if spare := [name for name in family if name in self._spare]:
-                self._spare.difference_update(spare)
-                self._offer(spare)
-        for name in self._spare:
-            self._offer([name])
+            if spare := [name for name in family if name in self._ignored]:
+                self._ignored.difference_update(spare)
+                self._consider_ignored(spare)
+        for name in self._ignored:
+            self._consider_ignored([name])
 
     def _take_ordinary_files(self) -> dict[bytes, Stamp]:
         """Does at once what `_judge` would do for most files of a new folder. Returns the entries that are left."""
@@ -70,14 +70,14 @@ class Sorting:
         self._new.size += sum([stamps[name][0] for name in unread])
         return {name: stamp for name, stamp in stamps.items() if name not in unread}
 
-    def _offer_stands(self, name: bytes, stamp: Stamp) -> bool:
-        offer = self._old.offers.get(name)
-        return offer is not None and offer.files == ((name, stamp[0], stamp[2]),) and S_ISREG(stamp[1])
+    def _is_same_candidate(self, name: bytes, stamp: Stamp) -> bool:
+        candidate = self._old.candidates.get(name)
+        return candidate is not None and candidate.files == ((name, stamp[0], stamp[2]),) and S_ISREG(stamp[1])
 
     def _judge(self, name: bytes, stamp: Stamp) -> None:
         new, (size, mode, mtime_ns, _, _, _) = self._new, stamp
         if names.is_store(self._folder, name):
-            new.rows[name] = skipped_row("repository", 0, _made_at(self._folder + b"/" + name))
+            new.rows[name] = skipped_row("repository", 0, _creation_time(self._folder + b"/" + name))
             return
         verdict, included = self._verdict(name, S_ISDIR(mode))
         if verdict is Verdict.EXCLUDED:
@@ -87,7 +87,7 @@ class Sorting:
         elif not (S_ISREG(mode) or S_ISLNK(mode)):
             new.rows[name] = ignored_row("special") if verdict is Verdict.IGNORED else skipped_row("special")
         elif verdict is Verdict.IGNORED and not included:
-            self._spare.add(name)
+            self._ignored.add(name)
         elif size > self._limits.max_file_bytes:
             new.rows[name] = skipped_row("too-large", size, mtime_ns)
         else:
@@ -108,7 +108,7 @@ class Sorting:
         return own
 
     def _subfolder(self, name: bytes, verdict: Verdict, included: bool) -> None:
-        generated = verdict is not Verdict.CAPTURED and (names.is_generated(name, True) or self._holds_products())
+        generated = verdict is not Verdict.CAPTURED and (names.is_generated(name, True) or self._is_generated_folder())
         inner = self._scope.under(verdict, included, generated)
         if verdict is not Verdict.IGNORED or self._ignores.is_wanted(inner, join(self._visit.path, name)):
             self.subfolders[name] = inner
@@ -119,25 +119,25 @@ class Sorting:
         else:
             self.subfolders[name] = inner
 
-    def _holds_products(self) -> bool:
-        """As `dist` does under the rule `dist/*`, which leaves the folder itself unignored."""
+    def _is_generated_folder(self) -> bool:
+        """True also for `dist` under the rule `dist/*`, which ignores its files but not the folder itself."""
         name = split(self._visit.path)[1]
         return self._scope.generated or names.is_generated(name, True) or names.marks_generated(self._stamps)
 
-    def _offer(self, family: list[bytes]) -> None:
-        """An ignored file, or those of a database. `budget` decides later, for the whole workspace."""
+    def _consider_ignored(self, family: list[bytes]) -> None:
+        """Makes an ignored file or database a candidate for capture. `budget` chooses among them later."""
         old, new, main = self._old, self._new, family[0]
         files = tuple((name, self._stamps[name][0], self._stamps[name][2]) for name in family)
         path, mtime_ns = join(self._visit.path, main), files[0][2]
-        offer = old.offers.get(main)
-        if offer is None or offer.files != files or old.scope_key != new.scope_key:
+        candidate = old.candidates.get(main)
+        if candidate is None or candidate.files != files or old.scope_key != new.scope_key:
             rank = 1 if len(family) > 1 else budget.rank_of(path, main, bool(self._scope.depth_ignored))
-            if names.is_generated(main, False) or (rank > 1 and self._holds_products()):
+            if names.is_generated(main, False) or (rank > 1 and self._is_generated_folder()):
                 new.rows |= dict.fromkeys(family, _GENERATED)
                 return
             limit = self._limits.ignored_file_bytes
             too_large = any(each > limit for _, each, _ in files)
-            if rank > 1 and budget.is_recent(mtime_ns) and self._grows_unread(path, main, too_large):
+            if rank > 1 and budget.is_recent(mtime_ns) and self._is_growing_by_size(path, main, too_large):
                 new.rows[main] = budget.GROWING
                 self.growing.append(path)
                 return
@@ -145,11 +145,11 @@ class Sorting:
                 detail = "too-large" if limit else "over-budget"
                 new.rows |= {name: ignored_row(detail, size, mtime_ns) for name, size, mtime_ns in files}
                 return
-            offer = Offer(rank, sum(size for _, size, _ in files), files)
-        self._put_forward(offer)
+            candidate = Candidate(rank, sum(size for _, size, _ in files), files)
+        self._add_candidate(candidate)
 
-    def _grows_unread(self, path: bytes, name: bytes, too_large: bool) -> bool:
-        """For a file that is not captured, only its size tells. `capture` looks at the others."""
+    def _is_growing_by_size(self, path: bytes, name: bytes, too_large: bool) -> bool:
+        """For a file that is not captured. `capture` checks a captured one by its content."""
         row, (size, _, mtime_ns, _, _, _) = self._old.rows.get(name), self._stamps[name]
         if row == budget.GROWING or (too_large and names.is_log(path)):
             return True
@@ -158,17 +158,17 @@ class Sorting:
             return False
         return budget.is_growing(path, size, budget.count_append(self._new, name, mtime_ns))
 
-    def _put_forward(self, offer: Offer) -> None:
-        old, new, main = self._old, self._new, offer.files[0][0]
-        new.offers[main] = offer
-        new.offered += 1
+    def _add_candidate(self, candidate: Candidate) -> None:
+        old, new, main = self._old, self._new, candidate.files[0][0]
+        new.candidates[main] = candidate
+        new.candidate_count += 1
         if manifest.content_of(old.rows.get(main, b"")):
             new.taken.add(main)
-            for name, _, _ in offer.files:
+            for name, _, _ in candidate.files:
                 new.excepted.add(name)
                 self._capture(name, ignored=True)
         else:
-            new.rows |= offer.refusal()
+            new.rows |= candidate.over_budget_rows()
 
     def _capture(self, name: bytes, ignored: bool) -> None:
         stamp = self._stamps[name]
@@ -182,7 +182,7 @@ class Sorting:
             self.saw_hard_link |= stamp[3] > 1
 
 
-def _made_at(store: bytes) -> int:
+def _creation_time(store: bytes) -> int:
     """Tells one repository from another in its place: each has a file that is written once, when it is made."""
     try:
         with os.scandir(store) as entries:
