@@ -1,13 +1,13 @@
 """Showing a plan, asking, and carrying it out."""
 
-from typing import TextIO
+from typing import TextIO, TypeVar
 
 from ctxproxy.cli import output
 from ctxproxy.cli.common import ask_which
 from ctxproxy.history.model import Session
-from ctxproxy.operations.request import P
 from ctxproxy.project import Plan, Project, Request, SeveralSessions, ViewPlan
 
+P = TypeVar("P", bound=Plan)
 _MOST_FILES_IN_CHAT = 30
 
 
@@ -19,7 +19,7 @@ def propose(
     if as_json:
         output.print_json(plan.to_json())
         return
-    if yes or dry_run:
+    if yes or dry_run or plan.changes_nothing:
         _show(plan, output.stdout())
     if dry_run:
         output.say("\nThis is a dry run: nothing was changed.", "quiet")
@@ -50,7 +50,7 @@ def carry_out(
     except SeveralSessions as unclear:
         chosen = ask_which(project, unclear.sessions)
         return carry_out(project, request, chosen, ask=ask, dry_run=dry_run, as_json=as_json)
-    if dry_run:
+    if dry_run or plan.changes_nothing:
         return plan
     _show(plan, output.stderr() if as_json else output.stdout())
     output.confirm("Go ahead?", plan.fingerprint)

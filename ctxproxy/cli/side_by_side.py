@@ -45,6 +45,14 @@ def _cell_lines(text: str, room: int) -> list[str]:
     return [*lines[: _LINES_PER_CELL - 1], *([wording.cut(rest, room)] if rest else [])]
 
 
+def _verdict(status: int | None) -> str:
+    if status is None:
+        return "not run"
+    if status < 0:
+        return f"FAILED (signal {-status})"
+    return f"FAILED (exit status {status})" if status else "passed"
+
+
 def _cells(row: Json) -> dict[str, str]:
     files, check = row["files"], row["check"]
     last_line = check["output"].rpartition("\n")[2] if check else ""
@@ -61,5 +69,5 @@ def _cells(row: Json) -> dict[str, str]:
         else "",
         "cost": wording.dollars(row["cost_usd"]) if row["cost_usd"] is not None else "",
         "time": f"{row['seconds']:.1f} s" if row["turns"] else "",
-        "check": ": ".join(filter(None, ["passed" if check["passed"] else "FAILED", last_line])) if check else "",
+        "check": ": ".join(filter(None, [_verdict(check["status"]), last_line])) if check else "",
     }

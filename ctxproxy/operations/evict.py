@@ -23,27 +23,23 @@ class Evict(Request[ViewPlan]):
     locks_folder = True
 
     def plan(self, app: App, session: Session) -> ViewPlan:
-        return plan_evict(app, session, self.ref)
-
-
-def plan_evict(app: App, session: Session, ref: str) -> ViewPlan:
-    moving.require_spliceable(app.store, session)
-    bloat = Bloat(app, session)
-    outputs = _chosen(bloat, {node.id for node in named_nodes(app, session, ref)}, ref)
-    texts = _texts(app, session, outputs)
-    new = {stubs.evicted(each, stubs.saved_path(app, session, text)) for each, text in texts}
-    first = outputs[0]
-    what = wording.one_line(f"{first.tool} {first.target}" if first.kind == "result" else first.target)
-    more = f" and {wording.counted(len(outputs) - 1, 'more output')}" if len(outputs) > 1 else ""
-    description = f"evict {what}{more} at step {bloat.nodes[first.step].ref}"
-    view = app.store.rules.view(session)
-    plan = ViewPlan(session, "evict", description, replace(view, stubs=view.stubs | new), voids_thinking=True)
-    plan.tokens_freed, plan.outputs = sum(stub.saved for stub in new), [text for _, text in texts]
-    plan.warnings += plan_warnings.agent_working(app, session)
-    plan.remarks += _price(bloat, outputs)
-    if DIALECTS[session.dialect].binds_thinking:
-        plan.remarks.append("Any thinking so far is left out too, since its signatures cover the evicted text.")
-    return plan
+        moving.require_spliceable(app.store, session)
+        bloat = Bloat(app, session)
+        outputs = _chosen(bloat, {node.id for node in named_nodes(app, session, self.ref)}, self.ref)
+        texts = _texts(app, session, outputs)
+        new = {stubs.evicted(each, stubs.saved_path(app, session, text)) for each, text in texts}
+        first = outputs[0]
+        what = wording.one_line(f"{first.tool} {first.target}" if first.kind == "result" else first.target)
+        more = f" and {wording.counted(len(outputs) - 1, 'more output')}" if len(outputs) > 1 else ""
+        description = f"evict {what}{more} at step {bloat.nodes[first.step].ref}"
+        view = app.store.rules.view(session)
+        plan = ViewPlan(session, "evict", description, replace(view, stubs=view.stubs | new), voids_thinking=True)
+        plan.tokens_freed, plan.outputs = sum(stub.saved for stub in new), [text for _, text in texts]
+        plan.warnings += plan_warnings.agent_working(app, session)
+        plan.remarks += _price(bloat, outputs)
+        if DIALECTS[session.dialect].binds_thinking:
+            plan.remarks.append("Any thinking so far is left out too, since its signatures cover the evicted text.")
+        return plan
 
 
 def _price(bloat: Bloat, outputs: list[Output]) -> list[str]:

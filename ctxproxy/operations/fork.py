@@ -6,7 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import count, islice
 from pathlib import Path
 from typing import TypedDict
@@ -28,7 +28,7 @@ from ctxproxy.operations.fork_files.moves import Moves
 from ctxproxy.operations.fork_files.unsaved import take_inventory
 from ctxproxy.operations.planning import moving
 from ctxproxy.operations.planning.plan_text import file_lines
-from ctxproxy.operations.request import Line, Plan, Request, carry_out, require
+from ctxproxy.operations.request import Line, Plan, Request, require
 from ctxproxy.state.app import App
 from ctxproxy.store import Operation
 from ctxproxy.text import wording
@@ -47,6 +47,15 @@ class ForkJson(TypedDict):
     command: str
     worktree: bool
     remarks: list[str]
+
+
+class ForkPlanJson(TypedDict):
+    applied: bool
+    kind: str
+    session: str
+    description: str
+    names: list[str]
+    files: list[Json]
 
 
 @dataclass
@@ -92,16 +101,28 @@ class ForkPlan(Plan):
             lines += [f"{made.session.name}{kind}", f"  {made.command}", *made.remarks]
         return [*lines, "", "Start each in a terminal of its own. This conversation goes on as it was."]
 
-    def to_json(self) -> list[ForkJson]:
+    def to_json(self) -> list[ForkJson] | ForkPlanJson:
+        if not self.applied:
+            return ForkPlanJson(
+                applied=False,
+                kind="fork",
+                session=self.session.id,
+                description=self._description,
+                names=self.names,
+                files=[] if self.request.here else [asdict(each) for each in self.differences()],
+            )
         return [each.to_json() for each in self.forks]
+
+    @property
+    def _description(self) -> str:
+        return f"Make {wording.counted(len(self.names), 'fork')} of the session as it is {self.point.label}"
 
     def _essence(self) -> object:
         # Whatever the folder holds by then is what a fork of the present was meant to get.
         return self.request, self.point.head, self.point.label != _NOW and self.point.snapshot
 
     def _lines(self, most_files: int | None) -> list[Line]:
-        forks = wording.counted(len(self.names), "fork")
-        lines: list[Line] = [("title", f"Make {forks} of the session as it is {self.point.label}")]
+        lines: list[Line] = [("title", self._description)]
         if self.request.here:
             return [*lines, ("plain", "Only the conversation is reused. No folder is made and no file is touched.")]
         files = self.differences()
@@ -131,16 +152,17 @@ class Fork(Request[ForkPlan]):
         require(not (self.here and self.folder), "--here makes no folder, so it does not go with --dir.")
 
     def plan(self, app: App, session: Session) -> ForkPlan:
-        point = fork_point(app, session, self)
+        point = _fork_point(app, session, self)
 
         def differences() -> list[FileSummary]:
             now = app.store.spans.last_seen(session.workspace)
             return summarize(app.files, app.files.diff(now, point.snapshot)) if now and point.snapshot else []
 
-        return ForkPlan(session, self, point, _names(app, session, self), differences, app.settings.fork_setup)
-
-
-ForkWish = Fork
+        names = _names(app, session, self)
+        for name in names:
+            if folder := _named_folder(self, name):
+                fork_folders.require_usable(Path(session.workspace), folder)
+        return ForkPlan(session, self, point, names, differences, app.settings.fork_setup)
 
 
 def program_of(session: Session) -> str | None:
@@ -150,12 +172,12 @@ def program_of(session: Session) -> str | None:
     return session.command[0] if session.command and Path(session.command[0]).name == session.agent else session.agent
 
 
-def fork_point(app: App, session: Session, wish: Fork) -> Point:
+def _fork_point(app: App, session: Session, request: Fork) -> Point:
     moving.require_spliceable(app.store, session)
     # An imported session's own files are those of its last step, not the ones in this folder.
-    ref = wish.ref or ("last+" if is_imported(session) and session.head else None)
+    ref = request.ref or ("last+" if is_imported(session) and session.head else None)
     point = point_of(app, session, ref) if ref else Point(_NOW, session.head)
-    if wish.here:
+    if request.here:
         return point
     way_out = "`fork --here` reuses the conversation without them."
     if ref is None:
@@ -171,37 +193,31 @@ def fork_point(app: App, session: Session, wish: Fork) -> Point:
     return point
 
 
-def make_forks(app: App, session: Session, wish: Fork) -> list[NewFork]:
-    return carry_out(app, wish, session).forks
-
-
-def _make(app: App, session: Session, wish: Fork, point: Point, name: str) -> NewFork:
+def _make(app: App, session: Session, request: Fork, point: Point, name: str) -> NewFork:
     now = time.time()
     child = Session(new_session_id(), session.workspace, session.agent, session.dialect, now, now, name, session.model)
     child.forked_from, child.command, child.ruled = session.id, session.command, True
     child.unsigned_through = session.unsigned_through
     fork = NewFork(child)
-    if wish.here:
+    if request.here:
         # It must not take the place of the session that commands here act on.
         child.fork, child.cwd, child.updated = "here", session.cwd, session.updated - 0.001
         _register(app, session, child, point, {"origin": session.id})
     else:
-        _give_folder(app, session, fork, point, wish)
+        _give_folder(app, session, fork, point, request)
     return fork
 
 
-def _give_folder(app: App, session: Session, fork: NewFork, point: Point, wish: Fork) -> None:
+def _named_folder(request: Fork, name: str) -> Path | None:
+    return request.folder / name if request.folder and request.count > 1 else request.folder
+
+
+def _give_folder(app: App, session: Session, fork: NewFork, point: Point, request: Fork) -> None:
     assert point.snapshot
     child, source = fork.session, Path(session.workspace)
-    if wish.folder is None:
-        stem = str(child.name).encode()[:_LONGEST_STEM].decode(errors="ignore")
-        folder = private_folder(app.settings.home / "forks") / f"{stem}-{child.id[:4]}"
-    else:
-        folder = wish.folder / str(child.name) if wish.count > 1 else wish.folder
-    if folder.is_relative_to(source) and wish.folder and not (source / ".git").exists():
-        raise CtxproxyError(
-            f"{folder} is inside the workspace, whose rewinds would then reach it. Name a folder outside."
-        )
+    stem = str(child.name).encode()[:_LONGEST_STEM].decode(errors="ignore")
+    folder = _named_folder(request, str(child.name))
+    folder = folder or private_folder(app.settings.home / "forks") / f"{stem}-{child.id[:4]}"
     child.fork, child.workspace, child.cwd = "folder", str(folder), str(folder)
     fork.is_worktree = fork_folders.create(source, folder, point.git_head)
     side = app.settings.home / "fork-data" / child.id
@@ -316,13 +332,15 @@ def _set_up(command: str, folder: Path, details: Json) -> list[str]:
     return [f"The set-up command failed with status {done.returncode}, so run it there yourself. {said}".rstrip()]
 
 
-def _names(app: App, session: Session, wish: Fork) -> list[str]:
+def _names(app: App, session: Session, request: Fork) -> list[str]:
     taken = {each.name for each in app.store.sessions.recent(None)}
-    if wish.name is not None and not is_name(wish.name):
-        raise CtxproxyError(f"{wish.name!r} cannot name a fork. Use letters, digits, dots and dashes.")
-    if wish.name and wish.count == 1:
-        if any(each.name == wish.name for each in (session, *app.store.sessions.forks_of(session.id))):
-            raise CtxproxyError(f"The name {wish.name} is taken. Choose another, or `ctxproxy rm {wish.name}` first.")
-        return [wish.name]
-    numbered = (f"{wish.name or 'fork'}-{number}" for number in count(1))
-    return list(islice((name for name in numbered if name not in taken), wish.count))
+    if request.name is not None and not is_name(request.name):
+        raise CtxproxyError(f"{request.name!r} cannot name a fork. Use letters, digits, dots and dashes.")
+    if request.name and request.count == 1:
+        if any(each.name == request.name for each in (session, *app.store.sessions.forks_of(session.id))):
+            raise CtxproxyError(
+                f"The name {request.name} is taken. Choose another, or `ctxproxy rm {request.name}` first."
+            )
+        return [request.name]
+    numbered = (f"{request.name or 'fork'}-{number}" for number in count(1))
+    return list(islice((name for name in numbered if name not in taken), request.count))

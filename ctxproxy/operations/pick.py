@@ -16,8 +16,8 @@ from ctxproxy.operations.fork import for_the_original
 from ctxproxy.operations.fork_files import fork_folders
 from ctxproxy.operations.fork_files.brought import brought_changes
 from ctxproxy.operations.planning import moving, reverted
-from ctxproxy.operations.planning.file_wish import NO_WISH, FileRequest, FileWish
-from ctxproxy.operations.planning.plans import Caution, ViewPlan
+from ctxproxy.operations.planning.file_choices import FileChoices, FileRequest
+from ctxproxy.operations.planning.plans import PlanWarning, ViewPlan
 from ctxproxy.state.app import App
 from ctxproxy.store import Operation, Store
 from ctxproxy.text import wording
@@ -36,9 +36,19 @@ class Pick(FileRequest):
 
     def plan(self, app: App, session: Session) -> ViewPlan:
         fork = app.store.sessions.get(self.fork)
+        if is_working(app.store, app.presence, fork):
+            raise CtxproxyError(
+                f"Fork {label(fork)} is still working. Let its turn end, or quit its agent, and pick it then."
+            )
         # A path means the same file in either folder.
-        wish = self.wish(fork if self.cwd and self.cwd.is_relative_to(fork.workspace) else session)
-        return plan_pick(app, session, fork.id, wish)
+        files = self.choices(fork if self.cwd and self.cwd.is_relative_to(fork.workspace) else session)
+        start = start_of(app, fork)
+        plan = moving.plan_move(app, session, "pick", f"pick {label(fork)}", fork.head)
+        plan.details["fork"], plan.back_to = fork.id, start.mark
+        _plan_stubs(app.store, plan, start.view_after, app.store.rules.view(fork))
+        if fork.workspace != session.workspace:
+            _plan_files(app, plan, fork, files)
+        return plan
 
 
 def origin_of(app: App, fork: Session) -> Session:
@@ -49,20 +59,6 @@ def origin_of(app: App, fork: Session) -> Session:
             " session's forks."
         )
     return origin
-
-
-def plan_pick(app: App, session: Session, fork_id: str, files: FileWish = NO_WISH) -> ViewPlan:
-    fork = app.store.sessions.get(fork_id)
-    if is_working(app.store, app.presence, fork):
-        raise CtxproxyError(
-            f"Fork {label(fork)} is still working. Let its turn end, or quit its agent, and pick it then."
-        )
-    plan = moving.plan_move(app, session, "pick", f"pick {label(fork)}", fork.head)
-    plan.details["fork"], plan.back_to = fork.id, start_of(app, fork).mark
-    _plan_stubs(app.store, plan, start_of(app, fork).view_after, app.store.rules.view(fork))
-    if fork.workspace != session.workspace:
-        _plan_files(app, plan, fork, files)
-    return plan
 
 
 def _plan_stubs(store: Store, plan: ViewPlan, start: View, theirs: View) -> None:
@@ -76,7 +72,7 @@ def _plan_stubs(store: Store, plan: ViewPlan, start: View, theirs: View) -> None
     plan.voids_thinking = ours.stubs != theirs.stubs or ours.unsigned_through != theirs.unsigned_through
 
 
-def _plan_files(app: App, plan: ViewPlan, fork: Session, wish: FileWish) -> None:
+def _plan_files(app: App, plan: ViewPlan, fork: Session, files: FileChoices) -> None:
     session, start = plan.session, start_of(app, fork)
     if not Path(fork.workspace).is_dir():
         raise CtxproxyError(f"The fork's folder, {fork.workspace}, is gone. Put it back to pick the fork.")
@@ -86,23 +82,25 @@ def _plan_files(app: App, plan: ViewPlan, fork: Session, wish: FileWish) -> None
     reverse = for_the_original(app, fork, app.files.diff(theirs, start.details["tree"]))
     replaced = _replaced(app, session, start, now)
     changes = [*reverse, *replaced]
-    if wish.take:
-        changes = wish.with_taken(changes, for_the_original(app, fork, app.files.diff(theirs, now)))
-    choices = wish.choices(Sides("this folder", f"the fork, {label(fork)}"))
+    if files.take:
+        changes = files.with_taken(changes, for_the_original(app, fork, app.files.diff(theirs, now)))
+    choices = files.for_restore(Sides("this folder", f"the fork, {label(fork)}"))
     restoring = plan_take_back(app.folder(session.workspace), now, changes, choices)
-    moving.adopt(app, plan, restoring, wish, changes)
+    moving.add_edits(app, plan, restoring, files, changes)
     strays = [step.id for step in plan.dropped if step.seq > start.after and step.workspace == session.workspace]
     plan.details |= {"tree": theirs, "by_person": _by_person(app, fork, start), "strays": strays}
     fork_mark = start.details["replaces"]["from"] or 0
     plan.view = replace(plan.view, reverted=reverted.at_span(app.store, session, fork_mark))
     if left := [f"{display(each.path)} ({each.reason})" for each in restoring.left if each.reason != "ignored"]:
-        plan.warnings.append(Caution("not-captured", f"These stay in the fork's folder: {wording.listed(left, 10)}."))
+        plan.warnings.append(
+            PlanWarning("not-captured", f"These stay in the fork's folder: {wording.listed(left, 10)}.")
+        )
     if moves := [f"{display(edit.source)} to {display(edit.path)}" for edit in restoring.edits if edit.source]:
         plan.remarks.append(f"Moved as in the fork, though in no snapshot: {wording.listed(moves, 10)}.")
     if remark := fork_folders.commits_remark(
         Path(fork.workspace), start.details.get("git_head"), git_head(Path(fork.workspace))
     ):
-        plan.warnings.append(Caution("head-moved", remark))
+        plan.warnings.append(PlanWarning("head-moved", remark))
     undone = {change.path for change in replaced}
     staying = [each for each in changes_of(app, [step.id for step in plan.dropped]) if each.path not in undone]
     note = f"[The work above was done in a copy of the project, and is now in {session.workspace}. Work only there."

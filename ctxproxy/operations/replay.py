@@ -1,8 +1,8 @@
 """Replay: a step's request goes upstream again, as a side branch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Self, TypedDict
 
 from ctxproxy.context.prices import Terms
 from ctxproxy.history.model import Node, Session
@@ -16,6 +16,17 @@ from ctxproxy.text import wording
 MOST_ANSWERS = 100
 
 
+class ReplayPlanJson(TypedDict):
+    applied: bool
+    kind: str
+    session: str
+    frame: str
+    model: str | None
+    calls: int
+    input_tokens: int | None
+    cost_usd: float | None
+
+
 @dataclass
 class ReplayPlan(Plan):
     request: "Replay"
@@ -24,6 +35,7 @@ class ReplayPlan(Plan):
     input_tokens: int | None
     cost_usd: float | None
     """Of all the calls, with no cache hit."""
+    send: Callable[[], list[Json]]
     answers: list[Json] = field(default_factory=list)
 
     def outcome(self, command: str = "ctxproxy") -> list[str]:
@@ -43,8 +55,19 @@ class ReplayPlan(Plan):
             lines.append(("plain", ""))
         return lines
 
-    def to_json(self) -> list[Json]:
-        return self.answers
+    def to_json(self) -> list[Json] | ReplayPlanJson:
+        if self.applied:
+            return self.answers
+        return ReplayPlanJson(
+            applied=False,
+            kind="replay",
+            session=self.session.id,
+            frame=self.step.id,
+            model=self.model,
+            calls=self.request.count,
+            input_tokens=self.input_tokens,
+            cost_usd=self.cost_usd,
+        )
 
     def _essence(self) -> object:
         return self.request, self.step.id
@@ -61,14 +84,7 @@ class ReplayPlan(Plan):
         ]
 
     def _apply(self, app: App) -> None:
-        # These import httpx, which is slow to load.
-        from ctxproxy.network import Network
-        from ctxproxy.operations.replay_keys import replay
-        from ctxproxy.operations.resending import Resend
-
-        asked = self.request
-        resend = Resend(self.step.id, self.session.id, asked.prompt, asked.model, asked.count)
-        self.answers = replay(app, resend, Network([*app.settings.route, *asked.routes]), rerouted=bool(asked.routes))
+        self.answers = self.send()
 
 
 @dataclass(frozen=True)
@@ -89,9 +105,14 @@ class Replay(Request[ReplayPlan]):
         return self, choose_session(app.store, workspace, name, self.ref)
 
     def plan(self, app: App, session: Session) -> ReplayPlan:
+        # These import httpx, which is slow to load.
+        from ctxproxy.operations.replay_keys import sender
+        from ctxproxy.operations.resending import Resend
+
         step = named_nodes(app, session, self.ref)[0]
         frame = app.store.frames.get(step.id)
         model, tokens = self.model or frame.model, frame.input_tokens
         rates = app.prices.rates(model, tokens, Terms(frame.url)) if tokens else None
         cost = self.count * rates.cost(tokens or 0, output=frame.output_tokens or 0) if rates else None
-        return ReplayPlan(session, self, step, model, tokens, cost)
+        send = sender(app, Resend(step.id, session.id, self.prompt, self.model, self.count), self.routes)
+        return ReplayPlan(session, self, step, model, tokens, cost, send)

@@ -2,8 +2,9 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from urllib.parse import parse_qsl, urlsplit
 
 from ctxproxy.dialects.hosts import is_model_host, key_headers, key_variables
@@ -39,12 +40,13 @@ def reusable_credentials(url: str, headers: Mapping[str, str]) -> dict[str, str]
     return credentials
 
 
-def replay(app: App, wish: Resend, network: Network, *, rerouted: bool = False) -> list[Json]:
-    """`rerouted` says that the person named a route for this replay, which a proxy's key would not follow."""
-    frame = app.store.frames.get(wish.frame)
+def sender(app: App, resend: Resend, routes: Sequence[str]) -> Callable[[], list[Json]]:
+    """What sends the replay. `routes` are for this replay alone, so a running proxy would not follow them."""
+    network = Network([*app.settings.route, *routes])
+    frame = app.store.frames.get(resend.frame)
     if frame.upstream_whole is None:
         raise CtxproxyError(
-            f"Frame {wish.frame} was answered by ctxproxy itself, so there is no request to send again."
+            f"Frame {resend.frame} was answered by ctxproxy itself, so there is no request to send again."
         )
     parts = urlsplit(frame.url)
     host = parts.hostname or ""
@@ -52,12 +54,12 @@ def replay(app: App, wish: Resend, network: Network, *, rerouted: bool = False) 
     key = next((os.environ[name] for name in variables if os.environ.get(name)), None)
     if key and key.startswith("sk-ant-oat"):
         key = None
-    if not (key and rerouted):
-        for proxy in app.store.jobs.key_holders(wish.session, parts.netloc):
+    if not (key and routes):
+        for proxy in app.store.jobs.key_holders(resend.session, parts.netloc):
             if app.presence.is_held(proxy):
-                return _by_proxy(app, proxy, wish)
+                return partial(_by_proxy, app, proxy, resend)
     if key:
-        return send(app, wish, key_headers(host, parts.path, key), network)
+        return partial(send, app, resend, key_headers(host, parts.path, key), network)
     if variables:
         raise CtxproxyError(
             f"A replay needs an API key, and no running proxy holds one for this session. Set {variables[0]}."
@@ -71,15 +73,15 @@ def replay(app: App, wish: Resend, network: Network, *, rerouted: bool = False) 
             " replay it."
         )
     if not frame.had_key:
-        return send(app, wish, {}, network)
+        return partial(send, app, resend, {}, network)
     raise CtxproxyError(
         f"No usual variable holds a key for {host}, and another provider's key is never sent there."
         " Replay while the agent runs through ctxproxy, which then holds the key in memory."
     )
 
 
-def _by_proxy(app: App, proxy: str, wish: Resend) -> list[Json]:
-    job = app.store.jobs.submit(proxy, asdict(wish))
+def _by_proxy(app: App, proxy: str, resend: Resend) -> list[Json]:
+    job = app.store.jobs.submit(proxy, asdict(resend))
     try:
         while (result := app.store.jobs.result(job)) is None:
             if not app.presence.is_held(proxy):

@@ -36,14 +36,14 @@ class Resend:
     count: int = 1
 
 
-def send(app: App, wish: Resend, credentials: Mapping[str, str], network: Network) -> list[Json]:
+def send(app: App, resend: Resend, credentials: Mapping[str, str], network: Network) -> list[Json]:
     """`credentials` are headers, for the host of the original call."""
-    node, frame = app.store.nodes.get(wish.frame), app.store.frames.get(wish.frame)
+    node, frame = app.store.nodes.get(resend.frame), app.store.frames.get(resend.frame)
     dialect = DIALECTS[frame.dialect]
     body = app.store.frames.body(frame.upstream_whole)
-    if wish.prompt is not None:
-        body = _with_prompt(dialect, node, body, wish.prompt)
-    url, body = dialect.standalone(frame.url, body, wish.model)
+    if resend.prompt is not None:
+        body = _with_prompt(dialect, node, body, resend.prompt)
+    url, body = dialect.standalone(frame.url, body, resend.model)
     # The sign-in's beta is refused beside an API key.
     betas = [beta for beta in frame.headers.get("anthropic-beta", "").split(",") if beta and "oauth" not in beta]
     headers = {
@@ -52,7 +52,7 @@ def send(app: App, wish: Resend, credentials: Mapping[str, str], network: Networ
         if name not in ("anthropic-beta", "openai-beta", "user-agent")
     }
     headers |= {"content-type": "application/json"} | ({"anthropic-beta": ",".join(betas)} if betas else {})
-    template = Frame("", frame.dialect, wish.model or frame.model, "POST", url, headers, proxy="")
+    template = Frame("", frame.dialect, resend.model or frame.model, "POST", url, headers, proxy="")
     target = network.routed(url)
     with network.http_client(target, _TIMEOUT) as client, ThreadPoolExecutor(_AT_ONCE) as pool:
 
@@ -65,15 +65,15 @@ def send(app: App, wish: Resend, credentials: Mapping[str, str], network: Networ
                     " Check the network, or name a gateway with --route HOST=URL."
                 ) from None
             content = redaction.without_credentials(response.content, url, credentials)
-            return _record(app, wish, node, template, body, response, content)
+            return _record(app, resend, node, template, body, response, content)
 
         # The first call writes the cache that the others read.
         results = [once(0)]
         if results[0]["error"]:
             why = wording.one_line(results[0]["error"], 400)
-            advice = _OTHER_MODEL if wish.model and results[0]["status"] == 400 else ""
+            advice = _OTHER_MODEL if resend.model and results[0]["status"] == 400 else ""
             raise CtxproxyError(f"The API refused the replay ({results[0]['status']}): {why}{advice}")
-        return [*results, *pool.map(once, range(1, wish.count))]
+        return [*results, *pool.map(once, range(1, resend.count))]
 
 
 def _with_prompt(dialect: Dialect, node: Node, body: Json, prompt: str) -> Json:
@@ -90,7 +90,7 @@ def _with_prompt(dialect: Dialect, node: Node, body: Json, prompt: str) -> Json:
 
 
 def _record(
-    app: App, wish: Resend, original: Node, template: Frame, body: Json, response: httpx.Response, content: bytes
+    app: App, resend: Resend, original: Node, template: Frame, body: Json, response: httpx.Response, content: bytes
 ) -> Json:
     store, parts = app.store, urlsplit(template.url)
     known = recognise("POST", f"{parts.path}?{parts.query}")
@@ -102,10 +102,10 @@ def _record(
     said, usage = said_in(DIALECTS[template.dialect], answer), answer.usage
     with store.transaction():
         node = Node(
-            store.nodes.new_id(), "replay", wish.session, store.sessions.get(wish.session).workspace, time.time()
+            store.nodes.new_id(), "replay", resend.session, store.sessions.get(resend.session).workspace, time.time()
         )
         node.parent, node.origin, node.turn, node.step = original.parent, original.id, original.turn, original.step
-        node.text, node.agent = wish.prompt or original.text, original.agent
+        node.text, node.agent = resend.prompt or original.text, original.agent
         node.outcome = "complete" if answer.complete else "failed"
         frame = replace(template, id=node.id, **answer_columns(response.status_code, answer, said))
         store.nodes.add(node)

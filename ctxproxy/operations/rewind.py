@@ -13,12 +13,10 @@ from ctxproxy.history.view import Reverted
 from ctxproxy.lookup.points import Point, point_of
 from ctxproxy.operations.mark import session_for_mark
 from ctxproxy.operations.planning import moving, reverted
-from ctxproxy.operations.planning.file_wish import (
+from ctxproxy.operations.planning.file_choices import (
     EVERYTHING,
-    NO_WISH,
     AnyPath,
     FileRequest,
-    FileWish,
     is_list,
     path_in_workspace,
 )
@@ -39,7 +37,6 @@ class Rewind(FileRequest):
     note: str | None = None
     exact: bool = False
     paths: Sequence[AnyPath] = ()
-    files: FileWish = NO_WISH
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -49,7 +46,7 @@ class Rewind(FileRequest):
         if self.only == "conversation":
             require(not self.exact, "--exact restores files, which --only conversation leaves alone. Choose one.")
             require(
-                not (self.keep or self.take or self.markers or self.files),
+                not (self.keep or self.take or self.markers),
                 "--only conversation leaves all files alone, so --keep, --take and --markers do not apply.",
             )
 
@@ -58,39 +55,42 @@ class Rewind(FileRequest):
         return self, marked or session_to_change(app, workspace, name, self.ref)
 
     def plan(self, app: App, session: Session) -> ViewPlan:
-        paths = [path_in_workspace(session, path, self.cwd or Path(session.workspace)) for path in self.paths]
-        return plan_rewind(app, session, replace(self, paths=paths, files=self.wish(session)))
+        return _plan(app, session, self)
 
 
-def plan_rewind(app: App, session: Session, wish: Rewind) -> ViewPlan:
-    point = point_of(app, session, wish.ref)
-    scope = {None: "", "files": " the files", "conversation": " the conversation"}[wish.only]
+def _plan(app: App, session: Session, request: Rewind) -> ViewPlan:
+    point = point_of(app, session, request.ref)
+    scope = {None: "", "files": " the files", "conversation": " the conversation"}[request.only]
     description = f"rewind{scope} to {point.label.removeprefix('at ')}"
-    plan = moving.plan_move(app, session, "rewind", description, session.head if wish.only == "files" else point.head)
-    if wish.only == "conversation":
+    plan = moving.plan_move(
+        app, session, "rewind", description, session.head if request.only == "files" else point.head
+    )
+    if request.only == "conversation":
         _note_files_that_stay(app, plan, point)
     else:
-        _plan_files(app, plan, point, wish)
+        _plan_files(app, plan, point, request)
     # `rewind 3` means that the turn never happened. A step named in an alert is dropped for its bloat.
     if (
         point.next_step
         and plan.dropped
-        and (not is_numbered(wish.ref.removesuffix("+")) or not point.next_step.starts_turn)
+        and (not is_numbered(request.ref.removesuffix("+")) or not point.next_step.starts_turn)
     ):
         plan.notes += lesson_for(app, session, point.next_step)
-    if wish.note:
+    if request.note:
         moving.require_spliceable(app.store, session)
-        plan.notes.append(f"[A note from the user, who took back some work at this point: {wish.note}]")
+        plan.notes.append(f"[A note from the user, who took back some work at this point: {request.note}]")
     if plan.changes_nothing and not plan.warnings:
         plan.remarks.append(f"The session is already as it was {point.label}.")
     return plan
 
 
-def _plan_files(app: App, plan: ViewPlan, point: Point, wish: Rewind) -> None:
-    only = [] if "." in wish.paths else [os.fsencode(path) for path in wish.paths]
-    files = replace(wish.files, take=EVERYTHING) if wish.exact else wish.files
-    is_mark = app.store.marks.find(plan.session.workspace, wish.ref.removesuffix("+"))
-    only_drops = not (wish.only or wish.exact or plan.restored or is_mark)
+def _plan_files(app: App, plan: ViewPlan, point: Point, request: Rewind) -> None:
+    session, files = plan.session, request.choices(plan.session)
+    paths = [path_in_workspace(session, path, request.cwd or Path(session.workspace)) for path in request.paths]
+    only = [] if "." in paths else [os.fsencode(path) for path in paths]
+    files = replace(files, take=EVERYTHING) if request.exact else files
+    is_mark = app.store.marks.find(plan.session.workspace, request.ref.removesuffix("+"))
+    only_drops = not (request.only or request.exact or plan.restored or is_mark)
     present = plan.view.reverted
     try:
         if only_drops:
@@ -99,24 +99,24 @@ def _plan_files(app: App, plan: ViewPlan, point: Point, wish: Rewind) -> None:
             since = moving.changes_since(app, plan.session, point)
             after = reverted.at_span(app.store, plan.session, point.mark or 0)
         moving.plan_files(app, plan, point, since, files, only)
-        if wish.only:
+        if request.only:
             mark = app.store.spans.newest_seq()
             after = present | {Reverted(os.fsdecode(edit.path), point.head, mark) for edit in plan.edits}
         plan.back_to, plan.view = point.mark, replace(plan.view, reverted=after)
     except NotSnapshotted as reason:
-        if wish.only == "files" or wish.exact or wish.files.take:
+        if request.only == "files" or files.take:
             raise CtxproxyError(
                 f"The files cannot be restored: {str(reason).rstrip('.')}. `--only conversation` rewinds without them."
             ) from None
         moving.without_files(plan, reason)
-    if wish.paths and not plan.edits:
+    if paths and not plan.edits:
         raise CtxproxyError(
-            f"There is nothing to take back in {wording.listed([*map(str, wish.paths)])} since the point {point.label}."
+            f"There is nothing to take back in {wording.listed(paths)} since the point {point.label}."
             " `ctxproxy diff REF` shows what a turn changed, and `--exact` also reverts your own edits."
         )
     if plan.kept and plan.dropped:
         plan.notes.append(_differing(plan.kept))
-    restored = [each.path for each in plan.files] if wish.only else []
+    restored = [each.path for each in plan.files] if request.only else []
     if only_drops and plan.dropped and plan.back_to is not None:
         restored = reverted.untold(app, plan, point)
     if restored and moving.is_spliceable(app.store, plan.session):

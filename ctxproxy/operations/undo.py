@@ -15,13 +15,13 @@ from ctxproxy.history.moves import without_notes
 from ctxproxy.history.view import View, with_difference
 from ctxproxy.lookup.points import Point
 from ctxproxy.operations.planning import moving
-from ctxproxy.operations.planning.file_wish import NO_WISH, FileRequest, FileWish
+from ctxproxy.operations.planning.file_choices import FileChoices, FileRequest
 from ctxproxy.operations.planning.plans import ViewPlan
 from ctxproxy.operations.request import session_to_change
 from ctxproxy.state.app import App
 from ctxproxy.store import Operation, Store
 from ctxproxy.text import wording
-from ctxproxy.workspace import Change, NotSnapshotted
+from ctxproxy.workspace import NotSnapshotted
 
 _REWIND_LAST = "To take back the agent's last turn, use `ctxproxy rewind last`."
 
@@ -32,37 +32,25 @@ class _OfOperation(FileRequest):
     """An operation's id. By default, the latest that applies."""
 
     def locate(self, app: App, workspace: str, name: str | None) -> tuple[Self, Session]:
-        return self, session_to_change(app, workspace, name or session_of_operation(app, self.op))
+        operation = app.store.rules.find(self.op) if self.op and not name else None
+        return self, session_to_change(app, workspace, operation.session if operation else name)
 
 
 @dataclass(frozen=True)
 class Undo(_OfOperation):
     def plan(self, app: App, session: Session) -> ViewPlan:
-        return plan_undo(app, session, self.op, self.wish(session))
+        log = _Log(app.store, session)
+        if self.op and log.named(self.op).kind == "undo":
+            return _taking_back(app, log, "redo", *log.to_redo(self.op), self.choices(session))
+        operation = log.to_undo(self.op)
+        return _taking_back(app, log, "undo", operation, operation, self.choices(session))
 
 
 @dataclass(frozen=True)
 class Redo(_OfOperation):
     def plan(self, app: App, session: Session) -> ViewPlan:
-        return plan_redo(app, session, self.op, self.wish(session))
-
-
-def session_of_operation(app: App, name: str | None) -> str | None:
-    operation = app.store.rules.find(name) if name else None
-    return operation.session if operation else None
-
-
-def plan_undo(app: App, session: Session, name: str | None = None, files: FileWish = NO_WISH) -> ViewPlan:
-    log = _Log(app.store, session)
-    if name and log.named(name).kind == "undo":
-        return plan_redo(app, session, name, files)
-    operation = log.to_undo(name)
-    return _taking_back(app, log, "undo", operation, log.subject(operation), files)
-
-
-def plan_redo(app: App, session: Session, name: str | None = None, files: FileWish = NO_WISH) -> ViewPlan:
-    log = _Log(app.store, session)
-    return _taking_back(app, log, "redo", *log.to_redo(name), files)
+        log = _Log(app.store, session)
+        return _taking_back(app, log, "redo", *log.to_redo(self.op), self.choices(session))
 
 
 class _Log:
@@ -144,7 +132,7 @@ def _is_edit(original: Operation) -> bool:
 
 
 def _taking_back(
-    app: App, log: _Log, kind: str, operation: Operation, original: Operation, files: FileWish
+    app: App, log: _Log, kind: str, operation: Operation, original: Operation, files: FileChoices
 ) -> ViewPlan:
     session, present = log.session, app.store.rules.view(log.session)
     view = _view_without(log, present, operation)
@@ -209,17 +197,13 @@ def _own_changes(app: App, log: _Log, operation: Operation) -> tuple[Point, movi
     source = operation if operation.undoes else log.last_applied(operation)
     point = Point(f"before {operation.id}", session.head, source.mark)
     since = moving.changes_since(app, session, point, is_undo=True, where=lambda span: span.operation == source.id)
-    old, new = source.view_before, source.view_after
-    staying = {node.id for node in store.nodes.path(session.head)}
-    dropped = changes_of(app, [node.id for node in store.nodes.path(old.head) if node.id not in staying])
-
-    def on_paths(first: View, second: View) -> list[Change]:
-        paths = {os.fsencode(each.path) for each in first.reverted - second.reverted}
-        return [change for change in dropped if change.path in paths]
-
-    # What has been dropped since must neither come back, nor be looked for on the disk.
-    gone_again = [Change(each.path, each.after, each.before) for each in reversed(on_paths(old, new))]
-    since.found.taken = [*on_paths(new, old), *since.found.taken, *gone_again]
+    if not operation.undoes and (put_back := operation.view_after.reverted - operation.view_before.reverted):
+        # The changes of steps that have been dropped since must not come back.
+        heads = (session.head, next(iter(put_back)).point)
+        staying = {node.id for head in heads for node in store.nodes.path(head)}
+        dropped = [node.id for node in store.nodes.path(operation.view_before.head) if node.id not in staying]
+        paths = {os.fsencode(each.path) for each in put_back}
+        since.found.taken[:0] = [change for change in changes_of(app, dropped) if change.path in paths]
     return point, since
 
 

@@ -1,6 +1,5 @@
 """store.db, which holds all but the snapshots."""
 
-
 from ctxproxy.sqlite.file import SqliteFile
 from ctxproxy.store import migrations
 from ctxproxy.store.markers import Markers

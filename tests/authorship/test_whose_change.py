@@ -5,8 +5,7 @@ import sqlite3
 import pytest
 
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.operations.planning.plans import carry_out
-from ctxproxy.operations.rewind import Rewind, plan_rewind
+from ctxproxy.project import Project, Rewind
 from ctxproxy.testing.model import Say, shell, write
 from tests.support.project import eventually, tree_of
 
@@ -202,11 +201,11 @@ def test_a_folder_that_changes_between_the_plan_and_the_yes_is_not_overwritten(l
     live.write("long.py", LINES)
     run(live, live.start(), "sed -i 's/line 1$/agent/' long.py")
     with live.app() as app:
-        (session,) = app.store.sessions.recent(None)
-        shown = plan_rewind(app, session, Rewind("1", exact=True))
+        project, request = Project(app, str(live.dir)), Rewind("1", exact=True)
+        shown = project.plan(request)
         live.write("long.py", "unsaved")
         with pytest.raises(CtxproxyError, match="changed since that plan"):
-            carry_out(app, session, lambda each: plan_rewind(app, each, Rewind("1", exact=True)), shown.fingerprint)
+            project.apply(request, confirmed=shown.fingerprint)
     assert live.read("long.py") == "unsaved"
 
 

@@ -1,8 +1,6 @@
-from functools import partial
-
 from ctxproxy.operations.planning import plans
-from ctxproxy.operations.rewind import Rewind, plan_rewind
 from ctxproxy.operations.rm import delete_session
+from ctxproxy.project import Project, Rewind
 
 
 def test_a_rewind_keeps_its_marker_when_another_session_is_deleted_meanwhile(live, monkeypatch):
@@ -17,5 +15,5 @@ def test_a_rewind_keeps_its_marker_when_another_session_is_deleted_meanwhile(liv
             restore_files(*arguments)
 
         monkeypatch.setattr(plans, "restore_files", restore_after_a_deletion)
-        plans.carry_out(app, latest, partial(plan_rewind, app, wish=Rewind("1")))
+        Project(app, str(live.dir)).apply(Rewind("1"), latest)
         assert app.store.markers.is_set(str(live.dir))

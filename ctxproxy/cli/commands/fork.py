@@ -12,6 +12,7 @@ from ctxproxy.cli.common import (
     AsJson,
     ChatYes,
     Check,
+    DryRun,
     Routes,
     SessionName,
     not_in_chat,
@@ -19,7 +20,7 @@ from ctxproxy.cli.common import (
     session_for_change,
     typed_path,
 )
-from ctxproxy.cli.confirming import carry_out
+from ctxproxy.cli.confirming import carry_out, propose
 from ctxproxy.cli.parsing import split_at_dashes
 from ctxproxy.cli.side_by_side import print_comparison
 from ctxproxy.errors import CtxproxyError
@@ -61,6 +62,7 @@ def fork_command(
     route: Routes = None,
     session: SessionName = None,
     yes: ChatYes = False,
+    dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
     """Copy the conversation and the files, to try another way.
@@ -88,6 +90,9 @@ def fork_command(
     with open_project() as project:
         original = session_for_change(project, session, request.ref)
         commands = [trying.headless_command(original, prompt, extra) for prompt in prompts]
+        if dry_run:
+            propose(project, request, original, yes=yes, dry_run=True, as_json=as_json)
+            return
         forks = carry_out(project, request, original, ask=output.in_chat() and not yes).forks
         rows: list[Json] = [dict(fork.to_json()) for fork in forks]
         if commands:

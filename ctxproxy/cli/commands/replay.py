@@ -8,12 +8,13 @@ from ctxproxy.cli import output
 from ctxproxy.cli.common import (
     AsJson,
     ChatYes,
+    DryRun,
     Ref,
     Routes,
     SessionName,
     open_project,
 )
-from ctxproxy.cli.confirming import carry_out
+from ctxproxy.cli.confirming import carry_out, propose
 from ctxproxy.project import Replay
 
 
@@ -25,6 +26,7 @@ def replay_command(
     route: Routes = None,
     session: SessionName = None,
     yes: ChatYes = False,
+    dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
     """Send a step's request again, and print the answers.
@@ -38,6 +40,9 @@ def replay_command(
     """
     request = Replay(ref, prompt, model, count, route or ())
     with open_project() as project:
+        if dry_run:
+            propose(project, request, session, yes=yes, dry_run=True, as_json=as_json)
+            return
         plan = carry_out(project, request, session, ask=output.in_chat() and not yes)
     if as_json:
         output.print_json(plan.to_json())

@@ -8,10 +8,22 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.workspace.git_runner import git_output
 
 
-def create(workspace: Path, folder: Path, git_head: str | None) -> bool:
-    """Makes it, with no files yet. True if it is a worktree."""
+def require_usable(workspace: Path, folder: Path) -> None:
+    if folder.is_relative_to(workspace) and not (workspace / ".git").exists():
+        raise CtxproxyError(
+            f"{folder} is inside the workspace, whose rewinds would then reach it. Name a folder outside."
+        )
+    _require_empty(folder)
+
+
+def _require_empty(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise CtxproxyError(f"{folder} exists and is not empty. Name another folder with --dir.")
+
+
+def create(workspace: Path, folder: Path, git_head: str | None) -> bool:
+    """Makes it, with no files yet. True if it is a worktree."""
+    _require_empty(folder)
     folder.mkdir(parents=True, exist_ok=True)
     commit = (git_head or "").rpartition(" ")[2]
     if (

@@ -16,8 +16,8 @@ from ctxproxy.lookup.points import Point
 from ctxproxy.lookup.sizes import in_context, last_measured, size_after
 from ctxproxy.operations.fork_files.brought import brought_changes
 from ctxproxy.operations.planning import out_of_reach, plan_warnings
-from ctxproxy.operations.planning.file_wish import FileWish
-from ctxproxy.operations.planning.plans import Caution, ViewPlan
+from ctxproxy.operations.planning.file_choices import FileChoices
+from ctxproxy.operations.planning.plans import PlanWarning, ViewPlan
 from ctxproxy.operations.request import FileConflicts
 from ctxproxy.state.app import App
 from ctxproxy.store import Span, Store
@@ -103,41 +103,41 @@ def changes_since(
 
 
 def plan_files(
-    app: App, plan: ViewPlan, point: Point, since: Since, wish: FileWish, only: Sequence[bytes] = ()
+    app: App, plan: ViewPlan, point: Point, since: Since, files: FileChoices, only: Sequence[bytes] = ()
 ) -> None:
     session, now, found = plan.session, since.now, since.found
     changes = found.taken
-    if wish.take:
+    if files.take:
         if point.snapshot is None:
             raise NotSnapshotted(f"there is no snapshot {point.label}")
-        changes = wish.with_taken(changes, app.files.diff(point.snapshot, now))
-    choices = wish.choices(Sides("yours, as it is now", f"as it was {point.label}"), only)
+        changes = files.with_taken(changes, app.files.diff(point.snapshot, now))
+    choices = files.for_restore(Sides("yours, as it is now", f"as it was {point.label}"), only)
     restoring = plan_take_back(app.folder(session.workspace), now, changes, choices)
-    adopt(app, plan, restoring, wish, changes)
+    add_edits(app, plan, restoring, files, changes)
     undone = steps_of(app.store.nodes.path(session.head))
     kept = {node.id for node in app.store.nodes.path(point.head)}
-    plan.warnings += plan_warnings.other_hands(app, point, found, wish, choices)
+    plan.warnings += plan_warnings.others_changes(app, point, found, files, choices)
     plan.warnings += out_of_reach.beyond_reach(
         app, session, now, [step for step in undone if step.id not in kept], restoring
     )
     plan.warnings += plan_warnings.head_moved(session, point)
 
 
-def adopt(app: App, plan: ViewPlan, restoring: RestorePlan, wish: FileWish, changes: Sequence[Change]) -> None:
+def add_edits(app: App, plan: ViewPlan, restoring: RestorePlan, files: FileChoices, changes: Sequence[Change]) -> None:
     """Puts the edits in the plan, or refuses for a conflict."""
-    if restoring.conflicts and not wish.markers:
+    if restoring.conflicts and not files.markers:
         raise FileConflicts(_conflict_message(plan, restoring.conflicts), restoring.conflicts)
     plan.edits, plan.files = restoring.edits, summarize(app.files, restoring.edits)
     plan.merged = [os.fsdecode(path) for path in restoring.merged]
     plan.warnings += plan_warnings.conflicts(restoring)
-    if not wish.keep:
+    if not files.keep:
         return
-    if kept := [display(path) for path in paths_changed(changes) if is_within(path, wish.keep)]:
+    if kept := [display(path) for path in paths_changed(changes) if is_within(path, files.keep)]:
         plan.remarks.append(f"Kept as they are now, as you asked: {wording.listed(kept, 10)}.")
         plan.kept += kept
-    # A slip of the finger must not cost the file that it was meant to save.
+    # A mistyped path would let the file that it was meant to save be overwritten.
     workspace = os.fsencode(plan.session.workspace)
-    for path in wish.keep:
+    for path in files.keep:
         if not os.path.lexists(workspace + b"/" + path) and not any(is_within(each.path, [path]) for each in changes):
             raise CtxproxyError(f"Nothing was changed: there is no {display(path)} to keep. Check the path.")
 
@@ -169,7 +169,7 @@ def _conflict_message(plan: ViewPlan, conflicts: Sequence[Conflict]) -> str:
 
 
 def without_files(plan: ViewPlan, reason: NotSnapshotted) -> None:
-    plan.warnings.append(Caution("not-captured", f"The files are left as they are: {str(reason).rstrip('.')}."))
+    plan.warnings.append(PlanWarning("not-captured", f"The files are left as they are: {str(reason).rstrip('.')}."))
 
 
 def _tokens_freed(app: App, session: Session, target: str | None) -> int | None:

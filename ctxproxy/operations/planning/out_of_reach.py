@@ -9,7 +9,7 @@ from ctxproxy.authorship.attribution import calls_of
 from ctxproxy.context.subjects import relative
 from ctxproxy.dialects import Block
 from ctxproxy.history.model import Node, Session
-from ctxproxy.operations.planning.plans import Caution
+from ctxproxy.operations.planning.plans import PlanWarning
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
 from ctxproxy.workspace import Left, RestorePlan, display, git_head, is_within
@@ -30,7 +30,7 @@ _WHY = {
 
 def beyond_reach(
     app: App, session: Session, now: str, steps: Sequence[Node], restoring: RestorePlan
-) -> Iterator[Caution]:
+) -> Iterator[PlanWarning]:
     named: dict[bytes, Left] = {}
     for step in steps:
         frame = app.store.frames.find(step.id)
@@ -43,7 +43,7 @@ def beyond_reach(
             outside = [path for path in written if path.startswith(("/", "~")) and not effects.is_device(path)]
             done = [f"ran `{wording.one_line(command)}`" for command in effects.outside_commands(call)]
             for what in done + ([f"wrote {wording.listed(outside)}"] if outside else []):
-                yield Caution("outside-effect", f"Step {step.ref} {what}, which a restore does not take back.")
+                yield PlanWarning("outside-effect", f"Step {step.ref} {what}, which a restore does not take back.")
             named |= {each.path: each for path in written if (each := _skipped(app, trees, path))}
     told = [each.path for each in restoring.left if each.gone or each.reason != "ignored"]
     told += [path for edit in restoring.edits if edit.source for path in (edit.path, edit.source)]
@@ -53,29 +53,31 @@ def beyond_reach(
     )
 
 
-def not_restored(restoring: RestorePlan, also: Sequence[Left] = ()) -> Iterator[Caution]:
+def not_restored(restoring: RestorePlan, also: Sequence[Left] = ()) -> Iterator[PlanWarning]:
     """Names what was destroyed and not captured, and what the restore leaves as it is."""
     if moves := [f"{_name(edit.source)} to {_name(edit.path)}" for edit in restoring.edits if edit.source]:
-        yield Caution(
+        yield PlanWarning(
             "not-captured", f"In no snapshot, so moved as they are now: {wording.listed(moves, _MOST_NAMED)}."
         )
     copies = [each for each in restoring.left if each.source]
     for each in copies[:_MOST_NAMED]:
-        yield Caution(
+        yield PlanWarning(
             "not-captured",
             f"{_name(each.path)} stays, since it may be the only copy of {_name(each.source)}. If so, move it back.",
         )
     others = [*(each for each in restoring.left if not each.source), *(each for each in also if each.gone)]
     if gone := [each for each in others if each.gone]:
-        yield Caution("not-captured", f"Deleted or moved, and in no snapshot, so not brought back: {_listed(gone)}.")
+        yield PlanWarning(
+            "not-captured", f"Deleted or moved, and in no snapshot, so not brought back: {_listed(gone)}."
+        )
     # Dependencies and build products change with every build, so they are named only where a call named them.
     left = [each for each in others if each.reason != "ignored"] + [*also, *copies[_MOST_NAMED:]]
     left = [each for each in left if not each.gone]
     if left:
-        yield Caution("not-captured", f"Left as they are: {_listed(left)}.")
+        yield PlanWarning("not-captured", f"Left as they are: {_listed(left)}.")
     if restoring.unlinked:
         names = wording.listed(list(map(_name, restoring.unlinked)), _MOST_NAMED)
-        yield Caution("not-captured", f"Restored as new files, so their hard links do not follow: {names}.")
+        yield PlanWarning("not-captured", f"Restored as new files, so their hard links do not follow: {names}.")
 
 
 def _listed(left: Sequence[Left]) -> str:

@@ -36,11 +36,7 @@ def plan_lines(plan: "ViewPlan", most_files: int | None = None) -> list[Line]:
         lines += [("heading", "Note for the model"), ("quiet", f"  {note}")]
     lines += [("plain", remark) for remark in plan.remarks]
     lines += [("warning", f"{warning.kind}: {warning.message}") for warning in plan.warnings]
-    return [(tone, wording.harmless(text)) for tone, text in lines]
-
-
-def plan_text(plan: "ViewPlan", most_files: int = 30) -> str:
-    return "\n".join(text for _, text in plan_lines(plan, most_files))
+    return lines
 
 
 def outcome_lines(plan: "ViewPlan", command: str = "ctxproxy") -> list[str]:

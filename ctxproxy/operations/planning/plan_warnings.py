@@ -9,42 +9,44 @@ from ctxproxy.authorship.attribution import Attribution, paths_changed
 from ctxproxy.history.model import Node, Session
 from ctxproxy.lookup.points import Point
 from ctxproxy.lookup.sessions import is_working
-from ctxproxy.operations.planning.file_wish import FileWish
-from ctxproxy.operations.planning.plans import Caution
+from ctxproxy.operations.planning.file_choices import FileChoices
+from ctxproxy.operations.planning.plans import PlanWarning
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
 from ctxproxy.workspace import Change, Choices, RestorePlan, display, git_head, is_within
 
 
-def agent_working(app: App, session: Session) -> Iterator[Caution]:
+def agent_working(app: App, session: Session) -> Iterator[PlanWarning]:
     if is_working(app.store, app.presence, session):
-        yield Caution(
+        yield PlanWarning(
             "agent-working",
             "The agent is in the middle of a turn, unless you interrupted it."
             " If its step is dropped, it is stopped at its next call.",
         )
 
 
-def other_hands(app: App, point: Point, found: Attribution, wish: FileWish, choices: Choices) -> Iterator[Caution]:
+def others_changes(
+    app: App, point: Point, found: Attribution, files: FileChoices, choices: Choices
+) -> Iterator[PlanWarning]:
     """What stays and why, and what goes only because the person said so."""
 
     def named(changes: Sequence[Change], *, taken: bool = False) -> list[str]:
         paths = (path for path in paths_changed(changes) if choices.covers(path))
-        return [display(path) for path in paths if is_within(path, wish.take) == taken]
+        return [display(path) for path in paths if is_within(path, files.take) == taken]
 
     doubtful = [change for changes in found.unsure.values() for change in changes]
     if paths := named(found.by_person):
         why = "since no tool of the agent's made them"
-        yield Caution("your-edits", f"Your own changes are kept, {why}: {wording.listed(paths, 10)}.")
+        yield PlanWarning("your-edits", f"Your own changes are kept, {why}: {wording.listed(paths, 10)}.")
     if paths := named([*found.by_person, *doubtful], taken=True):
-        yield Caution("your-edits", f"Your own changes are reverted too: {wording.listed(paths, 10)}.")
+        yield PlanWarning("your-edits", f"Your own changes are reverted too: {wording.listed(paths, 10)}.")
     if paths := named(doubtful):
         steps = [app.store.nodes.get(step) for step, changes in found.unsure.items() if named(changes)]
         during = wording.listed([_described(app, step) for step in steps], 3)
         again = f"`ctxproxy rewind {point.next_step.id} " if point.next_step else "add `"
         flags = " ".join(f"--take {shlex.quote(path)}" for path in paths[:10])
         way = f" To take them back too: {again}{flags}`" if point.snapshot else ""
-        yield Caution(
+        yield PlanWarning(
             "your-edits",
             f"These are kept, since they may be yours: {wording.listed(paths, 10)}. They changed during {during}, but"
             f" nothing shows that it wrote them.{way}",
@@ -52,23 +54,25 @@ def other_hands(app: App, point: Point, found: Attribution, wish: FileWish, choi
     for taken, fate in ((False, "kept"), (True, "reverted too")):
         if paths := named(found.by_others, taken=taken):
             whose = "Changes that another session made, or may have made,"
-            yield Caution("other-session", f"{whose} are {fate}: {wording.listed(paths, 10)}.")
+            yield PlanWarning("other-session", f"{whose} are {fate}: {wording.listed(paths, 10)}.")
     if point.no_files:
-        yield Caution("not-captured", f"Only the changes that are known are taken back: {point.no_files.rstrip('.')}.")
+        yield PlanWarning(
+            "not-captured", f"Only the changes that are known are taken back: {point.no_files.rstrip('.')}."
+        )
 
 
-def conflicts(restoring: RestorePlan) -> Iterator[Caution]:
+def conflicts(restoring: RestorePlan) -> Iterator[PlanWarning]:
     if paths := [display(path) for path in restoring.marked]:
-        yield Caution("conflict", f"These get conflict markers, for you to resolve: {wording.listed(paths, 20)}.")
+        yield PlanWarning("conflict", f"These get conflict markers, for you to resolve: {wording.listed(paths, 20)}.")
     if paths := [f"{display(each.path)} ({each.reason})" for each in restoring.conflicts]:
-        yield Caution("conflict", f"These cannot hold markers, and stay as they are: {wording.listed(paths, 20)}.")
+        yield PlanWarning("conflict", f"These cannot hold markers, and stay as they are: {wording.listed(paths, 20)}.")
 
 
-def head_moved(session: Session, point: Point) -> Iterator[Caution]:
+def head_moved(session: Session, point: Point) -> Iterator[PlanWarning]:
     now = git_head(Path(session.workspace))
     if point.git_head and now and now != point.git_head and not point.imported:
         was, new = (re.sub(r"([0-9a-f]{8})[0-9a-f]{32,}", r"\1", head) for head in (point.git_head, now))
-        yield Caution("head-moved", f"git has moved from {was} to {new}. Commits and branches stay as they are.")
+        yield PlanWarning("head-moved", f"git has moved from {was} to {new}. Commits and branches stay as they are.")
 
 
 def _described(app: App, step: Node) -> str:

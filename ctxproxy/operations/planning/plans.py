@@ -12,7 +12,6 @@ from ctxproxy.history.model import Node, Session
 from ctxproxy.history.refs import steps_of
 from ctxproxy.history.view import View
 from ctxproxy.jsonio import Json
-from ctxproxy.operations import request
 from ctxproxy.operations.planning import plan_text, stubs
 from ctxproxy.operations.request import NO_AGENT, Line, Plan
 from ctxproxy.state.app import App
@@ -23,7 +22,7 @@ from ctxproxy.workspace import Change, FileSummary, display, is_ignored, restore
 
 
 @dataclass(frozen=True)
-class Caution:
+class PlanWarning:
     kind: str
     message: str
 
@@ -63,7 +62,7 @@ class ViewPlan(Plan):
     kept: list[str] = field(default_factory=list)
     """Files that it would have changed, had the person not asked to keep them."""
     tokens_freed: int | None = 0
-    warnings: list[Caution] = field(default_factory=list)
+    warnings: list[PlanWarning] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     """For the person."""
     undoes: str | None = None
@@ -134,22 +133,9 @@ class ViewPlan(Plan):
         elif kept := restore_files(app, session, self.edits, operation_id, record):
             names = wording.listed([*map(display, kept)], 10)
             self.warnings.append(
-                Caution("not-captured", f"Ignored and changing just now, so left as they are: {names}.")
+                PlanWarning("not-captured", f"Ignored and changing just now, so left as they are: {names}.")
             )
         self.op = operation_id
-
-
-Planner = Callable[[Session], ViewPlan]
-
-
-def carry_out(app: App, session: Session, planner: Planner, confirmed: str | None = None) -> ViewPlan:
-    class Planned(request.Request[ViewPlan]):
-        locks_folder = True
-
-        def plan(self, app: App, session: Session) -> ViewPlan:
-            return planner(session)
-
-    return request.carry_out(app, Planned(), session, confirmed)
 
 
 def restore_files(

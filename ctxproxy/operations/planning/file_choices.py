@@ -17,7 +17,7 @@ EVERYTHING = (b".",)
 
 
 @dataclass(frozen=True)
-class FileWish:
+class FileChoices:
     """Each path is a file or a folder, from the workspace's top."""
 
     keep: Sequence[bytes] = ()
@@ -35,19 +35,13 @@ class FileWish:
             raise UsageError(f"{os.fsdecode(min(both))} is named by both --keep and --take. Choose one.")
         return cls(kept, taken, markers)
 
-    def __bool__(self) -> bool:
-        return bool(self.keep or self.take or self.markers)
-
-    def choices(self, sides: Sides, only: Sequence[bytes] = ()) -> Choices:
+    def for_restore(self, sides: Sides, only: Sequence[bytes] = ()) -> Choices:
         return Choices(only, self.keep, self.markers, sides)
 
     def with_taken(self, changes: Sequence[Change], everything: Sequence[Change]) -> list[Change]:
         """`everything` is the whole difference from the other side to the folder now."""
         others = [each for each in changes if not is_within(each.path, self.take)]
         return others + [each for each in everything if is_within(each.path, self.take)]
-
-
-NO_WISH = FileWish()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,8 +59,8 @@ class FileRequest(Request[ViewPlan]):
     def __post_init__(self) -> None:
         require(is_list(self.keep) and is_list(self.take), "keep and take must be lists of paths.")
 
-    def wish(self, session: Session) -> FileWish:
-        return FileWish.typed(session, self.cwd or Path(session.workspace), self.keep, self.take, self.markers)
+    def choices(self, session: Session) -> FileChoices:
+        return FileChoices.typed(session, self.cwd or Path(session.workspace), self.keep, self.take, self.markers)
 
 
 def is_list(paths: object) -> bool:
