@@ -79,10 +79,9 @@ class Workspace(Project):
         model: str | None = None,
         n: int = 1,
         route: Sequence[str] = (),
-        dry_run: bool = False,
         session: SessionName = None,
     ) -> Any:
-        return self._run(Replay(str(ref), prompt, model, n, route), session, dry_run)
+        return self._run(Replay(str(ref), prompt, model, n, route), session, dry_run=False)
 
     def fork(
         self,
@@ -92,11 +91,10 @@ class Workspace(Project):
         name: str | None = None,
         dir: AnyPath | None = None,
         here: bool = False,
-        dry_run: bool = False,
         session: SessionName = None,
     ) -> Any:
         request = Fork(None if ref is None else str(ref), n, name, Path(dir).resolve() if dir else None, here)
-        return self._run(request, session, dry_run)
+        return self._run(request, session, dry_run=False)
 
     def pick(
         self, fork: str, *, keep: Paths = (), take: Paths = (), markers: bool = False, dry_run: bool = False

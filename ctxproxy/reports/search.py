@@ -79,5 +79,5 @@ def _hits(app: App, query: Query, candidates: list[tuple[str, str]]) -> Iterator
                     "kind": passage.kind,
                     "tool": passage.tool or None,
                     "snippet": snippet.text,
-                    "highlights": snippet.highlights,
+                    "highlights": [list(each) for each in snippet.highlights],
                 }

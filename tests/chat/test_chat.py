@@ -109,7 +109,7 @@ def test_a_plain_yes_or_no_answers_a_plan(every_api, model):
     assert "`ctx undo` takes it back" in agent.say("yes")
     assert (len(model.calls), live.written()) == (calls, ["a"])
     assert agent.say("yes") == "Done: yes"
-    assert model.last.prompts == ["Write a.", "yes"]
+    assert (live.prompts(), model.last.text.count("yes"), "No." in model.last.text) == (["Write a.", "yes"], 1, False)
 
 
 def test_a_plain_yes_is_the_models_unless_a_plan_is_just_before_it(live):
@@ -226,7 +226,8 @@ def test_agents_on_one_proxy_each_get_their_own_answers(live):
     with ThreadPoolExecutor() as threads:
         answers = dict(zip(agents, threads.map(ask, agents), strict=True))
     for name, texts in answers.items():
-        assert set(re.findall(r"\b(\w)\.txt", "".join(texts))) == {name}
+        named = [re.findall(r"(?:\+\+\+ b/|Write |delete  )(\w)\.", text) for text in texts]
+        assert [set(each) for each in named] == [{name}] * 4
     assert live.written() == []
 
 

@@ -38,4 +38,4 @@ def test_a_rewind_from_the_chat(project, model, turns, kind):
         say("berry")
     assert turns.seen() == turns.logged() == turns.written() == ["apple", "berry"]
     assert turns.leaked("secret", since) == []
-    assert [call for call in model.calls if "ctx rewind" in call.text or "yes" in call.prompts] == []
+    assert [call for call in model.calls if "ctx rewind" in call.text or "ctx diff" in call.text] == []
