@@ -36,7 +36,8 @@ _PATCH_TONES = {"+": "added", "-": "deleted", "@": "ref"}
 _OUR_ESCAPES = re.compile(r"(\r|\x1b\[(?:(?:[012];)*(?:[012]|3[1-6])m|2?K|\d{1,3}F))")
 """The colours of our output and of typer's help, and what redraws a line of progress."""
 _OFFERED_COMMAND = re.compile(r"`[^`]*`|ctxproxy (?:rewind|evict) \S+")
-_CHAT_COMMAND = re.compile(rf"\bctxproxy (?=(?:{'|'.join(name for name in NAMES if name not in STARTING)})\b)")
+_CHAT_NAMES = "|".join(name for name in NAMES if name not in STARTING)
+_CHAT_COMMAND = re.compile(rf"\bctxproxy (?!sessions --all)(?=(?:{_CHAT_NAMES})\b)")
 _CHAT_WIDTH = 76
 """With the indent that agents give an answer, that fills 80 columns."""
 

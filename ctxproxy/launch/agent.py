@@ -42,7 +42,7 @@ class AgentRun:
         self.network = Network(settings.route, settings.host)
         self.app, self.auth, self._print = App(settings), auth, tell
         self.alerts: list[Alert] = []
-        self.app.listeners.append(self._note)
+        self.app.listeners.append(self._on_alert)
 
     def close(self) -> None:
         self.app.close()
@@ -75,7 +75,7 @@ class AgentRun:
                 self._tell(f"no model traffic was seen. {why_nothing_was_recorded(run.service.traffic)}")
             for problem in problems():
                 self._tell(problem)
-            self._sum_up(client)
+            self._print_summary(client)
         return status
 
     def _use_environment_of(self, workspace: str) -> None:
@@ -87,11 +87,11 @@ class AgentRun:
             with suppress(*STORE_ERRORS):
                 os.environ.update(environment_in(self.app, workspace))
 
-    def _note(self, alert: Alert) -> None:
+    def _on_alert(self, alert: Alert) -> None:
         if alert.kind != "waiting":
             self.alerts.append(alert)
         elif not sys.stdout.isatty():
-            # No agent is drawing on this screen. Where one is, the terminal's own notification tells.
+            # Printing would garble an agent's screen, so on a terminal the alert goes out as a notification.
             self._tell(alert.message)
 
     def _await_first_snapshot(self, service: Service, client: Client) -> None:
@@ -111,10 +111,10 @@ class AgentRun:
             )
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
-    def _sum_up(self, client: Client) -> None:
+    def _print_summary(self, client: Client) -> None:
         has_store = all(alert.kind != "recording" for alert in self.alerts)
         alerts = brought_up_to_date(self.app, self.alerts) if has_store else self.alerts
-        # A failure to record may be in no store, so it is never among those left out.
+        # Failures to record sort last, so they are always shown: `ctxproxy alerts` may not have them.
         for alert in sorted(alerts, key=lambda alert: alert.kind == "recording")[-_MOST_ALERTS:]:
             self._tell(alert.message)
         if len(self.alerts) > _MOST_ALERTS:

@@ -31,7 +31,7 @@ def release_signals() -> None:
 
 
 def discard_signals() -> None:
-    """Those that came as the child ended were meant for it, and must not change the exit status."""
+    """Drops pending signals. They were meant for the child, and must not change our exit status."""
     while pending := signal.sigpending() & _AWAITED:
         signal.sigwait(pending)
 
@@ -68,7 +68,7 @@ def run_child(argv: Sequence[str], environ: Mapping[str, str], cwd: str | None =
 
 
 def _spawn(argv: Sequence[str], environ: Mapping[str, str], cwd: str | None) -> int:
-    """No Python runs between the fork and the exec, where it could wait for ever on a lock that another thread held."""
+    """With posix_spawn, since Python code after a fork can deadlock on a lock that another thread held."""
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, ()) - _AWAITED
     named = {name: value for name, value in environ.items() if name}
     with chdir(cwd) if cwd else nullcontext(), descriptors.inherited_limit():
@@ -76,7 +76,7 @@ def _spawn(argv: Sequence[str], environ: Mapping[str, str], cwd: str | None) -> 
 
 
 def _next_signal() -> int | None:
-    """One to pass on. The terminal sends its own to the child as well, and a second Ctrl-C makes agents quit."""
+    """Waits for a signal. None if the terminal sent it to the child too: a second Ctrl-C makes agents quit."""
     if hasattr(signal, "sigwaitinfo"):
         info = signal.sigwaitinfo(_AWAITED)
         # The code is positive for a signal from the kernel.

@@ -27,13 +27,13 @@ class Run:
 
     def had_inner_run(self) -> bool:
         """Whether a `run` inside this one took the traffic. To be asked once, at the end."""
-        sign = _sign_of_inner_run(self.service.app, self.service.id)
-        existed = sign.exists()
-        sign.unlink(missing_ok=True)
+        file = _inner_run_file(self.service.app, self.service.id)
+        existed = file.exists()
+        file.unlink(missing_ok=True)
         return existed
 
 
-def _sign_of_inner_run(app: App, proxy: str) -> Path:
+def _inner_run_file(app: App, proxy: str) -> Path:
     return app.settings.home / "proxies" / f"{proxy}.inner"
 
 
@@ -48,7 +48,7 @@ def proxy_for(app: App, network: Network, client: Client, *, auth: bool = True) 
     try:
         outer = os.environ.get(NESTED_MARK, "")
         if outer.isalnum() and app.presence.is_held(outer):
-            _sign_of_inner_run(app, outer).touch(0o600)
+            _inner_run_file(app, outer).touch(0o600)
         service.welcome(client)
         with Host(service, admit).start() as host:
             variables = agent_variables(app.settings.home, network, host.port, token, os.environ)

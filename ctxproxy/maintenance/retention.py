@@ -48,11 +48,11 @@ def collect(app: App, *, only_if_changed: bool = False) -> Collection:
     done, cap = Collection(store_bytes(app)), _cap(app)
     cutoff = time.time() - app.settings.keep_days * _DAY
     for session in app.store.sessions.recent(None):
-        if session.updated < cutoff and _is_disposable(app, session, cutoff):
+        if session.updated < cutoff and _may_delete(app, session, cutoff):
             delete_session(app, session)
             done.sessions_deleted += 1
-    spare = _spare(app, app.store.pruning.spans(), cutoff)
-    done.snapshots_deleted += app.store.pruning.drop_through([span for span in spare if span.time < cutoff])
+    unneeded = _unneeded(app, app.store.pruning.spans(), cutoff)
+    done.snapshots_deleted += app.store.pruning.drop_through([span for span in unneeded if span.time < cutoff])
     done.snapshots_deleted += app.store.pruning.drop_idle_before(cutoff)
     if done.sessions_deleted or done.snapshots_deleted or not only_if_changed or done.bytes_before > cap:
         free_space(app)
@@ -60,12 +60,12 @@ def collect(app: App, *, only_if_changed: bool = False) -> Collection:
         _shrink(app, done, cutoff, cap)
     done.bytes_after = store_bytes(app)
     if cap > app.settings.max_store_bytes < done.bytes_after:
-        _name_forks(app)
+        _warn_about_forks(app)
     return done
 
 
 def _cap(app: App) -> int:
-    """Raised where forks hold over half of it. Otherwise every new snapshot would go in vain to make room."""
+    """The size limit, raised if forks need over half of it: their files cannot go, so every new snapshot would."""
     cap = app.settings.max_store_bytes
     if store_bytes(app) <= cap:
         return cap
@@ -75,7 +75,7 @@ def _cap(app: App) -> int:
     return max(cap, sum(sizes.values()) + cap // 2)
 
 
-def _name_forks(app: App) -> None:
+def _warn_about_forks(app: App) -> None:
     if forks := [each for each in app.store.sessions.recent(None) if each.fork == "folder"]:
         message = (
             f"The store is over its cap of {wording.size(app.settings.max_store_bytes)}, since it keeps what these"
@@ -88,23 +88,23 @@ def _shrink(app: App, done: Collection, cutoff: float, cap: int) -> None:
     pruning, setting = app.store.pruning, wording.size(app.settings.max_store_bytes)
     was_forced = False
     while store_bytes(app) > cap * _REFILL_MARGIN and (spans := pruning.spans()):
-        spare = _spare(app, spans, cutoff)
-        if not spare and store_bytes(app) <= cap and not was_forced:
+        unneeded = _unneeded(app, spans, cutoff)
+        if not unneeded and store_bytes(app) <= cap and not was_forced:
             break
-        was_forced = not spare
+        was_forced = not unneeded
         excess = 1 - cap * _REFILL_MARGIN / store_bytes(app)
-        going = (spare or spans)[: max(round(len(spans) * min(excess, _LARGEST_SHARE_PER_ROUND)), 1)]
+        going = (unneeded or spans)[: max(round(len(spans) * min(excess, _LARGEST_SHARE_PER_ROUND)), 1)]
         done.snapshots_deleted += pruning.drop_through(going)
         free_space(app)
-        for workspace in () if spare else {span.workspace for span in going}:
+        for workspace in () if unneeded else {span.workspace for span in going}:
             message = (
                 f"The store reached its cap of {setting}, so snapshots of recent turns were deleted, oldest"
                 " first. Raise `max_store_bytes`, or `exclude` large files that change often."
             )
             app.alert("retention", f"{workspace}:{int(time.time() // _DAY)}", workspace, message)
-    # Conversations go only where they are themselves the weight.
+    # Sessions are deleted only if conversations, and not snapshots, take most of the room.
     for session in reversed(app.store.sessions.recent(None)[1:]):
-        if store_bytes(app) > cap and app.store.database.size() > cap / 2 and _is_disposable(app, session, cutoff):
+        if store_bytes(app) > cap and app.store.database.size() > cap / 2 and _may_delete(app, session, cutoff):
             delete_session(app, session)
             free_space(app)
             done.sessions_deleted += 1
@@ -114,16 +114,16 @@ def _shrink(app: App, done: Collection, cutoff: float, cap: int) -> None:
             app.alert("retention", session.id, session.workspace, message)
 
 
-def _is_disposable(app: App, session: Session, cutoff: float) -> bool:
-    """The agent may resume a session at any time, and a rewind must still hold then. Its marks would go with it."""
+def _may_delete(app: App, session: Session, cutoff: float) -> bool:
+    """A session with a rewind stays, since its agent may resume it. So does one with a name, a mark or a fork."""
     marks = app.store.marks.of(session.workspace)
     is_marked = any(each.session == session.id and each.time >= cutoff for each in marks)
     has_forks = any(each.fork for each in app.store.sessions.forks_of(session.id))
     return not (session.ruled or session.name or is_marked or has_forks or is_working(app.store, app.presence, session))
 
 
-def _spare(app: App, spans: list[Span], cutoff: float) -> list[Span]:
-    """Judged afresh each time, since agents and rewinds go on during a pass."""
+def _unneeded(app: App, spans: list[Span], cutoff: float) -> list[Span]:
+    """The spans that no rewind needs. Worked out at each call, since agents keep working during a pass."""
     needed = _oldest_needed(app, cutoff)
     return [span for span in spans if span.seq <= needed.get(span.workspace, span.seq)]
 

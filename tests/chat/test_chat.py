@@ -205,6 +205,7 @@ def test_the_chat_starts_no_program_and_stays_in_its_project(live):
     live.writing_turns(agent, "a")
     (live.dir / "link").symlink_to(other)
     for line in (
+        f"rm {live.json('sessions')[0]['id']} -y",
         *("run -- true", "env", "alerts -f", "compare --check 'touch ran'", "fork -y --try x -- true"),
         *("replay 1 -y --route api.anthropic.com=" + live.model.url, "sessions --all", "search --all secret"),
         *("export ../out.md", "export link/out.md", "import ../out.ctx", "fork -y --dir ../copy"),

@@ -25,7 +25,7 @@ _BACK = ("k", "b", "\x7f", "\x1b[D", "\x1b[A", "\x1bOD", "\x1bOA")
 _QUIT = ("", "q", "\x1b", "\x04")
 _KEYS = "space next  k back  ] [ turn  p {}  f full  q quit"
 _DIFF_LINES_SHOWN = 60
-_GLANCE_SECONDS = 0.2
+_POLL_SECONDS = 0.2
 
 
 def play_command(
@@ -109,7 +109,7 @@ def _single_keys() -> Iterator[int]:
 def _key_within(descriptor: int, seconds: float) -> str | None:
     deadline = time.monotonic() + seconds
     # In slices: the handler of a signal that came just before `select` runs only when that returns.
-    while not select.select([descriptor], [], [], min(seconds, _GLANCE_SECONDS))[0]:
+    while not select.select([descriptor], [], [], min(seconds, _POLL_SECONDS))[0]:
         if (seconds := deadline - time.monotonic()) <= 0:
             return None
     return read_key(descriptor)

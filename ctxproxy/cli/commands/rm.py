@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ctxproxy.cli import completing
+from ctxproxy.cli import chat_context, completing, output
 from ctxproxy.cli.common import AsJson, DryRun, Yes, open_project
 from ctxproxy.cli.confirming import propose
 from ctxproxy.project import Remove
@@ -31,4 +31,6 @@ def rm_command(
       ctxproxy rm fork-2 --force --yes  # Regardless, and unasked
     """
     with open_project() as project:
+        if (chat := chat_context.current.get()) and chat.session in (project.named_session(name).id for name in names):
+            output.need_terminal("Removing this conversation's own session")
         propose(project, Remove(names, force), None, yes=yes, dry_run=dry_run, as_json=as_json)
