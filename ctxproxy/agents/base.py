@@ -30,7 +30,7 @@ class Request:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        return self.dialect.blocks(self.dialect.items(self.body) or [])
+        return self.dialect.read_request(self.body)
 
     @cached_property
     def system(self) -> str:
@@ -132,7 +132,7 @@ class Profile:
     def voice(self, block: Block, previous: Block | None, previous_voice: Voice | None) -> Voice:
         if block.kind == "summary":
             return "summary"
-        if block.kind == "other" and block.item.get("type") == "compaction_trigger":
+        if block.kind == "other" and block.name == "compaction_trigger":
             return "notice"
         if block.role == "system":
             return "trailer" if previous is not None and previous.kind == "result" else "context"

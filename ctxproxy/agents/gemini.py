@@ -81,7 +81,7 @@ class Gemini(Profile):
         topic = _TOPIC.search(request.system)
         if topic is None:
             return body
-        blocks = request.dialect.blocks(request.dialect.items(body) or [])
+        blocks = request.dialect.read_request(body)
         titles = (as_text(as_dict(block.arguments).get("title")) for block in blocks if block.name == "update_topic")
         if any(title.replace("]", "").split() == topic[1].split() for title in titles):
             return body

@@ -28,7 +28,8 @@ def profiles() -> dict[str, Profile]:
     """By name, in the order in which they may claim a call: third parties' first, as those may wrap one of ours."""
     from importlib.metadata import entry_points
 
-    ours, theirs = set(), {}
+    ours: set[str] = set()
+    theirs: dict[str, Profile] = {}
     for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.name):
         package = entry.dist.name if entry.dist else entry.module
         if package == "ctxproxy":

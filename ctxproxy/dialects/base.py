@@ -3,12 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from ctxproxy.dialects.billing import Billing
 from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.shapes import as_dict, item_list
 from ctxproxy.jsonio import Json
+
+if TYPE_CHECKING:
+    from ctxproxy.dialects.folding import Folder
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,12 +139,8 @@ class Dialect(ABC):
         """A text or result block with other text. A result's media stay."""
 
     @abstractmethod
-    def fold(self, endpoint: Endpoint, status: int, content_type: str, content: bytes) -> Answer:
-        """Never raises. For a WebSocket, `content` is the server's messages, one a line."""
-
-    @abstractmethod
-    def usage(self, answer: Json) -> Usage:
-        """Of an answer's body, as `fold` gave it."""
+    def folder(self, endpoint: Endpoint) -> "Folder":
+        """What reads one response."""
 
     @abstractmethod
     def answer_items(self, answer: Any) -> list[Json]:
@@ -175,6 +174,14 @@ class Dialect(ABC):
     @abstractmethod
     def standalone(self, url: str, body: Json, model: str | None) -> tuple[str, Json]:
         """A whole request as an HTTP call that joins no server-side history, optionally to another model."""
+
+    def fold(self, endpoint: Endpoint, status: int, content_type: str, content: bytes) -> Answer:
+        """Never raises. For a WebSocket, `content` is the server's messages, one a line."""
+        return self.folder(endpoint).fold(status, content)
+
+    def usage(self, answer: Json) -> Usage:
+        """Of an answer's body, as `fold` gave it."""
+        return self.folder(Endpoint("generate")).usage(answer)
 
     def read_request(self, body: Any) -> list[Block]:
         return self.blocks(self.items(body) or [])

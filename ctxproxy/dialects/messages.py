@@ -46,7 +46,8 @@ class Block:
     | `result`   | `call_id`, `name`, `text`, `images`, `is_error`  |
 
     `preamble` is the system prompt and tool definitions, where an API puts them at the head of the item list.
-    `summary` is an API's own compaction item. `other` is all else, such as tools that the server runs.
+    `summary` is an API's own compaction item. `other` is all else, such as tools that the server runs, and its
+    `name` is the API's own word for it.
     """
 
     role: Role
@@ -60,7 +61,7 @@ class Block:
     call_id: str = ""
     """Pairs a call with its result. Empty where the API gave none; they then pair by name and order."""
     name: str = ""
-    """A call's tool, and a result's where the wire says."""
+    """A call's tool, a result's where the wire says, and what an `other` block is."""
     arguments: Any = None
     """A call's input: parsed JSON, or the raw string where the tool takes free text."""
     images: tuple[Image, ...] = ()

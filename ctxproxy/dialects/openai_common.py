@@ -4,7 +4,8 @@ import re
 from typing import Any
 from urllib.parse import quote, unquote
 
-from ctxproxy.dialects.messages import Image
+from ctxproxy.dialects.drafts import Piece
+from ctxproxy.dialects.messages import Block, Image, Role
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts
 from ctxproxy.jsonio import Json
 
@@ -32,6 +33,21 @@ def with_model(url: str, body: Json, model: str | None) -> tuple[str, Json]:
 
 def invalid_request(message: str, param: str | None = None, code: str | None = None) -> Json:
     return {"error": {"message": message, "type": "invalid_request_error", "param": param, "code": code}}
+
+
+def part_block(role: Role, item: Json, piece: Piece) -> Block:
+    """For one part of a message's content, or for content that is a string."""
+    fields = as_dict(piece.value)
+    if text := as_text(fields.get("text") or fields.get("refusal") or piece.value):
+        return Block(role, "text", item, piece, text)
+    if images := images_in(fields):
+        return Block(role, "media", item, piece, images=images)
+    return Block(role, "other", item, piece, name=as_text(fields.get("type")))
+
+
+def role_of(message: Json) -> Role:
+    named = message.get("role")
+    return "assistant" if named == "assistant" else "system" if named in SYSTEM_ROLES else "user"
 
 
 def images_in(content: Any) -> tuple[Image, ...]:

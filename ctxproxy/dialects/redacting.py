@@ -35,7 +35,7 @@ def result_replacements(result: Block, text: str, filler: str) -> Replacements:
     return dict.fromkeys(parts, filler) | dict.fromkeys([*wholes, result.text], text)
 
 
-def redacted(value: Any, replacements: Replacements, field: str = "input", *, drops_media: bool = False) -> Any:
+def redacted(value: Any, replacements: Replacements, field: str = "", *, drops_media: bool = False) -> Any:
     """Only fields that hold content change, so that a file that says "user" does not cost a message its role."""
     if isinstance(value, dict):
         return {name: redacted(each, replacements, name, drops_media=drops_media) for name, each in value.items()}

@@ -26,7 +26,7 @@ class Branch:
         self._on_path = {node.id for node in self._path}
         self._exported: set[str] = set()
         self._resplicer = Resplicer(store, session, self._exported)
-        self._edited_prompts = {owner for owner, key in self._resplicer.substitutions if key[0] == "u"}
+        self.edited_prompts = {owner for owner, key in self._resplicer.substitutions if key[0] == "u"}
         self._steps: dict[str, list[Node]] = {}
         self._snapshots: dict[tuple[str, str], list[tuple[int, int, str]]] = {}
 
@@ -59,7 +59,7 @@ class Branch:
 
     def prompt_of(self, node: Node) -> str | None:
         """With its stub in place of a pasted text that was evicted."""
-        if not node.text or node.id not in self._edited_prompts:
+        if not node.text or node.id not in self.edited_prompts:
             return node.text
         frame = self._store.frames.get(witness_of(self._store.nodes, node).id)
         owned = Splicer(self._store, DIALECTS[frame.dialect], self._session).through(node.id)

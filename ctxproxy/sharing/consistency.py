@@ -16,6 +16,7 @@ _DEEPEST_GRAFTS = 100
 _MOST_FOLDERS = 200
 _WITHOUT_CALL = ("unseen", "note", "summary", "stale")
 _WITNESSES = ("main", "local", "compaction")
+"""The kinds of call from whose request a branch's history may be read."""
 
 
 def check(bundle: Bundle) -> None:

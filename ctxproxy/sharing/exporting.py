@@ -15,9 +15,9 @@ from ctxproxy.history.anchors import key_of
 from ctxproxy.history.grafts import witness_of
 from ctxproxy.history.model import Node, Session
 from ctxproxy.jsonio import Json
-from ctxproxy.sharing import records
+from ctxproxy.sharing import allowed, records
 from ctxproxy.sharing.branch import Branch
-from ctxproxy.sharing.gathering import Exported, as_stored, conversation_of, needed_nodes, settle_files
+from ctxproxy.sharing.gathering import Exported, as_stored, conversation_of, needed_nodes, snapshot_pending_changes
 from ctxproxy.sharing.ignored import Ignored
 from ctxproxy.sharing.masking import Masker
 from ctxproxy.sharing.masking.env_files import EnvFiles
@@ -29,7 +29,7 @@ from ctxproxy.store.tables.spans import State
 
 
 def write_session(app: App, session: Session, masker: Masker, stream: BinaryIO, *, all_branches: bool = False) -> None:
-    settle_files(app, session)
+    snapshot_pending_changes(app, session)
     with app.files.uncollected(), gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
         for record in _Export(app, session, masker, all_branches).lines():
             packed.write(jsonio.dumps(msgspec.to_builtins(record)) + b"\n")
@@ -127,22 +127,14 @@ class _Export:
     def _call(self, frame: Frame, bodies: dict[Any, int]) -> records.Call:
         snapshot = self._trees.add(frame.snapshot) if frame.snapshot and self._app.files.has(frame.snapshot) else None
         return records.Call(
-            frame.dialect,
-            frame.model,
-            frame.url,
-            {name: value for name, value in frame.headers.items() if name.startswith("anthropic-")},
-            frame.spliced,
-            bodies,
-            frame.status,
-            frame.error,
-            frame.ended,
-            frame.input_tokens,
-            frame.cache_read_tokens,
-            frame.cache_write_tokens,
-            frame.output_tokens,
-            frame.context_tokens,
-            snapshot,
-            frame.no_snapshot,
+            **{name: getattr(frame, name) for name in records.AS_IN_FRAME},
+            model=frame.model,
+            url=frame.url,
+            headers=allowed.headers(frame.headers),
+            bodies=bodies,
+            ended=frame.ended,
+            snapshot=snapshot,
+            no_snapshot=frame.no_snapshot,
             changes_before=bisect_right(self._spans, frame.mark, key=lambda span: span.seq),
             commit=(frame.git_head or "").partition(" ")[2] or None,
         )
@@ -150,10 +142,12 @@ class _Export:
     def _change(self, span: Span) -> records.Change:
         place = self._places
         owners = [each for each in self._app.store.spans.owners(span) if each.frame in place and each.step in place]
-        workers = [records.Worker(place[each.frame], place[each.step], each.doubt, self._seen(each)) for each in owners]
+        workers = [
+            records.Owner(place[each.frame], place[each.step], each.doubt, self._evidence(each)) for each in owners
+        ]
         return records.Change(self._trees.add(span.before), self._trees.add(span.after), workers)
 
-    def _seen(self, owner: Owner) -> dict[str, State] | None:
+    def _evidence(self, owner: Owner) -> dict[str, State] | None:
         """It tells the person's changes from the agent's, so that `diff` shows the same after an import."""
         if owner.evidence is None:
             return None
@@ -167,7 +161,7 @@ class _Export:
         evicted = rules.evicted(self._session.id)
         for (owner, key), text in rules.substitutions(self._session.id).items():
             if owner in self._places and (masked_key := self._masked_key(owner, key)):
-                shown = self._masker.text(self._ignored.repeated(text))
+                shown = self._masker.text(self._ignored.replacement_for(text))
                 yield records.Substitution(self._places[owner], masked_key, shown, (owner, key) in evicted)
 
     def _masked_key(self, owner: str, key: str) -> str | None:
@@ -194,7 +188,7 @@ class _Export:
                     each.key,
                     each.kind,
                     each.tool,
-                    self._masker.cut_text(self._ignored.repeated(each.target)),
+                    self._masker.cut_text(self._ignored.replacement_for(each.target)),
                     self._masker.text(each.subject),
                     texts.setdefault(each.digest, len(texts)) if each.digest else None,
                     each.tokens,

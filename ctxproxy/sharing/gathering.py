@@ -20,13 +20,13 @@ class Exported:
     node: Node
     frame: Frame | None = None
     bodies: dict[str, Any] = field(default_factory=dict)
-    """By their columns."""
+    """By the frame's column for each, such as `sent` or `response`."""
     left_out: Any = None
     """What the agent sent, before the splice. It is not exported, but the masker learns secrets from it."""
 
 
-def settle_files(app: App, session: Session) -> None:
-    """Takes in what tools have changed since the last call."""
+def snapshot_pending_changes(app: App, session: Session) -> None:
+    """Records what tools have changed since the last call, which no frame has seen yet."""
     if any(each.session == session.id for each in app.store.spans.running(session.workspace)):
         try:
             observe(app, session.workspace)

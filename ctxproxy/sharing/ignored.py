@@ -60,8 +60,9 @@ class Ignored:
             self._verdicts |= {path: path in found for path in new}
         return {path for path in wanted if self._verdicts[path]}
 
-    def arguments(self, call: Block) -> Any:
-        return redacting.redacted(call.arguments, self._written(call))
+    def is_written_by(self, call: Block) -> bool:
+        """Whether the call's arguments hold the text of such a file."""
+        return bool(self._written(call))
 
     def result(self, call: Block, text: str) -> str:
         if text.startswith(_EVICTED):
@@ -74,8 +75,8 @@ class Ignored:
         self.paths(path for paths in named.values() for path in paths)
         return _HIT.sub(lambda hit: f"{hit[1]}: {LEFT_OUT}" if self._any(named[hit[1]]) else hit[0], text)
 
-    def repeated(self, text: str) -> str:
-        """For a copy of a result or of a call's target, once its request has passed through here."""
+    def replacement_for(self, text: str) -> str:
+        """What an earlier call of `items` or `response` put in place of this text, or else the text itself."""
         return self._hidden.get(text, text)
 
     def items(self, dialect: Dialect, items: list[Json]) -> list[Json]:
@@ -96,7 +97,7 @@ class Ignored:
     def response(self, dialect: Dialect, body: Any) -> Any:
         calls = (block for block in dialect.read_answer(body) if block.kind == "call")
         replacements = {old: new for call in calls for old, new in self._written(call).items()}
-        return redacting.redacted(body, replacements, "") if replacements else body
+        return redacting.redacted(body, replacements) if replacements else body
 
     def _written(self, call: Block) -> dict[str, str]:
         """What stands in for each argument that is such a file's text. A patch keeps the names of its files."""

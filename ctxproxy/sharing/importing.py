@@ -9,7 +9,7 @@ from itertools import chain, count
 from pathlib import Path
 from typing import IO
 
-from ctxproxy.agents import ToolCall
+from ctxproxy.agents import ToolCall, profile_named
 from ctxproxy.config import private_folder
 from ctxproxy.context.sizes import Output
 from ctxproxy.dialects import DIALECTS
@@ -17,7 +17,7 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Graft, Node, Session
 from ctxproxy.history.sessions import new_session_id
 from ctxproxy.lookup.sessions import IMPORTED, is_name
-from ctxproxy.sharing import consistency, records, validation
+from ctxproxy.sharing import allowed, consistency, records
 from ctxproxy.sharing.masking import MASK
 from ctxproxy.sharing.reading import Bundle, read_bundle
 from ctxproxy.sharing.records import Invalid
@@ -77,12 +77,12 @@ class _Import:
     def __init__(self, app: App, bundle: Bundle, workspace: str, name: str) -> None:
         self._app, self._bundle, given, now = app, bundle, bundle.session, time.time()
         self._session = Session(
-            new_session_id(), workspace, validation.agent(given.agent), given.dialect, now, now, name
+            new_session_id(), workspace, profile_named(given.agent).name, given.dialect, now, now, name
         )
-        self._session.model = validation.model(given.model)
-        self._folders = validation.folders(given.folders)
+        self._session.model = allowed.model(given.model)
+        self._folders = allowed.folders(given.folders)
         # No real folder has this name, so no rewind takes these steps' changes for changes made here.
-        self._elsewhere = f"on the machine that {name} came from (import {self._session.id})"
+        self._remote_workspace = f"on the machine that {name} came from (import {self._session.id})"
         ids: dict[str, None] = {}
         while len(ids) < len(bundle.nodes):
             # Longer than the ids that a proxy is handing out meanwhile.
@@ -106,7 +106,7 @@ class _Import:
             self._put_body(number)
         with store.transaction():
             store.sessions.add(session)
-            root, first_mark = self._add_preface(), store.spans.newest_seq()
+            root, first_mark = self._add_origin_notes(), store.spans.newest_seq()
             self._add_changes()
             for node_id, node in zip(self._ids, nodes, strict=True):
                 self._add_node(node_id, node, root, first_mark)
@@ -117,7 +117,7 @@ class _Import:
         return session
 
     def _put_body(self, number: int) -> int:
-        """Its row. It is stored again if a `gc` has taken it meanwhile."""
+        """Returns its row in the store. If a `gc` has deleted that row meanwhile, it is stored again."""
         store, body = self._app.store, self._bodies.get(number)
         if body is None or self._digest_of(body[0]) != body[1]:
             value = self._bundle.values.whole(number)
@@ -129,8 +129,8 @@ class _Import:
     def _digest_of(self, row: int) -> object:
         return self._app.store.database.value("SELECT digest FROM contents WHERE id = ?", row)
 
-    def _add_preface(self) -> str | None:
-        """A note in each original folder. It is how a fork knows to turn that folder's paths into its own."""
+    def _add_origin_notes(self) -> str | None:
+        """One for each folder in which it was recorded. A fork finds there the paths to turn into its own."""
         nodes, last = self._app.store.nodes, None
         for folder in self._folders:
             text = f"[What follows was recorded on another machine, in {folder}. {MASK} stands for a hidden value.]"
@@ -140,7 +140,9 @@ class _Import:
     def _add_changes(self) -> None:
         ids, session = self._ids, self._session
         for change in self._bundle.changes:
-            span = Span(0, self._elsewhere, self._trees[change.before], self._trees[change.after], session.created)
+            span = Span(
+                0, self._remote_workspace, self._trees[change.before], self._trees[change.after], session.created
+            )
             owners = [
                 Owner(0, ids[each.frame], ids[each.step], session.id, each.doubt, each.evidence)
                 for each in change.workers
@@ -149,14 +151,14 @@ class _Import:
 
     def _add_node(self, node_id: str, given: records.Node, root: str | None, first_mark: int) -> None:
         store, ids = self._app.store, self._ids
-        node = Node(node_id, given.kind, self._session.id, self._elsewhere, given.time, text=given.text)
+        node = Node(node_id, given.kind, self._session.id, self._remote_workspace, given.time, text=given.text)
         node.parent, node.sent_parent, node.origin = (
             None if each is None else ids[each] for each in (given.parent, given.sent_parent, given.origin)
         )
         node.parent, node.turn, node.step = node.parent or root, given.turn, given.step
         if given.graft:
             node.graft = Graft(ids[given.graft.node], ids[given.graft.witness], keeps_thinking=False)
-        node.agent, node.outcome = validation.agent(given.agent), "complete" if given.complete else "failed"
+        node.agent, node.outcome = profile_named(given.agent).name, "complete" if given.complete else "failed"
         node.tail = [["?", ids[owner]] for owner in given.owners]
         node.count = len(node.tail) + (store.nodes.get(node.sent_parent).count if node.sent_parent else 0)
         store.nodes.add(node)
@@ -172,28 +174,20 @@ class _Import:
         lacks_snapshot = call.snapshot is None and node.kind == "main"
         return Frame(
             node.id,
-            call.dialect,
-            validation.model(call.model),
-            "POST",
-            validation.url(call.url),
-            validation.headers(call.headers),
+            **{name: getattr(call, name) for name in records.AS_IN_FRAME},
+            model=allowed.model(call.model),
+            method="POST",
+            url=allowed.url(call.url),
+            headers=allowed.headers(call.headers),
             proxy=IMPORTED,
             had_key=True,
-            spliced=call.spliced,
-            status=call.status,
-            error=call.error,
             ended=call.ended or node.time,
-            input_tokens=call.input_tokens,
-            cache_read_tokens=call.cache_read_tokens,
-            cache_write_tokens=call.cache_write_tokens,
-            output_tokens=call.output_tokens,
-            context_tokens=call.context_tokens,
             billing=billing_in(call.dialect, response),
             tool_calls=[ToolCall.of(block) for block in said if block.kind == "call"],
             snapshot=None if call.snapshot is None else self._trees[call.snapshot],
             no_snapshot=call.no_snapshot or "it was not in the export" if lacks_snapshot else None,
             mark=first_mark + call.changes_before,
-            git_head=validation.git_head(call.commit),
+            git_head=allowed.git_head(call.commit),
         )
 
     def _add_edits(self) -> None:

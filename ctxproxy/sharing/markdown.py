@@ -3,23 +3,24 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import zip_longest
 
+from ctxproxy.agents import ToolCall
 from ctxproxy.authorship.attribution import changes_of
 from ctxproxy.history.model import STEP_KINDS, Node, Session
 from ctxproxy.history.refs import Turn, turns_of
 from ctxproxy.history.splice import Owned, substitution_keys
-from ctxproxy.lookup.exchanges import Part, parts_of, results_of
+from ctxproxy.lookup.exchanges import Part, blocks_of
 from ctxproxy.lookup.sessions import label
 from ctxproxy.reports import listings
 from ctxproxy.sharing import markup
 from ctxproxy.sharing.branch import Branch
-from ctxproxy.sharing.gathering import settle_files
+from ctxproxy.sharing.gathering import snapshot_pending_changes
 from ctxproxy.sharing.ignored import LEFT_OUT, Ignored, was_ignored
 from ctxproxy.sharing.masking import Masker
 from ctxproxy.sharing.masking.env_files import EnvFiles
 from ctxproxy.sharing.packing import is_an_export
 from ctxproxy.state.app import App
-from ctxproxy.store import Frame
 from ctxproxy.text import wording
 from ctxproxy.workspace import Change, MissingData, squash, unified_diff
 
@@ -28,13 +29,13 @@ _LONGEST_LINE = 1000
 
 
 def as_markdown(app: App, session: Session, masker: Masker, *, all_branches: bool = False) -> str:
-    settle_files(app, session)
+    snapshot_pending_changes(app, session)
     turns = turns_of(app.store.nodes.path(session.head))
     titled = [(f"Turn {turn.number}", turn) for turn in turns]
     if all_branches:
         titled += [(f"Turn {turn.number}, on another branch", turn) for turn in _other_turns(app, session)]
-    story = _Story(app, session, masker, [step for _, turn in titled for step in turn.steps])
-    contents = [(story.parts(turn), story.patch(turn)) for _, turn in titled]
+    shown = _Turns(app, session, masker, [step for _, turn in titled for step in turn.steps])
+    contents = [(shown.parts(turn), shown.patch(turn)) for _, turn in titled]
     facts = [session.agent, session.model, wording.counted(len(turns), "turn")]
     blocks = [f"# Session {label(session)}", " · ".join(filter(None, facts))]
     for (title, turn), (parts, patch) in zip(titled, contents, strict=True):
@@ -49,16 +50,16 @@ def as_markdown(app: App, session: Session, masker: Masker, *, all_branches: boo
 def _other_turns(app: App, session: Session) -> list[Turn]:
     """Oldest first. Each is whole, also where only its last steps were dropped."""
     tree = app.store.nodes
-    told = {node.id for node in tree.path(session.head)}
+    seen = {node.id for node in tree.path(session.head)}
     found: list[Turn] = []
     for node in reversed(tree.of_session(session.id)):
-        if node.kind in STEP_KINDS and node.id not in told:
+        if node.kind in STEP_KINDS and node.id not in seen:
             found.append(turns_of(tree.path(node.id))[-1])
-            told.update(step.id for step in found[-1].steps)
+            seen.update(step.id for step in found[-1].steps)
     return found[::-1]
 
 
-class _Story:
+class _Turns:
     """What turns said and changed, without evicted outputs and ignored files. The masker learns from all of it."""
 
     def __init__(self, app: App, session: Session, masker: Masker, steps: list[Node]) -> None:
@@ -73,7 +74,7 @@ class _Story:
         parts = [Part("prompt", "Prompt", self._branch.prompt_of(turn.first) or "")] * (turn.first.kind == "unseen")
         for step in turn.steps:
             if frame := self._app.store.frames.find(step.id):
-                parts += self._step_parts(step, frame)
+                parts += self._step_parts(step)
                 parts += [Part("answer", "Failed", frame.error)] if frame.error else []
         return parts
 
@@ -99,24 +100,22 @@ class _Story:
         self._masker.learn(sides)
         return not any(map(is_an_export, sides))
 
-    def _step_parts(self, step: Node, frame: Frame) -> Iterator[Part]:
-        app = self._app
-        calls = (block for block in app.store.frames.answer_blocks(frame) if block.kind == "call")
-        titles = (f"{call['name']} {call['target']}" for call in listings.calls_json(step, frame))
-        keys = substitution_keys(
-            [Owned(block, step.id) for block in results_of(app.store, step)] if frame.tool_calls else []
-        )
-        stubs = {block.text: self._substitutions.get((step.id, key)) for block, key in keys.items()}
-        is_edited = any(owner == step.id and key[0] == "u" for owner, key in self._substitutions)
-        for part in parts_of(app.store, step):
+    def _step_parts(self, step: Node) -> Iterator[Part]:
+        blocks = blocks_of(self._app.store, step)
+        keys = substitution_keys([Owned(block, step.id) for block in blocks if block.kind == "result"])
+        for at, block in enumerate(blocks):
+            part = Part.of(block)
             self._masker.learn(part.text)
-            if part.kind == "call":
-                call, title = next(calls), next(titles, part.title)
-                is_shown = self._ignored.arguments(call) == call.arguments
-                yield replace(part, title=title) if is_shown else replace(part, text=LEFT_OUT)
-            elif part.kind == "result":
-                yield replace(part, text=self._ignored.result(call, stubs.get(part.text) or part.text))
-            elif part.kind == "prompt" and is_edited:
+            if block.kind == "call" and self._ignored.is_written_by(block):
+                yield replace(part, text=LEFT_OUT)
+            elif block.kind == "call":
+                yield replace(
+                    part, title=f"{block.name} {ToolCall.of(block).target.removeprefix(f'{step.workspace}/')}"
+                )
+            elif block.kind == "result":
+                stub = self._substitutions.get((step.id, keys[block]))
+                yield replace(part, text=self._ignored.result(blocks[at - 1], stub or block.text))
+            elif part.kind == "prompt" and step.id in self._branch.edited_prompts:
                 yield replace(part, text=self._branch.prompt_of(step) or "")
             else:
                 yield part
@@ -133,7 +132,7 @@ def _figures(app: App, turn: Turn) -> str:
 
 
 def _rendered(parts: list[Part]) -> Iterator[str]:
-    for part, following in zip(parts, [*parts[1:], None], strict=False):
+    for part, following in zip_longest(parts, parts[1:]):
         if part.kind == "call":
             result = [_fenced(following.text, "result")] if following and following.kind == "result" else []
             title = wording.one_line(part.title, 90)

@@ -24,7 +24,7 @@ from ctxproxy.workspace.storage import manifest, objects
 _SPLIT_DEPTH = 2
 """Lists this near the top are split into their items: `messages`, or `request.contents` in an envelope."""
 _ANY_NAME = b"any name"
-"""If this is ignored in a folder, so is the folder, which may no longer be on the disk."""
+"""Git is asked about this name in a folder, since it would take a folder that is gone from the disk for a file."""
 _MARKDOWN_EXPORT = re.compile(rb"# Session \S+\n\n.{1,300} \d+ turns?\n\n## Turn \d")
 
 

@@ -90,6 +90,13 @@ class Call(Struct):
     commit: str | None
 
 
+AS_IN_FRAME = (
+    *("dialect", "spliced", "status", "error"),
+    *("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "context_tokens"),
+)
+"""The fields of a `Call` that go from the frame, and back into one, unchanged."""
+
+
 class Graft(Struct):
     node: Count
     witness: Count
@@ -112,7 +119,7 @@ class Node(_Line):
     call: Call | None
 
 
-class Worker(Struct):
+class Owner(Struct):
     frame: Count
     step: Count
     doubt: Literal["interrupted", "late"] | None
@@ -123,7 +130,7 @@ class Worker(Struct):
 class Change(_Line):
     before: Count
     after: Count
-    workers: list[Worker]
+    workers: list[Owner]
 
 
 class Substitution(_Line):

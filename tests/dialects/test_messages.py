@@ -124,3 +124,21 @@ def test_every_recorded_result_finds_its_call(name):
             assert set(results_by_call(calls, results).values()) == set(results), each.label
             paired += len(results)
     assert paired
+
+
+@pytest.mark.parametrize(
+    ("name", "item", "what"),
+    [
+        ("anthropic", {"role": "assistant", "content": [{"type": "server_tool_use"}]}, "server_tool_use"),
+        ("openai-chat", {"role": "user", "content": [{"type": "reference"}]}, "reference"),
+        ("openai-responses", {"type": "web_search_call", "id": "ws_1"}, "web_search_call"),
+        ("gemini", {"role": "model", "parts": [{"thoughtSignature": "s", "executableCode": {}}]}, "executableCode"),
+    ],
+)
+def test_what_only_one_api_has_is_named(name, item, what):
+    assert [(block.kind, block.name) for block in DIALECTS[name].blocks([item])] == [("other", what)]
+
+
+def test_a_refusal_beside_the_content_keeps_its_words():
+    answer = {"choices": [{"message": {"content": None, "refusal": "I cannot."}}]}
+    assert [block.text for block in DIALECTS["openai-chat"].read_answer(answer)] == ["I cannot."]

@@ -26,8 +26,8 @@ from ctxproxy.text.matching import Query
 from ctxproxy.workspace import git
 from ctxproxy.workspace.snapshots import patterns
 from ctxproxy.workspace.snapshots.watcher import is_shared
-from tests.dialects.call_streams import BODIES, STREAMS
 from tests.dialects.recordings import corpus, traffic
+from tests.dialects.rewriting.call_streams import BODIES, STREAMS
 from tests.dialects.test_fuzz import damaged
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "200"))

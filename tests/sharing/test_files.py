@@ -32,6 +32,7 @@ cli.main()
 """
 
 
+@pytest.mark.slow
 def test_a_file_is_replaced_only_when_asked(live):
     live.start().say("Hello.")
     live.write("old.ctx", "mine")
@@ -70,6 +71,7 @@ def test_the_name_chooses_the_format(live):
     assert live.json("export", "a.txt", "--format", "markdown")["format"] == "markdown"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", ["put", "add", "update"])
 def test_an_import_that_is_killed_leaves_nothing_and_can_be_run_again(live, colleague, moment):
     record_story(live)

@@ -29,6 +29,7 @@ def planted_turn(live, agent):
     agent.say("PLANTED prompt.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("later", ["", "b"])
 def test_a_rewound_turn_is_only_in_an_export_of_all(every_api, colleague, later):
     live, colleague.talker = every_api, every_api.talker
@@ -48,6 +49,7 @@ def test_a_rewound_turn_is_only_in_an_export_of_all(every_api, colleague, later)
     assert colleague.seen() == colleague.written(folder) == ["a", *later, "x"]
 
 
+@pytest.mark.slow
 def test_a_kept_step_has_its_results_though_the_call_that_brought_them_was_dropped(every_api, colleague):
     live, colleague.talker = every_api, every_api.talker
     live.write("big", BIG_LOG)
@@ -90,6 +92,7 @@ def test_a_fork_holds_no_turn_that_it_left_out_and_a_pick_none_that_it_replaced(
     assert_clean(live)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["evict", "guard"])
 def test_an_evicted_or_guarded_output_is_there_as_the_model_sees_it(every_api, colleague, how):
     live, colleague.talker = every_api, every_api.talker
@@ -131,6 +134,7 @@ def test_an_earlier_export_in_the_folder_is_left_out(live):
     assert (live.dir / "old.ctx").exists() and '"base64"' not in text_of(exported(live))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["ignored from the start", "ignored since", "excluded since", "no longer ignored"])
 @pytest.mark.parametrize("words", [[], ["--all"]])
 def test_no_export_holds_an_ignored_file(live, colleague, rule, words):
@@ -187,6 +191,7 @@ def test_the_values_of_env_files_are_masked_wherever_they_stand(live):
         assert harmless in text and not any(each in text for each in (WORD, JUMBLE, "url-word", PASSWORD))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_after_any_operations_an_import_goes_on_as_the_original_does(live, colleague, seed):
     rng, agent, names = random.Random(seed), live.start(), [f"turn{number}" for number in range(7)]

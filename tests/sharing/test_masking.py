@@ -79,6 +79,7 @@ HOSTILE += [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("piece", HOSTILE)
 def test_a_long_run_of_near_misses_is_got_through(piece):
     """A pattern that starts afresh at each would outlast the test's time limit."""
@@ -87,6 +88,7 @@ def test_a_long_run_of_near_misses_is_got_through(piece):
     assert masker.text(piece * (300_000 // len(piece)) + "(\n\nend").endswith("end")
 
 
+@pytest.mark.slow
 def test_many_secrets_are_each_masked_where_they_stand_alone():
     masker, secrets = Masker({}), [f"{number:x}q7Z{number}xk2" for number in range(20_000)]
     masker.learn("\n".join(f"DB_PASSWORD={each}" for each in secrets))

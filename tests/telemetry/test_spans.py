@@ -133,6 +133,7 @@ def test_the_standard_switches_turn_it_off(switch):
     assert is_wanted(endpoint) and not is_wanted(endpoint | switch)
 
 
+@pytest.mark.slow
 def test_with_no_endpoint_the_sdk_is_never_imported(project):
     argv = [sys.executable, "-X", "importtime", "-m", "ctxproxy", "run", "--", "true"]
     imports = subprocess.run(argv, cwd=project.dir, env=project.env, capture_output=True, text=True).stderr

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
 from ctxproxy.dialects.anthropic import content
-from ctxproxy.dialects.base import Answer, CallRewriter, Dialect, Endpoint, Reply, Usage
+from ctxproxy.dialects.base import CallRewriter, Dialect, Endpoint, Reply
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, route_of, text_of, without
 from ctxproxy.jsonio import Json
+
+if TYPE_CHECKING:
+    from ctxproxy.dialects.folding import Folder
 
 _VERTEX = r"(?<=/publishers/anthropic/models/)([^/:]+)(?=:(rawPredict|streamRawPredict)\b)"
 _BEDROCK = r"(?<=/model/)([^?]+)(?=/(invoke|invoke-with-response-stream)(?:\?|$))"
@@ -21,6 +24,10 @@ _BEDROCK_CLAUDE = "anthropic|claude|^arn:"
 class Anthropic(Dialect):
     name = "anthropic"
     binds_thinking = True
+    blocks = staticmethod(content.blocks)
+    user_text = staticmethod(content.user_text)
+    with_text = staticmethod(content.with_text)
+    tools = staticmethod(content.tools)
 
     def endpoint(self, method: str, path: str) -> Endpoint | None:
         if method != "POST":
@@ -38,29 +45,15 @@ class Anthropic(Dialect):
             return Endpoint("generate", model, stream=match[2] != "invoke", framing="aws")
         return None
 
-    def blocks(self, items: Sequence[Json]) -> list[Block]:
-        return content.blocks(items)
-
     def join(self, body: Json, blocks: Sequence[Block], *, stored: Json | None = None) -> Json:
         from ctxproxy.dialects.anthropic.join import join
 
         return join(body, blocks, stored, continues=self.previous_id(body) is not None)
 
-    def user_text(self, text: str) -> Block:
-        return content.user_text(text)
+    def folder(self, endpoint: Endpoint) -> "Folder":
+        from ctxproxy.dialects.anthropic.responses import MessageFolder
 
-    def with_text(self, block: Block, text: str) -> Block:
-        return content.with_text(block, text)
-
-    def fold(self, endpoint: Endpoint, status: int, content_type: str, content: bytes) -> Answer:
-        from ctxproxy.dialects.anthropic import responses
-
-        return responses.MessageFolder(endpoint).fold(status, content)
-
-    def usage(self, answer: Json) -> Usage:
-        from ctxproxy.dialects.anthropic.usage import usage_of
-
-        return usage_of(answer)
+        return MessageFolder(endpoint)
 
     def answer_items(self, answer: Any) -> list[Json]:
         parts = dicts(as_dict(answer).get("content"))
@@ -84,9 +77,6 @@ class Anthropic(Dialect):
 
     def system_text(self, body: Json) -> str:
         return text_of(body.get("system"))
-
-    def tools(self, body: Json) -> dict[str, Json]:
-        return content.tools(body)
 
     def standalone(self, url: str, body: Json, model: str | None) -> tuple[str, Json]:
         body = without(body, "thread")

@@ -43,8 +43,9 @@ def _block(role: Role, item: Json, piece: Piece) -> Block:
         return Block(role, "thinking", item, piece, as_text(part.get("thinking")))
     if kind == "compaction":
         return Block(role, "summary", item, piece, as_text(part.get("content")))
-    images = _images([part])
-    return Block(role, "media" if images else "other", item, piece, images=images)
+    if images := _images([part]):
+        return Block(role, "media", item, piece, images=images)
+    return Block(role, "other", item, piece, name=as_text(kind))
 
 
 def _images(content: Any) -> tuple[Image, ...]:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import quote, unquote
 
-from ctxproxy.dialects.base import Answer, CallRewriter, Dialect, Endpoint, Reply, Usage
+from ctxproxy.dialects.base import CallRewriter, Dialect, Endpoint, Reply
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.gemini import content, envelope
 from ctxproxy.dialects.gemini.content import field
@@ -13,12 +13,19 @@ from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, query_of, route_of, text_of
 from ctxproxy.jsonio import Json
 
+if TYPE_CHECKING:
+    from ctxproxy.dialects.folding import Folder
+
 _METHODS = ("generateContent", "streamGenerateContent", "countTokens")
 _MODEL_IN_URL = r"(?<=/models/)[^?]+(?=(?::|%3A)\w+(?:\?|$))"
 
 
 class Gemini(Dialect):
     name = "gemini"
+    with_items = staticmethod(envelope.with_contents)
+    blocks = staticmethod(content.blocks)
+    user_text = staticmethod(content.user_text)
+    with_text = staticmethod(content.with_text)
 
     def endpoint(self, method: str, path: str) -> Endpoint | None:
         resource, _, verb = unquote(route_of(path)).rpartition(":")
@@ -35,32 +42,15 @@ class Gemini(Dialect):
     def items(self, body: Any) -> list[Json] | None:
         return envelope.contents(as_dict(body))
 
-    def with_items(self, body: Json, items: list[Json]) -> Json:
-        return envelope.with_contents(body, items)
-
-    def blocks(self, items: Sequence[Json]) -> list[Block]:
-        return content.blocks(items)
-
     def join(self, body: Json, blocks: Sequence[Block], *, stored: Json | None = None) -> Json:
         from ctxproxy.dialects.gemini.join import join
 
         return join(body, blocks, continues=self.holds_history_elsewhere(body))
 
-    def user_text(self, text: str) -> Block:
-        return content.user_text(text)
-
-    def with_text(self, block: Block, text: str) -> Block:
-        return content.with_text(block, text)
-
-    def fold(self, endpoint: Endpoint, status: int, content_type: str, content: bytes) -> Answer:
+    def folder(self, endpoint: Endpoint) -> "Folder":
         from ctxproxy.dialects.gemini.stream import CandidateFolder
 
-        return CandidateFolder(endpoint).fold(status, content)
-
-    def usage(self, answer: Json) -> Usage:
-        from ctxproxy.dialects.gemini.stream import CandidateFolder
-
-        return CandidateFolder(Endpoint("generate")).usage(answer)
+        return CandidateFolder(endpoint)
 
     def answer_items(self, answer: Any) -> list[Json]:
         candidates = [] if error_in(answer) else dicts(envelope.response(as_dict(answer)).get("candidates"))

@@ -9,6 +9,7 @@ from ctxproxy.dialects.shapes import as_dict, as_list, as_text
 from ctxproxy.jsonio import Json, decode, dumps
 
 _MEDIA = frozenset(("inlineData", "inline_data", "fileData", "file_data"))
+_NOT_CONTENT = ("text", "thought", "thoughtSignature", "thought_signature")
 
 
 def field(holder: Json, camel: str, snake: str) -> Any:
@@ -51,8 +52,10 @@ def _block(role: Role, item: Json, piece: Piece) -> Block:
         return block
     if part.get("thought"):
         return Block(role, "thinking", item, piece, text)
-    if text or _MEDIA.isdisjoint(part):
-        return Block(role, "text" if text else "other", item, piece, text)
+    if text:
+        return Block(role, "text", item, piece, text)
+    if _MEDIA.isdisjoint(part):
+        return Block(role, "other", item, piece, name=next((key for key in part if key not in _NOT_CONTENT), ""))
     return Block(role, "media", item, piece, images=(_image(part),))
 
 

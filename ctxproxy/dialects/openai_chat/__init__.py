@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from itertools import takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ctxproxy.dialects.base import Answer, CallRewriter, Dialect, Endpoint, Reply, Usage
+from ctxproxy.dialects.base import CallRewriter, Dialect, Endpoint, Reply
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.openai_chat import content
@@ -12,18 +12,22 @@ from ctxproxy.dialects.openai_common import SYSTEM_ROLES, deployment, invalid_re
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, route_of, text_of
 from ctxproxy.jsonio import Json
 
+if TYPE_CHECKING:
+    from ctxproxy.dialects.folding import Folder
+
 
 class OpenAIChat(Dialect):
     name = "openai-chat"
+    blocks = staticmethod(content.blocks)
+    user_text = staticmethod(content.user_text)
+    with_text = staticmethod(content.with_text)
+    standalone = staticmethod(with_model)
 
     def endpoint(self, method: str, path: str) -> Endpoint | None:
         route = route_of(path)
         if method == "POST" and route.endswith("/chat/completions"):
             return Endpoint("generate", deployment(route))
         return None
-
-    def blocks(self, items: Sequence[Json]) -> list[Block]:
-        return content.blocks(items)
 
     def starts_afresh(self, item: Json) -> bool:
         return item.get("role") not in SYSTEM_ROLES
@@ -33,21 +37,10 @@ class OpenAIChat(Dialect):
 
         return join(body, blocks)
 
-    def user_text(self, text: str) -> Block:
-        return content.user_text(text)
-
-    def with_text(self, block: Block, text: str) -> Block:
-        return content.with_text(block, text)
-
-    def fold(self, endpoint: Endpoint, status: int, content_type: str, content: bytes) -> Answer:
+    def folder(self, endpoint: Endpoint) -> "Folder":
         from ctxproxy.dialects.openai_chat.stream import ChoiceFolder
 
-        return ChoiceFolder(endpoint).fold(status, content)
-
-    def usage(self, answer: Json) -> Usage:
-        from ctxproxy.dialects.openai_chat.stream import ChoiceFolder
-
-        return ChoiceFolder(Endpoint("generate")).usage(answer)
+        return ChoiceFolder(endpoint)
 
     def answer_items(self, answer: Any) -> list[Json]:
         choices = [] if error_in(answer) else dicts(as_dict(answer).get("choices"))
@@ -79,6 +72,3 @@ class OpenAIChat(Dialect):
             for tool in (*dicts(body.get("tools")), *dicts(body.get("functions")))
             if (name := as_text(content.function_of(tool).get("name") or tool.get("type")))
         }
-
-    def standalone(self, url: str, body: Json, model: str | None) -> tuple[str, Json]:
-        return with_model(url, body, model)

@@ -5,16 +5,8 @@ from typing import Any
 
 from ctxproxy.dialects.drafts import INTERRUPTED, Draft, Piece, edited, made_by_us
 from ctxproxy.dialects.messages import Block, Role
-from ctxproxy.dialects.openai_common import SYSTEM_ROLES, images_in
-from ctxproxy.dialects.shapes import (
-    as_dict,
-    as_text,
-    dicts,
-    parsed_arguments,
-    text_of,
-    with_content_text,
-    without,
-)
+from ctxproxy.dialects.openai_common import SYSTEM_ROLES, images_in, part_block, role_of
+from ctxproxy.dialects.shapes import as_dict, as_text, dicts, parsed_arguments, text_of, with_content_text, without
 from ctxproxy.jsonio import Json
 
 # Each host has its own. Those of one message make one block, as they say the same in several forms.
@@ -38,11 +30,11 @@ def blocks(items: Sequence[Json]) -> list[Block]:
         if named in ("tool", "function"):
             found.append(_result(item))
             continue
-        role: Role = "assistant" if named == "assistant" else "system" if named in SYSTEM_ROLES else "user"
+        role = role_of(item)
         made = _content_blocks(role, item)
         if role == "assistant":
             made = _reasoning_blocks(item) + made + _call_blocks(item)
-        made = made or [Block(role, "other", item, Piece(None))]
+        made = made or [Block(role, "other", item, Piece(None), as_text(item.get("refusal")))]
         for index, block in enumerate(made):
             block.part.index, block.part.siblings = index, len(made)
             if leading:
@@ -67,10 +59,7 @@ def _part_block(role: Role, item: Json, part: Any) -> Block:
     fields = as_dict(part)
     if fields.get("type") == "thinking":
         return Block(role, "thinking", item, Piece(part), text_of(fields.get("thinking")))
-    if text := as_text(fields.get("text") or fields.get("refusal") or part):
-        return Block(role, "text", item, Piece(part), text)
-    images = images_in(fields)
-    return Block(role, "media" if images else "other", item, Piece(part), images=images)
+    return part_block(role, item, Piece(part))
 
 
 def _reasoning_blocks(item: Json) -> list[Block]:

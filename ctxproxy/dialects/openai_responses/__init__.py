@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 from itertools import takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ctxproxy.dialects.base import Answer, CallRewriter, Dialect, Endpoint, Reply, Usage
+from ctxproxy.dialects.base import CallRewriter, Dialect, Endpoint, Reply
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.openai_common import deployment, with_model
@@ -13,12 +13,19 @@ from ctxproxy.dialects.openai_responses import content
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, query_of, route_of, text_of, without
 from ctxproxy.jsonio import Json
 
+if TYPE_CHECKING:
+    from ctxproxy.dialects.folding import Folder
+
 _SERVER_HISTORY = ("previous_response_id", "conversation")
 
 
 class OpenAIResponses(Dialect):
     name = "openai-responses"
     items_field = "input"
+    items = staticmethod(content.items)
+    blocks = staticmethod(content.blocks)
+    user_text = staticmethod(content.user_text)
+    with_text = staticmethod(content.with_text)
 
     def endpoint(self, method: str, path: str) -> Endpoint | None:
         route = route_of(path)
@@ -37,12 +44,6 @@ class OpenAIResponses(Dialect):
             return Endpoint("fetch", stream="stream=true" in query_of(path))
         return None
 
-    def items(self, body: Any) -> list[Json] | None:
-        return content.items(body)
-
-    def blocks(self, items: Sequence[Json]) -> list[Block]:
-        return content.blocks(items)
-
     def starts_afresh(self, item: Json) -> bool:
         return content.is_message(item) and item.get("role") == "user"
 
@@ -51,21 +52,10 @@ class OpenAIResponses(Dialect):
 
         return join(body, blocks)
 
-    def user_text(self, text: str) -> Block:
-        return content.user_text(text)
-
-    def with_text(self, block: Block, text: str) -> Block:
-        return content.with_text(block, text)
-
-    def fold(self, endpoint: Endpoint, status: int, content_type: str, content: bytes) -> Answer:
+    def folder(self, endpoint: Endpoint) -> "Folder":
         from ctxproxy.dialects.openai_responses.stream import ResponseFolder
 
-        return ResponseFolder(endpoint).fold(status, content)
-
-    def usage(self, answer: Json) -> Usage:
-        from ctxproxy.dialects.openai_responses.stream import ResponseFolder
-
-        return ResponseFolder(Endpoint("generate")).usage(answer)
+        return ResponseFolder(endpoint)
 
     def answer_items(self, answer: Any) -> list[Json]:
         output = [] if error_in(answer) else dicts(as_dict(answer).get("output"))

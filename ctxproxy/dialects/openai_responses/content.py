@@ -6,7 +6,7 @@ from typing import Any
 
 from ctxproxy.dialects.drafts import Draft, Piece, edited, made_by_us
 from ctxproxy.dialects.messages import Block, BlockKind, Role
-from ctxproxy.dialects.openai_common import SYSTEM_ROLES, images_in
+from ctxproxy.dialects.openai_common import SYSTEM_ROLES, images_in, part_block, role_of
 from ctxproxy.dialects.openai_responses import calls
 from ctxproxy.dialects.shapes import as_dict, as_text, item_list, text_of
 from ctxproxy.jsonio import Json
@@ -77,20 +77,10 @@ def blocks(items: Sequence[Json]) -> list[Block]:
 
 
 def _message_blocks(item: Json) -> list[Block]:
-    named = item.get("role")
-    role: Role = "assistant" if named == "assistant" else "system" if named in SYSTEM_ROLES else "user"
-    content = item.get("content")
+    role, content = role_of(item), item.get("content")
     if isinstance(content, list) and content:
-        return [_part_block(role, item, Entry(part, index, len(content))) for index, part in enumerate(content)]
-    return [_part_block(role, item, Entry(content))]
-
-
-def _part_block(role: Role, item: Json, entry: Entry) -> Block:
-    fields = as_dict(entry.value)
-    if text := as_text(fields.get("text") or fields.get("refusal") or entry.value):
-        return Block(role, "text", item, entry, text)
-    images = images_in(fields)
-    return Block(role, "media" if images else "other", item, entry, images=images)
+        return [part_block(role, item, Entry(part, index, len(content))) for index, part in enumerate(content)]
+    return [part_block(role, item, Entry(content))]
 
 
 def _item_block(item: Json, hosted: set[str]) -> Block:
@@ -108,7 +98,8 @@ def _item_block(item: Json, hosted: set[str]) -> Block:
         block.images, block.is_error = images_in(item.get("output")), calls.has_failed(item)
         return block
     block_kind: BlockKind = "summary" if kind in _SUMMARIES else "other"
-    return Block("system" if is_preamble(item) else _CLIENT_ROLES.get(kind, "assistant"), block_kind, item, entry)
+    role = "system" if is_preamble(item) else _CLIENT_ROLES.get(kind, "assistant")
+    return Block(role, block_kind, item, entry, name=kind)
 
 
 def is_reference(item: Json) -> bool:

@@ -52,21 +52,21 @@ _END_OF_LINE = re.compile(r"""[ \t\r]*(?:\n|\Z|#|\\*["'`])""")
 def spans(plain: str, text: str) -> Iterator[tuple[int, int]]:
     """`plain` is `text` with its escapes as white space."""
     done = 0
-    for telling in _telling_words().finditer(plain):
-        link = _LINK.match(plain, telling.end()) if telling.start() >= done else None
+    for named in _secret_names().finditer(plain):
+        link = _LINK.match(plain, named.end()) if named.start() >= done else None
         if link is None:
             continue
-        lead = plain[max(telling.start() - _LONGEST_NAME, 0) : telling.start()]
-        start = telling.start() - _matched(_NAME_BACKWARDS, lead[::-1], 0)
-        name, before = plain[start : telling.end()], plain[max(start - 60, 0) : start]
-        if judging.promise_of(name) and (span := _value(plain, text, before, name, link)):
+        lead = plain[max(named.start() - _LONGEST_NAME, 0) : named.start()]
+        start = named.start() - _matched(_NAME_BACKWARDS, lead[::-1], 0)
+        name, before = plain[start : named.end()], plain[max(start - 60, 0) : start]
+        if judging.secrecy_of(name) and (span := _value(plain, text, before, name, link)):
             done = span[1]
             yield span
 
 
 @cache
-def _telling_words() -> re.Pattern[str]:
-    """To the end of the name. The look-ahead only saves time."""
+def _secret_names() -> re.Pattern[str]:
+    """Matches from a word such as "password" to the end of its name. The look-ahead only saves time."""
     words = "pass|pw|secret|token|key|auth|cred|salt|pepper|psk|pat(?![a-z])|contrase"
     return re.compile(rf"(?=[pstkacPSTKAC])(?i:{words})[\w.-]{{0,{_LONGEST_NAME}}}+")
 
@@ -117,11 +117,11 @@ def _is_literal(plain: str, name: str, sign: str, start: int, end: int) -> bool:
     in_call = plain[end : end + 1] in (",", ")")
     if sign == "=" and not in_call and (name.isupper() or name[0] == "-"):
         return not re.match(r"[a-z_][\w.]*[(\[]", value)
-    if _is_code(value) or (in_call and value.isidentifier() and judging.promise_of(value)):
+    if _is_code(value) or (in_call and value.isidentifier() and judging.secrecy_of(value)):
         return False
     if not re.fullmatch(r"[A-Za-z_]+\d?", value) or judging.is_generated(value):
         return ends_line or sign == "=" or judging.is_distinctive(value)
-    is_variable = "_" in value or judging.promise_of(value) or re.match(r"(?:self|this)\.", name)
+    is_variable = "_" in value or judging.secrecy_of(value) or re.match(r"(?:self|this)\.", name)
     is_type = ":" in sign and re.fullmatch(r"(?:[A-Z][a-z]+){2,}", value)
     if in_call or ((is_variable or is_type) and not (name.isupper() and ":" in sign)):
         return False
@@ -137,7 +137,7 @@ def _is_minified(name: str, word: str) -> bool:
     """In such code one word runs on through many statements."""
     if name.startswith("this.") or _MINIFIED.search(word):
         return True
-    return judging.promise_of(name) == "possible" and not name.isupper() and re.search(r"[({]", word) is not None
+    return judging.secrecy_of(name) == "possible" and not name.isupper() and re.search(r"[({]", word) is not None
 
 
 def _is_code(value: str) -> bool:

@@ -91,7 +91,7 @@ class EnvFiles:
         bindings = parse_stream(io.StringIO(re.sub(r"(?m)^#+ ?(?=\w+=)", "", text)))
         pairs = [(each.key, each.value) for each in bindings if each.key and each.value]
         # A development password is often the project's or the user's name.
-        names = {Path(workspace).name, *(value for name, value in pairs if not judging.promise_of(name))}
+        names = {Path(workspace).name, *(value for name, value in pairs if not judging.secrecy_of(name))}
         for name, value in pairs:
             for secret in _secrets_in(name, value):
                 if not judging.is_commonplace(secret) and (secret not in names or judging.is_generated(secret)):

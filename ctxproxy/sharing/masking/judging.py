@@ -6,7 +6,7 @@ from typing import Literal
 
 MASK = "MASKED-SECRET"
 
-Promise = Literal["certain", "possible"]
+Secrecy = Literal["certain", "possible"]
 """Under a `possible` name, such as `STRIPE_KEY` or `token`, the value has to look like a secret too."""
 
 
@@ -29,13 +29,13 @@ _ABOUT_A_SECRET = _set(
     " required enabled reset strength usage version user username email domain manager command helper stdin input"
     " authentication encoder validator validators hasher hashers rate through scope scopes changed selector"
 )
-"""After the telling word, as in `PASSWORD_FILE`."""
+"""Words that, after a word for a secret, make the name harmless, as in `PASSWORD_FILE`."""
 _OF_DATA = _set(
     "sort primary foreign partition hash range row cache public pub publishable idempotency unique index lookup group"
     " routing object storage translation hot map dedup page next continuation sync cancellation eos bos pad unk"
     " first second render has is use show"
 )
-"""Just before it, as in `SORT_KEY`."""
+"""Words that do so from just before it, as in `SORT_KEY`."""
 _NO_VALUE = _set(
     "true false yes no on off none null nil undefined required optional string str text int bool boolean bytes any"
     " number float object include omit inherit same-origin redacted hidden todo unset empty"
@@ -65,21 +65,23 @@ def keywords() -> str:
 
 
 @lru_cache(maxsize=4096)
-def promise_of(name: str) -> Promise | None:
+def secrecy_of(name: str) -> Secrecy | None:
     words = [word.lower() for word in _WORD.findall(name[-100:])]
-    found: Promise | None = None
+    found: Secrecy | None = None
     # From the end, since `DB_PASSWORD_PROD` is a password and `DB_PASSWORD_FILE` is not.
     for end in range(len(words), 0, -1):
         start = "_".join(words[max(end - 2, 0) : end])
-        if words[end - 1] in _ABOUT_A_SECRET or (end > 1 and words[end - 2] in _OF_DATA and _tells(words[end - 1])):
+        if words[end - 1] in _ABOUT_A_SECRET or (
+            end > 1 and words[end - 2] in _OF_DATA and _secrecy_of_ending(words[end - 1])
+        ):
             break
-        if (promise := _tells(start)) == "certain":
-            return promise
-        found = found or promise
+        if (secrecy := _secrecy_of_ending(start)) == "certain":
+            return secrecy
+        found = found or secrecy
     return "certain" if found and name.isupper() and len(words) > 1 and words[-1] == "token" else found
 
 
-def _tells(words: str) -> Promise | None:
+def _secrecy_of_ending(words: str) -> Secrecy | None:
     if re.search(f"(?:{keywords()})$", words) or _CERTAIN.search(words):
         return "certain"
     return "possible" if _POSSIBLE.search(words) else None
@@ -87,10 +89,10 @@ def _tells(words: str) -> Promise | None:
 
 def is_secret(name: str, value: str) -> bool:
     """For a value that is known to be a literal, and not code."""
-    promise, value = promise_of(name), value[:_LONGEST_JUDGED]
-    if promise is None or is_placeholder(value):
+    secrecy, value = secrecy_of(name), value[:_LONGEST_JUDGED]
+    if secrecy is None or is_placeholder(value):
         return False
-    if promise == "possible":
+    if secrecy == "possible":
         # A bare `key` is usually a map's.
         is_bare = name.lower() in ("key", "keys")
         return " " not in value and (is_generated(value) or (not is_bare and _is_mixed(value)))

@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote
 from ctxproxy import jsonio
 
 _HEAD = 6
+"""A secret is looked for by so many characters of its start."""
 _LONGEST = 128
 """A longer secret is kept as pieces of this length."""
 _FEW = 200

@@ -5,7 +5,7 @@ import json
 from ctxproxy.dialects import framing
 from ctxproxy.jsonio import dumps
 from ctxproxy.testing.model.apis import aws_events
-from tests.dialects.rewriting import OLD
+from tests.dialects.rewriting.kit import OLD
 from tests.dialects.wire import sse
 
 SAID = f"I will edit {OLD}."

@@ -7,7 +7,7 @@ import pytest
 
 from ctxproxy.dialects import recognise
 from ctxproxy.jsonio import loads
-from tests.dialects.test_replies import Proxy, messages, responses
+from tests.dialects.responses.test_replies import Proxy, messages, responses
 
 
 class Forgetful(Proxy):

@@ -8,9 +8,9 @@ from anthropic import AnthropicBedrock
 
 from ctxproxy.dialects import recognise
 from ctxproxy.jsonio import loads
-from tests.dialects.call_streams import ARGUMENTS, BODIES, SAID, STREAMS
-from tests.dialects.rewriting import in_pieces, mapped, relocate
-from tests.dialects.test_replies import HELLO, Proxy
+from tests.dialects.responses.test_replies import HELLO, Proxy
+from tests.dialects.rewriting.call_streams import ARGUMENTS, BODIES, SAID, STREAMS
+from tests.dialects.rewriting.kit import in_pieces, mapped, relocate
 
 
 class Relocating(Proxy):

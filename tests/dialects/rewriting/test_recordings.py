@@ -4,7 +4,7 @@ import random
 from dataclasses import replace
 
 from tests.dialects.recordings import everything
-from tests.dialects.rewriting import in_pieces, mapped
+from tests.dialects.rewriting.kit import in_pieces, mapped
 
 
 def disguise(text):

@@ -7,9 +7,9 @@ import pytest
 
 from ctxproxy.dialects import recognise
 from ctxproxy.jsonio import dumps, loads
-from tests.dialects import call_streams as streams
-from tests.dialects.call_streams import ARGUMENTS, BODIES, SAID, STREAMS, candidate, chat_chunk
-from tests.dialects.rewriting import NEW, OLD, arguments_of, in_pieces, mapped, relocate
+from tests.dialects.rewriting import call_streams as streams
+from tests.dialects.rewriting.call_streams import ARGUMENTS, BODIES, SAID, STREAMS, candidate, chat_chunk
+from tests.dialects.rewriting.kit import NEW, OLD, arguments_of, in_pieces, mapped, relocate
 from tests.dialects.wire import folded, sse
 
 MOVED = mapped(ARGUMENTS, relocate)

@@ -4,8 +4,8 @@ import pytest
 
 from ctxproxy.dialects import recognise
 from ctxproxy.jsonio import dumps, loads
-from tests.dialects.call_streams import ARGUMENTS, CALL, RESPONSE, RESPONSE_EVENTS, SENTENCE
-from tests.dialects.rewriting import mapped, relocate
+from tests.dialects.rewriting.call_streams import ARGUMENTS, CALL, RESPONSE, RESPONSE_EVENTS, SENTENCE
+from tests.dialects.rewriting.kit import mapped, relocate
 
 RESPONSES, SOCKET = recognise("WS", "/v1/responses")
 ACCEPTED = {"type": "response.interrupt.accepted", "response_id": "resp_1"}

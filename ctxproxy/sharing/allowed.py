@@ -1,9 +1,7 @@
-"""What is kept of the fields in a file that decide where a key goes, what runs, or what git is asked."""
+"""The values that an import accepts in fields that decide where a key is sent or what git is asked."""
 
 import re
 from collections.abc import Mapping
-
-from ctxproxy.agents import profile_named
 
 NOWHERE = "https://imported.invalid"
 
@@ -23,11 +21,6 @@ def url(given: str) -> str:
 def headers(given: Mapping[str, str]) -> dict[str, str]:
     names = ("anthropic-beta", "anthropic-version")
     return {name: given[name] for name in names if re.fullmatch(r"[\w,. -]{1,2000}", given.get(name, ""), re.ASCII)}
-
-
-def agent(given: str) -> str:
-    """An agent's name is also its command."""
-    return profile_named(given).name
 
 
 def model(given: str | None) -> str | None:

@@ -145,6 +145,7 @@ def _use(app, session):
             Splicer(app.store, DIALECTS[session.dialect], session).through(node.id)
 
 
+@pytest.mark.slow
 def test_a_bent_file_is_refused_whole_or_can_be_used(live, lines):
     rng, accepted = random.Random(2), 0
     with live.app() as app:
