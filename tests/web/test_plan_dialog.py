@@ -41,6 +41,7 @@ def test_each_conflict_is_settled_in_its_own_way(live, ui, page):
     choose(page, "b <i>.txt", "Take the other")
     choose(page, "a.txt", "Keep mine")
     expect(page.locator(".plan > :first-child")).to_have_class("notice warning")
+    expect(page.locator(".plan > :first-child")).to_be_in_viewport()
     expect(page.locator(".plan-file code")).to_have_text(list(NAMES[1:]))
     expect(page.get_by_role("radiogroup", name="a.txt").get_by_label("Keep mine")).to_be_focused()
     confirm(page, "Rewind")

@@ -42,8 +42,11 @@ export function propose({ verb, path, fields = [], body = () => ({}), changesFil
       confirm.disabled = answer instanceof Error;
       files.element.hidden = !choices;
       files.showConflicts(conflicts);
-      if (answer.conflicts) fill(plan, h("p.quiet", "Choose for each file, and the plan appears here."));
+      const wasWaiting = Boolean(plan.querySelector(".waiting"));
+      if (answer.conflicts) fill(plan, h("p.quiet.waiting", "Choose for each file, and the plan appears here."));
       else fill(plan, confirm.disabled && problem(answer), planLines(confirm.disabled ? { lines: [] } : answer, choices));
+      // The list of conflicts may have pushed the plan, and its warnings, out of view.
+      if (wasWaiting && !answer.conflicts) plan.firstElementChild.scrollIntoView({ block: "nearest" });
       shown = { ...request, confirm: answer.fingerprint };
     }, delay);
   }
