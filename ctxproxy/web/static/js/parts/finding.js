@@ -1,8 +1,8 @@
 // One piece of bloat: what it is, what it has cost, and its remedies with their prices.
 
-import { evict, rewind } from "../actions.js";
 import { h } from "../dom.js";
 import { counted, dollars, percent, tokens } from "../format.js";
+import { evict, rewind } from "../plan/actions.js";
 import { stepUrl } from "../router.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";

@@ -1,6 +1,5 @@
 // A session's operations, each with its way back, and its alerts.
 
-import { redo, undo } from "../actions.js";
 import { get } from "../api.js";
 import { dotted, h } from "../dom.js";
 import { capital } from "../format.js";
@@ -9,6 +8,7 @@ import { icon } from "../parts/icons.js";
 import { inBatches } from "../parts/states.js";
 import { since } from "../parts/times.js";
 import { alertText, alertUrl } from "../parts/toasts.js";
+import { redo, undo } from "../plan/actions.js";
 
 export async function activityTab(steps) {
   const session = steps.session.id;

@@ -1,14 +1,14 @@
 // Forks side by side, and each replayed step beside its replays.
 
-import { fork, pick } from "../actions.js";
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { counted, dollars, refOf, shortened, tokens } from "../format.js";
 import { button, choice, stateBadge } from "../parts/controls.js";
-import { diffs } from "../parts/diff.js";
-import { replayColumns } from "../parts/replays.js";
 import { empty, load, onDemand } from "../parts/states.js";
+import { fork, pick } from "../plan/actions.js";
 import { sessionUrl, stepUrl } from "../router.js";
+import { diffs } from "../step/diff.js";
+import { replayColumns } from "../step/replays.js";
 
 const LONGEST_TEXT = 1200;
 let chosenPair = [];

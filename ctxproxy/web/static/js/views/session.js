@@ -1,12 +1,12 @@
 // One session: its figures, the way back from the latest operation, and its four tabs.
 
-import { redo, undo } from "../actions.js";
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { capital, dollars, lastName, nameOf, tokens } from "../format.js";
 import { button, meter, stateBadge, tabs } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { keeper, load, loading, problem } from "../parts/states.js";
+import { redo, undo } from "../plan/actions.js";
 import { sessionUrl } from "../router.js";
 import { Steps } from "../steps.js";
 import { activityTab } from "./activity.js";

@@ -1,13 +1,13 @@
 // The main tab: the chart, the tree and one step, which all follow the step that the URL names.
 
-import { evict, fork, replay, rewind } from "../actions.js";
 import { fill, h } from "../dom.js";
 import { Chart } from "../parts/chart.js";
-import { canEvict, Detail } from "../parts/detail.js";
-import { Player } from "../parts/player.js";
 import { empty } from "../parts/states.js";
 import { Tree } from "../parts/tree.js";
+import { evict, fork, replay, rewind } from "../plan/actions.js";
 import { go, sessionUrl, showFollowed, stepUrl } from "../router.js";
+import { canEvict, Detail } from "../step/detail.js";
+import { Player } from "../step/player.js";
 
 export class TimelineTab {
   constructor() {

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../dom.js";
 import { clamp } from "../format.js";
-import { iconButton } from "./controls.js";
+import { iconButton } from "../parts/controls.js";
 
 const STEP_MS = 1200;
 

@@ -2,9 +2,9 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { lineCounts } from "./controls.js";
-import { inBatches, onDemand } from "./states.js";
-import { paged } from "./text.js";
+import { lineCounts } from "../parts/controls.js";
+import { inBatches, onDemand } from "../parts/states.js";
+import { paged } from "../parts/text.js";
 
 const OPEN_FILES = 5;
 const PAGE = 20_000;

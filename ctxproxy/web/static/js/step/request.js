@@ -3,8 +3,8 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { counted, sum, tokens } from "../format.js";
-import { inBatches, onDemand } from "./states.js";
-import { paged } from "./text.js";
+import { inBatches, onDemand } from "../parts/states.js";
+import { paged } from "../parts/text.js";
 
 const CONTEXT_ITEMS = 3;
 const MARKS = { removed: "left out", added: "put in" };

@@ -3,8 +3,8 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { capital, counted, percent, tokens } from "../format.js";
-import { meter } from "./controls.js";
-import { inBatches } from "./states.js";
+import { meter } from "../parts/controls.js";
+import { inBatches } from "../parts/states.js";
 
 const ROWS_AT_ONCE = 8;
 

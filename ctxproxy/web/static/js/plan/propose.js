@@ -3,11 +3,11 @@
 import { post } from "../api.js";
 import { fill, h } from "../dom.js";
 import { look } from "../live.js";
-import { button, prose } from "./controls.js";
-import { openDialog } from "./dialog.js";
+import { button, prose } from "../parts/controls.js";
+import { openDialog } from "../parts/dialog.js";
+import { loading, problem } from "../parts/states.js";
 import { FileChoices } from "./file-choices.js";
-import { planLines } from "./plan-lines.js";
-import { loading, problem } from "./states.js";
+import { planLines } from "./lines.js";
 
 const TYPING_PAUSE_MS = 250;
 

@@ -1,8 +1,8 @@
 // A plan, drawn from the lines that the commands print too. Its warnings come first.
 
 import { h } from "../dom.js";
-import { lineCounts, prose } from "./controls.js";
-import { icon } from "./icons.js";
+import { lineCounts, prose } from "../parts/controls.js";
+import { icon } from "../parts/icons.js";
 
 const TURN_LINE = /^ {2}(turn \d+) {2}(.*)$/s;
 const FILE_LINE = /^\s+(\w+)\s+(.*?)\s+(?:\+(\d+) -(\d+)|binary)$/s;

@@ -1,17 +1,17 @@
 // One step in full: its conversation beside its diffs, its request, its context and its replays.
 
-import { evict, fork, replay, rewind } from "../actions.js";
 import { fill, h } from "../dom.js";
 import { capital, dollars, percent, refOf, tokens } from "../format.js";
+import { button, tabs } from "../parts/controls.js";
+import { findingCard } from "../parts/finding.js";
+import { empty, load } from "../parts/states.js";
+import { evict, fork, replay, rewind } from "../plan/actions.js";
 import { stepUrl } from "../router.js";
 import { contextPane } from "./context.js";
-import { button, tabs } from "./controls.js";
 import { conversation, fetchFrame } from "./conversation.js";
 import { diffs } from "./diff.js";
-import { findingCard } from "./finding.js";
 import { replayColumns } from "./replays.js";
 import { requestPane } from "./request.js";
-import { empty, load } from "./states.js";
 
 const LINE_PIXELS = 60;
 const LEAST_IN_VIEW = 200;

@@ -2,8 +2,8 @@
 
 import { h } from "../dom.js";
 import { dollars, tokens } from "../format.js";
+import { inBatches, later } from "../parts/states.js";
 import { conversation, fetchFrame } from "./conversation.js";
-import { inBatches, later } from "./states.js";
 
 const COLUMNS_AT_ONCE = 8;
 

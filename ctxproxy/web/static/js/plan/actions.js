@@ -1,10 +1,10 @@
 // What the page can do to a session. Each opens its plan, and nothing happens until that is confirmed.
 
-import { h } from "./dom.js";
-import { counted, refOf } from "./format.js";
-import { checkbox, choice, copyable, field } from "./parts/controls.js";
-import { propose } from "./parts/plan.js";
-import { go, sessionUrl, stepUrl } from "./router.js";
+import { h } from "../dom.js";
+import { counted, refOf } from "../format.js";
+import { checkbox, choice, copyable, field } from "../parts/controls.js";
+import { go, sessionUrl, stepUrl } from "../router.js";
+import { propose } from "./propose.js";
 
 const side = (step, first) =>
   choice("side", "Point", [

@@ -3,9 +3,9 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
+import { inBatches, later, onDemand } from "../parts/states.js";
+import { paged } from "../parts/text.js";
 import { stepUrl } from "../router.js";
-import { inBatches, later, onDemand } from "./states.js";
-import { paged } from "./text.js";
 
 const FIRST_PAGE = 1200;
 const SUBAGENT_CALLS_AT_ONCE = 10;
