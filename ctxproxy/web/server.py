@@ -46,9 +46,12 @@ class Server:
         self._server = uvicorn.Server(config)
 
     def __enter__(self) -> Self:
+        """For a process that does nothing else: a signal then stops the server."""
         # uvicorn raises the signal again once it has stopped, which would skip the caller's cleaning up.
         stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        self._handlers = {number: signal.signal(number, self._stop) for number in stops}
+        self._handlers = {number: signal.signal(number, self.stop) for number in stops}
+        # Reading a long session triggers many garbage collections. This keeps the loaded modules out of them.
+        gc.freeze()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -58,8 +61,6 @@ class Server:
         self._redirect_file.unlink(missing_ok=True)
 
     def run(self) -> None:
-        # Reading a long session triggers many garbage collections. This keeps the loaded modules out of them.
-        gc.freeze()
         self._server.run([self._listener])
 
     def open_in_browser(self) -> None:
@@ -67,7 +68,7 @@ class Server:
         write_private(self._redirect_file, f'<meta http-equiv="refresh" content="0; url={self.url}">'.encode())
         threading.Thread(target=webbrowser.open, args=[self._redirect_file.as_uri()], daemon=True).start()
 
-    def _stop(self, *_: object) -> None:
+    def stop(self, *_: object) -> None:
         self._server.should_exit = True
 
 

@@ -3,7 +3,7 @@ import pytest
 from ctxproxy.testing.model import Say, read, shell
 from tests.support.live import Live
 from tests.support.project import BIG_LOG
-from tests.web.serving import chromium, console_errors, serving
+from tests.web.serving import chromium, console_errors, serving_in_thread
 from tests.web.showcase import Coder
 
 
@@ -34,7 +34,7 @@ def session(live, agent):
 
 @pytest.fixture
 def ui(live):
-    with serving(live.dir, live.env) as running:
+    with serving_in_thread(live) as running:
         yield running
 
 

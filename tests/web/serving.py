@@ -2,11 +2,14 @@
 
 import shutil
 import subprocess
+import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import httpx
 
+from ctxproxy.project import Project
+from ctxproxy.web.server import Server
 from tests.support.project import CTXPROXY
 
 _FLAGS = [
@@ -21,13 +24,14 @@ _FLAGS = [
 @dataclass
 class Ui:
     url: str
-    process: subprocess.Popen
+    process: subprocess.Popen | None = None
 
     def __post_init__(self):
         self.origin, self.token = self.url.split("/?token=")
 
     def request(self, method, path, **options):
-        return httpx.request(method, self.origin + path, trust_env=False, timeout=60, **options)
+        # The page is plain HTTP, and loading the certificates takes longer than the request.
+        return httpx.request(method, self.origin + path, trust_env=False, verify=False, timeout=60, **options)
 
     def get(self, path, status=200, **query):
         return self._checked("GET", path, status, params=query)
@@ -54,6 +58,20 @@ def serving(folder, env, words=("ui",)):
     finally:
         process.terminate()
         process.communicate(timeout=30)
+
+
+@contextmanager
+def serving_in_thread(live):
+    """Quicker to start than a process."""
+    with live.app() as app:
+        server = Server(Project(app, live.dir), 0, [])
+        thread = threading.Thread(target=server.run)
+        thread.start()
+        try:
+            yield Ui(server.url)
+        finally:
+            server.stop()
+            thread.join()
 
 
 @contextmanager

@@ -3,6 +3,7 @@ import signal
 from pathlib import Path
 
 import httpx
+import pytest
 
 from ctxproxy.web import routes
 from tests.web.serving import serving
@@ -44,12 +45,15 @@ def test_a_busy_port_is_explained(live, ui):
     assert "--port 0" in refused.stderr
 
 
-def test_an_interrupt_stops_it_cleanly(ui):
-    assert ui.get("sessions") == []
-    ui.process.send_signal(signal.SIGINT)
-    assert ui.process.wait(30) == 0
+@pytest.mark.slow
+def test_an_interrupt_stops_it_cleanly(live):
+    with serving(live.dir, live.env) as ui:
+        assert ui.get("sessions") == []
+        ui.process.send_signal(signal.SIGINT)
+        assert ui.process.wait(30) == 0
 
 
+@pytest.mark.slow
 def test_the_demo_opens_its_session_and_cleans_up(live):
     with serving(live.dir, live.env, ("demo", "--ui")) as ui:
         (session,) = ui.get("sessions")

@@ -176,10 +176,10 @@ def test_a_match_deep_in_an_output_is_marked_and_in_view(live, ui, page, width):
     expect(result).not_to_contain_text("quokka")
 
 
-def test_errors_say_what_to_do(ui, page):
-    page.goto(f"{ui.url}#/s/zzz")
-    expect(page.get_by_role("alert")).to_contain_text("There is no session zzz")
-    ui.process.terminate()
+def test_errors_say_what_to_do(live, page):
+    with serving(live.dir, live.env) as ui:
+        page.goto(f"{ui.url}#/s/zzz")
+        expect(page.get_by_role("alert")).to_contain_text("There is no session zzz")
     expect(page.locator(".toast.lost")).to_contain_text("Start ctxproxy ui again")
     page.goto("about:blank")
     assert all("Failed to load resource" in error for error in page.errors)
