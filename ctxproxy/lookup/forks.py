@@ -1,15 +1,14 @@
 """Where a fork began, and what is its own."""
 
 from ctxproxy.history.model import Node, Session
-from ctxproxy.state.app import App
-from ctxproxy.store import Operation
+from ctxproxy.store import Operation, Store
 
 
-def own_branch(app: App, fork: Session) -> list[Node]:
+def own_branch(store: Store, fork: Session) -> list[Node]:
     """The part of a fork's branch that it did not inherit."""
-    inherited = {node.id for node in app.store.nodes.path(fork.base)}
-    return [node for node in app.store.nodes.path(fork.head) if node.id not in inherited]
+    inherited = {node.id for node in store.nodes.path(fork.base)}
+    return [node for node in store.nodes.path(fork.head) if node.id not in inherited]
 
 
-def start_of(app: App, fork: Session) -> Operation:
-    return next(each for each in app.store.rules.operations(fork.id) if each.kind == "fork")
+def start_of(store: Store, fork: Session) -> Operation:
+    return next(each for each in store.rules.operations(fork.id) if each.kind == "fork")

@@ -6,7 +6,7 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history import refs
 from ctxproxy.history.model import STEP_KINDS, Node, Session
 from ctxproxy.lookup.sessions import IMPORTED
-from ctxproxy.state.app import App
+from ctxproxy.store import Store
 
 
 @dataclass
@@ -28,65 +28,65 @@ class Point:
     """Later steps that ran in another folder, and whose changes a fork or a pick brought here."""
 
 
-def named_nodes(app: App, session: Session, ref: str) -> list[Node]:
+def named_nodes(store: Store, session: Session, ref: str) -> list[Node]:
     """The steps of a turn, or one frame of any kind."""
     name = ref.removesuffix("+")
     if not refs.is_numbered(name):
-        if node := app.store.nodes.find(name):
+        if node := store.nodes.find(name):
             return [node]
-        if mark := app.store.marks.find(session.workspace, name):
-            if steps := refs.steps_of(app.store.nodes.path(mark.node)):
+        if mark := store.marks.find(session.workspace, name):
+            if steps := refs.steps_of(store.nodes.path(mark.node)):
                 return steps[-1:]
             raise CtxproxyError(f"The mark {name} comes before any step, so it names no frame.")
-    return refs.numbered_steps(app.store.nodes.path(session.head), name)
+    return refs.numbered_steps(store.nodes.path(session.head), name)
 
 
-def point_of(app: App, session: Session, ref: str) -> Point:
+def point_of(store: Store, session: Session, ref: str) -> Point:
     name = ref.removesuffix("+")
-    if mark := app.store.marks.find(session.workspace, name):
+    if mark := store.marks.find(session.workspace, name):
         head = mark.node if mark.session == session.id else session.base
         if mark.snapshot is None:
             return Point(f"at mark {name}", head, no_files="the mark has no snapshot")
         return Point(f"at mark {name}", head, mark.mark, mark.snapshot, git_head=mark.git_head)
-    steps = named_nodes(app, session, name)
+    steps = named_nodes(store, session, name)
     _require_step(steps[0])
     is_turn = "." not in name and refs.is_numbered(name)
     if not ref.endswith("+"):
         first = steps[0]
         label = f"before turn {first.turn}" if first.starts_turn else f"before step {first.ref}"
-        return _at_or_near(app, session, first, Point(label, first.parent, next_step=first))
+        return _at_or_near(store, session, first, Point(label, first.parent, next_step=first))
     last = steps[-1]
     point = Point(f"after turn {last.turn}" if is_turn else f"after step {last.ref}", last.id)
-    branch = refs.steps_of(app.store.nodes.path(session.head))
+    branch = refs.steps_of(store.nodes.path(session.head))
     later = branch[[step.id for step in branch].index(last.id) + 1 :] if any(s.id == last.id for s in branch) else []
     if later:
         point.next_step = later[0]
-        return _at_or_near(app, session, later[0], point)
-    _at(app, session, last, point)
-    point.snapshot, point.imported = snapshot_after(app, last), point.imported[1:]
+        return _at_or_near(store, session, later[0], point)
+    _at(store, session, last, point)
+    point.snapshot, point.imported = snapshot_after(store, last), point.imported[1:]
     return point
 
 
-def snapshot_after(app: App, step: Node) -> str | None:
+def snapshot_after(store: Store, step: Node) -> str | None:
     """The folder once a step's tools had finished."""
-    if spans := app.store.spans.of_steps([step.id]):
+    if spans := store.spans.of_steps([step.id]):
         return spans[-1].after
-    frame = app.store.frames.find(step.id)
+    frame = store.frames.find(step.id)
     return frame.snapshot if frame else None
 
 
-def _at_or_near(app: App, session: Session, step: Node, point: Point) -> Point:
+def _at_or_near(store: Store, session: Session, step: Node, point: Point) -> Point:
     """A step with no snapshot does not keep the others' changes from being taken back."""
-    if _at(app, session, step, point).snapshot or point.is_from_export:
+    if _at(store, session, step, point).snapshot or point.is_from_export:
         return point
-    branch = refs.steps_of(app.store.nodes.path(session.head))
+    branch = refs.steps_of(store.nodes.path(session.head))
     at = next((at for at, each in enumerate(branch) if each.id == step.id), None)
     if at is None:
         return point
     # All that this step changed comes after the snapshot of the step before it.
     before = [each for each in branch[:at] if each.kind == "main"][-1:]
     for other in (*before, *branch[at + 1 :]):
-        near = _at(app, session, other, Point(point.label, point.head))
+        near = _at(store, session, other, Point(point.label, point.head))
         if near.mark is not None:
             point.mark, point.git_head = near.mark, near.git_head
             point.imported = near.imported[other in before :]
@@ -94,9 +94,9 @@ def _at_or_near(app: App, session: Session, step: Node, point: Point) -> Point:
     return point
 
 
-def _at(app: App, session: Session, step: Node, point: Point) -> Point:
+def _at(store: Store, session: Session, step: Node, point: Point) -> Point:
     """Gives the point the files of the moment when this step's request was made."""
-    frame = app.store.frames.find(step.id)
+    frame = store.frames.find(step.id)
     if frame is None:
         point.no_files = f"turn {step.turn} was made without ctxproxy"
         return point
@@ -108,16 +108,16 @@ def _at(app: App, session: Session, step: Node, point: Point) -> Point:
     if point.is_from_export and session.fork != "folder":
         point.mark, point.no_files = None, f"step {step.ref} came from an export, and changed no file here"
     elif step.workspace != session.workspace:
-        _import(app, session, step, point)
+        _import(store, session, step, point)
     return point
 
 
-def _import(app: App, session: Session, step: Node, point: Point) -> None:
+def _import(store: Store, session: Session, step: Node, point: Point) -> None:
     """The files of a step that ran elsewhere: as the fork or pick that brought it left them, less its later steps."""
-    for operation in reversed(app.store.rules.operations(session.id)):
+    for operation in reversed(store.rules.operations(session.id)):
         if operation.kind not in ("fork", "pick"):
             continue
-        brought = [node.id for node in app.store.nodes.path(operation.view_after.head)]
+        brought = [node.id for node in store.nodes.path(operation.view_after.head)]
         if step.id in brought:
             # A pick keeps the changes of the steps that it drops. Before the pick, nothing tells the model of them.
             strays = operation.details.get("strays", [])

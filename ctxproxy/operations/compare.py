@@ -29,9 +29,9 @@ def forks_to_compare(app: App, session: Session) -> list[Session]:
             return forks
     if session.fork:
         # The original has been removed.
-        gone = start_of(app, session).details.get("origin")
+        gone = start_of(app.store, session).details.get("origin")
         orphans = [each for each in app.store.sessions.recent(None) if each.fork and not each.forked_from]
-        siblings = [each for each in orphans if gone and start_of(app, each).details.get("origin") == gone]
+        siblings = [each for each in orphans if gone and start_of(app.store, each).details.get("origin") == gone]
         return sorted(siblings or [session], key=lambda each: each.created)
     raise CtxproxyError(f"Session {label(session)} has no forks. Make some with `ctxproxy fork -n 2`.")
 
@@ -46,8 +46,10 @@ def comparison(app: App, forks: Sequence[Session], check: str | None = None) -> 
 
 def changes_made(app: App, fork: Session) -> list[Change]:
     if fork.fork == "folder" and Path(fork.workspace).is_dir():
-        return without_ignored(app.files.diff(start_of(app, fork).details["tree"], observe(app, fork.workspace).tree))
-    return without_ignored(squash(changes_of(app, [node.id for node in own_branch(app, fork)])))
+        return without_ignored(
+            app.files.diff(start_of(app.store, fork).details["tree"], observe(app, fork.workspace).tree)
+        )
+    return without_ignored(squash(changes_of(app, [node.id for node in own_branch(app.store, fork)])))
 
 
 def difference(app: App, first: Session, second: Session) -> list[Change]:
@@ -59,10 +61,10 @@ def difference(app: App, first: Session, second: Session) -> list[Change]:
 
 
 def _row(app: App, fork: Session) -> Json:
-    branch = own_branch(app, fork)
+    branch = own_branch(app.store, fork)
     turns, steps = turns_of(branch), [step for step in steps_of(branch) if step.kind == "main"]
     # A fork takes over the earlier calls of an original that is removed.
-    since = start_of(app, fork).after if fork.fork else 0
+    since = start_of(app.store, fork).after if fork.fork else 0
     own = [node for node in app.store.nodes.of_session(fork.id) if node.seq > since]
     frames = app.store.frames.many([node.id for node in own])
     used = [frame for frame in frames.values() if frame.input_tokens is not None]

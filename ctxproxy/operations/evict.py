@@ -25,7 +25,7 @@ class Evict(Request[ViewPlan]):
     def plan(self, app: App, session: Session) -> ViewPlan:
         moving.require_spliceable(app.store, session)
         bloat = Bloat(app, session)
-        outputs = _chosen(bloat, {node.id for node in named_nodes(app, session, self.ref)}, self.ref)
+        outputs = _chosen(bloat, {node.id for node in named_nodes(app.store, session, self.ref)}, self.ref)
         texts = _texts(app, session, outputs)
         new = {stubs.evicted(each, stubs.saved_path(app, session, text)) for each, text in texts}
         first = outputs[0]

@@ -176,7 +176,7 @@ def _fork_point(app: App, session: Session, request: Fork) -> Point:
     moving.require_spliceable(app.store, session)
     # An imported session's own files are those of its last step, not the ones in this folder.
     ref = request.ref or ("last+" if is_imported(session) and session.head else None)
-    point = point_of(app, session, ref) if ref else Point(_NOW, session.head)
+    point = point_of(app.store, session, ref) if ref else Point(_NOW, session.head)
     if request.here:
         return point
     way_out = "`fork --here` reuses the conversation without them."
@@ -274,13 +274,13 @@ def environment_in(app: App, workspace: str) -> dict[str, str]:
 
 def for_the_original(app: App, fork: Session, changes: Sequence[Change]) -> list[Change]:
     """A fork's changes, with the original's paths wherever their content names the fork's."""
-    return Moves(start_of(app, fork).details.get("moves", {})).backwards().changes(app.files, changes)
+    return Moves(start_of(app.store, fork).details.get("moves", {})).backwards().changes(app.files, changes)
 
 
 def _start_in(app: App, workspace: str) -> Json:
     """The details of the fork that this folder was made for. Empty for any other folder."""
     owner = next((each for each in app.store.sessions.recent(workspace) if each.fork == "folder"), None)
-    return start_of(app, owner).details if owner else {}
+    return start_of(app.store, owner).details if owner else {}
 
 
 def _all_moves(details: Json) -> Moves:

@@ -42,7 +42,7 @@ class Pick(FileRequest):
             )
         # A path means the same file in either folder.
         files = self.choices(fork if self.cwd and self.cwd.is_relative_to(fork.workspace) else session)
-        start = start_of(app, fork)
+        start = start_of(app.store, fork)
         plan = moving.plan_move(app, session, "pick", f"pick {label(fork)}", fork.head)
         plan.details["fork"], plan.back_to = fork.id, start.mark
         _plan_stubs(app.store, plan, start.view_after, app.store.rules.view(fork))
@@ -73,7 +73,7 @@ def _plan_stubs(store: Store, plan: ViewPlan, start: View, theirs: View) -> None
 
 
 def _plan_files(app: App, plan: ViewPlan, fork: Session, files: FileChoices) -> None:
-    session, start = plan.session, start_of(app, fork)
+    session, start = plan.session, start_of(app.store, fork)
     if not Path(fork.workspace).is_dir():
         raise CtxproxyError(f"The fork's folder, {fork.workspace}, is gone. Put it back to pick the fork.")
     theirs = observe(app, fork.workspace, full=True).tree

@@ -109,7 +109,7 @@ class Replay(Request[ReplayPlan]):
         from ctxproxy.operations.replay_keys import sender
         from ctxproxy.operations.resending import Resend
 
-        step = named_nodes(app, session, self.ref)[0]
+        step = named_nodes(app.store, session, self.ref)[0]
         frame = app.store.frames.get(step.id)
         model, tokens = self.model or frame.model, frame.input_tokens
         rates = app.prices.rates(model, tokens, Terms(frame.url)) if tokens else None

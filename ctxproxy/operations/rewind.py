@@ -59,7 +59,7 @@ class Rewind(FileRequest):
 
 
 def _plan(app: App, session: Session, request: Rewind) -> ViewPlan:
-    point = point_of(app, session, request.ref)
+    point = point_of(app.store, session, request.ref)
     scope = {None: "", "files": " the files", "conversation": " the conversation"}[request.only]
     description = f"rewind{scope} to {point.label.removeprefix('at ')}"
     plan = moving.plan_move(

@@ -100,7 +100,7 @@ def _plan_removal(app: App, session: Session, going: Collection[str], force: boo
     for each in app.store.sessions.recent(session.workspace) if removal.folder else [session]:
         if is_working(app.store, app.presence, each) and not force:
             raise CtxproxyError(f"Session {label(each)} is still working. Stop its agent first, or add --force.")
-    if removal.folder and not force and (unsaved := unsaved_work(app, session, start_of(app, session))):
+    if removal.folder and not force and (unsaved := unsaved_work(app, session, start_of(app.store, session))):
         pick = f"Bring it back with `ctxproxy pick {label(session)}`, copy it" if session.forked_from else "Copy it"
         raise CtxproxyError(
             f"{session.workspace} holds work that is saved nowhere else: {wording.listed(unsaved)}. {pick} out, commit"
@@ -124,7 +124,7 @@ def _remove(app: App, session: Session, own_folder: str | None) -> None:
     if tenant := _tenant(app, session):
         _hand_over(app, session, tenant)
     elif session.fork == "folder":
-        for folder in filter(None, (own_folder, start_of(app, session).details.get("side"))):
+        for folder in filter(None, (own_folder, start_of(app.store, session).details.get("side"))):
             fork_folders.remove(Path(folder))
     delete_session(app, session)
 
@@ -134,7 +134,7 @@ def delete_session(app: App, session: Session) -> None:
     with store.transaction():
         for fork in store.sessions.forks_of(session.id):
             if fork.fork:
-                start = start_of(app, fork)
+                start = start_of(app.store, fork)
                 details = {"source": session.workspace} | start.details | {"origin": session.id}
                 store.rules.rebase_fork(start.id, details, start.mark)
         store.pruning.delete_session(session.id, session.workspace, _heirs(app, session))
@@ -162,7 +162,7 @@ def _tenant(app: App, session: Session, going: Collection[str] = ()) -> Session 
 
 def _hand_over(app: App, session: Session, tenant: Session) -> None:
     """The tenant takes the fork's place: it owns the folder, and is picked into the fork's original."""
-    start, own = start_of(app, session), start_of(app, tenant)
+    start, own = start_of(app.store, session), start_of(app.store, tenant)
     with app.store.transaction():
         app.store.rules.rebase_fork(own.id, start.details, start.mark)
         app.store.sessions.update(tenant, fork="folder", forked_from=session.forked_from)

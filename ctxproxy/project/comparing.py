@@ -30,4 +30,4 @@ class Comparing(Part):
 
     def own_steps(self, fork: str) -> list[Node]:
         """Those since the fork point."""
-        return steps_of(own_branch(self._app, self.session(fork)))
+        return steps_of(own_branch(self._app.store, self.session(fork)))

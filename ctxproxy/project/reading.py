@@ -74,7 +74,7 @@ class Reading(Part):
 
     def context(self, ref: Ref | None = None, *, session: SessionName = None) -> ContextInfo:
         name = None if ref is None else str(ref)
-        return context_json(self._app, self.session(session, name), name)
+        return context_json(self._app.store, self._app.prices, self.session(session, name), name)
 
     def bloat(self, *, session: SessionName = None) -> list[FindingInfo]:
         """Largest first."""

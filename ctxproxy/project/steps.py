@@ -69,7 +69,7 @@ class Steps(Part):
         steps, start = steps_of(nodes.path(chosen.head)), 0
         current = {step.id for step in steps}
         if name is not None:
-            named = named_nodes(self._app, chosen, name)[-1 if name.endswith("+") else 0]
+            named = named_nodes(self._app.store, chosen, name)[-1 if name.endswith("+") else 0]
             wanted = end = named.origin if named.kind in ("subagent", "replay") else named.id
             if wanted not in current:
                 for node in nodes.of_session(chosen.id):
@@ -97,7 +97,7 @@ class Steps(Part):
     def _nodes(self, ref: Ref, session: SessionName) -> list[Node]:
         # A frame's id needs no session: a side call may have none.
         by_id = self._app.store.nodes.find(str(ref).removesuffix("+"))
-        return [by_id] if by_id else named_nodes(self._app, self.session(session, str(ref)), str(ref))
+        return [by_id] if by_id else named_nodes(self._app.store, self.session(session, str(ref)), str(ref))
 
     def _frame(self, ref: Ref, session: SessionName) -> Frame:
         return self._app.store.frames.get(self._nodes(ref, session)[0].id)

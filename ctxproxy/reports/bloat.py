@@ -154,7 +154,7 @@ class Bloat:
 
     @cached_property
     def _cache(self) -> PromptCache:
-        return PromptCache(self.app, self.session, self.branch)
+        return PromptCache(self.app.store, self.app.prices, self.session, self.branch)
 
     @cached_property
     def _size(self) -> int | None:

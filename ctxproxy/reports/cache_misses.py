@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from ctxproxy.context.prices import Prices
 from ctxproxy.context.sizes import Output
 from ctxproxy.dialects import DIALECTS, Block
 from ctxproxy.history.model import Node, Session
 from ctxproxy.lookup.sizes import last_measured
 from ctxproxy.reports.context import context_json
-from ctxproxy.state.app import App
-from ctxproxy.store import Frame
+from ctxproxy.store import Frame, Store
 
 _LOOKBACK = 20
 """Anthropic looks for a cached prefix only this many blocks back from a marker."""
@@ -18,18 +18,18 @@ _LOOKBACK = 20
 class PromptCache:
     """`branch` is the part that is in the context."""
 
-    def __init__(self, app: App, session: Session, branch: Sequence[Node]) -> None:
-        self._app, self._session = app, session
+    def __init__(self, store: Store, prices: Prices, session: Session, branch: Sequence[Node]) -> None:
+        self._store, self._prices, self._session = store, prices, session
         self._steps = [node for node in branch if node.kind == "main"]
 
     def left_after(self, edited: Output) -> int:
         """In tokens."""
-        app, steps = self._app, self._steps
+        store, steps = self._store, self._steps
         position = next((at for at, node in enumerate(steps) if node.id == edited.step), 0)
         # A result follows its step's request, and a prompt is part of it.
         position = min(position - (not edited.from_tool), self._first_signed)
-        intact = last_measured(app.store, steps[position].id) if position >= 0 else None
-        if intact and (self._session.dialect != "anthropic" or _is_within_lookback(app, steps[position:])):
+        intact = last_measured(store, steps[position].id) if position >= 0 else None
+        if intact and (self._session.dialect != "anthropic" or _is_within_lookback(store, steps[position:])):
             return intact.context_tokens or 0
         return self._opening
 
@@ -39,32 +39,32 @@ class PromptCache:
         session, steps = self._session, self._steps
         if not DIALECTS[session.dialect].binds_thinking:
             return len(steps)
-        thinkers = self._app.store.frames.with_thinking([n.id for n in steps if n.seq > session.unsigned_through])
+        thinkers = self._store.frames.with_thinking([n.id for n in steps if n.seq > session.unsigned_through])
         return next((at for at, node in enumerate(steps) if node.id in thinkers), len(steps))
 
     @cached_property
     def _opening(self) -> int:
-        newest = last_measured(self._app.store, self._session.head)
-        return _cached_opening(self._app, self._session, newest) if newest else 0
+        newest = last_measured(self._store, self._session.head)
+        return _cached_opening(self._store, self._prices, self._session, newest) if newest else 0
 
 
-def _answer(app: App, step: Node) -> list[Block]:
-    frame = app.store.frames.get(step.id)
-    return app.store.frames.answer_blocks(frame)
+def _answer(store: Store, step: Node) -> list[Block]:
+    frame = store.frames.get(step.id)
+    return store.frames.answer_blocks(frame)
 
 
-def _is_within_lookback(app: App, steps: Sequence[Node]) -> bool:
+def _is_within_lookback(store: Store, steps: Sequence[Node]) -> bool:
     """A step adds its text, its calls as one block, and the results or the prompt that follow as one."""
     if len(steps) >= _LOOKBACK:
         return False
-    return sum(len({block.kind for block in _answer(app, step)} - {"thinking"}) + 1 for step in steps) < _LOOKBACK
+    return sum(len({block.kind for block in _answer(store, step)} - {"thinking"}) + 1 for step in steps) < _LOOKBACK
 
 
-def _cached_opening(app: App, session: Session, frame: Frame) -> int:
+def _cached_opening(store: Store, prices: Prices, session: Session, frame: Frame) -> int:
     """The tool definitions and the system prompt. Anthropic keeps them only where the agent marks them."""
     if frame.dialect == "anthropic" and frame.upstream_whole:
-        system = app.store.contents.get(frame.upstream_whole, _LOOKBACK).get("system")
+        system = store.contents.get(frame.upstream_whole, _LOOKBACK).get("system")
         if not isinstance(system, list) or not any("cache_control" in block for block in system):
             return 0
-    parts = context_json(app, session, frame.id)["parts"]
+    parts = context_json(store, prices, session, frame.id)["parts"]
     return sum(part["tokens"] for part in parts if part["kind"] in ("system", "tools"))

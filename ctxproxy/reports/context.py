@@ -6,6 +6,7 @@ from typing import TypedDict, TypeVar
 
 from ctxproxy.agents import profile_named
 from ctxproxy.context.breakdown import KINDS, Piece, Total, fitted, pieces_of, summed
+from ctxproxy.context.prices import Prices
 from ctxproxy.context.servers import servers_of
 from ctxproxy.context.sizes import estimate, estimate_json, estimate_text
 from ctxproxy.dialects import DIALECTS
@@ -15,7 +16,6 @@ from ctxproxy.history.model import Node, Session
 from ctxproxy.history.splice import Splicer
 from ctxproxy.lookup.points import named_nodes
 from ctxproxy.lookup.sizes import in_context, last_measured, size_after, window_of
-from ctxproxy.state.app import App
 from ctxproxy.store import Frame, Store
 
 Key = TypeVar("Key")
@@ -55,21 +55,20 @@ class ContextInfo(TypedDict):
     unused_tools: list[UnusedTools]
 
 
-def context_json(app: App, session: Session, ref: str | None = None) -> ContextInfo:
+def context_json(store: Store, prices: Prices, session: Session, ref: str | None = None) -> ContextInfo:
     """With a REF, what went upstream in that call (for a turn, its last). Without, what the next prompt would join."""
-    store = app.store
-    frame = store.frames.get(named_nodes(app, session, ref)[-1].id) if ref else _latest(app.store, session)
+    frame = store.frames.get(named_nodes(store, session, ref)[-1].id) if ref else _latest(store, session)
     node, dialect = store.nodes.get(frame.id), DIALECTS[frame.dialect]
     body = store.frames.body(frame.upstream_whole or frame.sent_whole) or {}
     if ref:
         blocks, total = dialect.blocks(dialect.items(body) or []), frame.context_tokens
     else:
         blocks = [each.block for each in Splicer(store, dialect, session).through(session.head)]
-        total = size_after(app.store, session, session.head)
+        total = size_after(store, session, session.head)
     branch = store.nodes.path(node.id if ref else session.head)
     outputs = store.outputs.of_steps([each.id for each in in_context(branch)])
     tools = dialect.tools(body)
-    used = _called_tools(app.store, session, branch)
+    used = _called_tools(store, session, branch)
     # A deferred definition is in the request, but not in the window until the model asks for it.
     loaded = {name: tool for name, tool in tools.items() if name in used or not tool.get("defer_loading")}
     estimates = [
@@ -78,7 +77,7 @@ def context_json(app: App, session: Session, ref: str | None = None) -> ContextI
         *pieces_of(Reading(blocks, profile_named(node.agent)), outputs, node.workspace),
     ]
     pieces = fitted(estimates, total)
-    tokens, window = total or round(sum(piece.tokens for piece in pieces)), window_of(app.store, app.prices, frame)
+    tokens, window = total or round(sum(piece.tokens for piece in pieces)), window_of(store, prices, frame)
     by_kind = _grouped(pieces, lambda piece: piece.kind)
     by_source = _grouped(by_kind["results"], lambda piece: (piece.tool, piece.target))
     results: list[ToolResults] = [

@@ -21,7 +21,9 @@ def _changes_named(app: App, session: Session, ref: str, other: str | None) -> l
         return app.files.diff(_snapshot(app, session, ref), _snapshot(app, session, other))
     if app.store.marks.find(session.workspace, ref.removesuffix("+")):
         return app.files.diff(_snapshot(app, session, ref), observe(app, session.workspace).tree)
-    steps = [node.origin or node.id if node.kind == "subagent" else node.id for node in named_nodes(app, session, ref)]
+    steps = [
+        node.origin or node.id if node.kind == "subagent" else node.id for node in named_nodes(app.store, session, ref)
+    ]
     for frame in app.store.frames.many(steps).values():
         if frame.no_snapshot:
             raise CtxproxyError(f"What {ref} changed is not known, since it has no snapshot: {frame.no_snapshot}")
@@ -29,7 +31,7 @@ def _changes_named(app: App, session: Session, ref: str, other: str | None) -> l
 
 
 def _snapshot(app: App, session: Session, ref: str) -> str:
-    point = point_of(app, session, ref)
+    point = point_of(app.store, session, ref)
     if point.snapshot is None:
         raise CtxproxyError(
             f"The files {point.label} are not known: {point.no_files}. `ctxproxy frames --json` shows which"

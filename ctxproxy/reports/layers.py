@@ -10,8 +10,7 @@ from typing import NamedTuple
 from ctxproxy.context.findings import Finding, findings
 from ctxproxy.context.sizes import Output
 from ctxproxy.history.model import Node, Session
-from ctxproxy.state.app import App
-from ctxproxy.store import Frame
+from ctxproxy.store import Frame, Store
 
 LAYERS = ("system", "prompts", "model", "files", "tools", "other", "bloat")
 _SYSTEM, _PROMPTS, _MODEL, _FILES, _TOOLS, _OTHER, _BLOAT = range(len(LAYERS))
@@ -35,9 +34,14 @@ class _Carried(NamedTuple):
     system: int | None = None
 
 
-def stacks_of(app: App, session: Session, nodes: Sequence[Node], frames: Mapping[str, Frame]) -> dict[str, Stack]:
-    """`nodes` are oldest first, and hold every parent. A step whose size is not known has no stack."""
-    weigher = _Weigher(app, session, nodes)
+def stacks_of(
+    store: Store, threshold: int, session: Session, nodes: Sequence[Node], frames: Mapping[str, Frame]
+) -> dict[str, Stack]:
+    """`nodes` are oldest first, and hold every parent. A step whose size is not known has no stack.
+
+    An output of more than `threshold` tokens is bloat.
+    """
+    weigher = _Weigher(store, threshold, session, nodes)
     after: dict[str | None, _Carried] = {}
     stacks = {}
     for node in nodes:
@@ -57,18 +61,18 @@ def stacks_of(app: App, session: Session, nodes: Sequence[Node], frames: Mapping
 
 
 class _Weigher:
-    def __init__(self, app: App, session: Session, nodes: Sequence[Node]) -> None:
-        outputs = app.store.outputs.of_steps([node.id for node in nodes])
+    def __init__(self, store: Store, threshold: int, session: Session, nodes: Sequence[Node]) -> None:
+        outputs = store.outputs.of_steps([node.id for node in nodes])
         self.outputs: dict[tuple[str, bool], list[Output]] = defaultdict(list)
         """By step, and by whether a tool gave them."""
         for output in outputs:
             self.outputs[output.step, output.from_tool].append(output)
-        self._bloat = {_key(each): each.step for each in outputs if each.tokens > app.settings.bloat_tokens}
-        for finding in _findings_so_far(app, session, outputs):
+        self._bloat = {_key(each): each.step for each in outputs if each.tokens > threshold}
+        for finding in _findings_so_far(store, threshold, session, outputs):
             self._bloat.update((_key(each), finding.first.step) for each in finding.outputs)
         sessions = {node.session for node in nodes if node.session}
-        self._operations = {each: app.store.rules.operations(each)[::-1] for each in sessions}
-        self._rules = app.store.rules
+        self._operations = {each: store.rules.operations(each)[::-1] for each in sessions}
+        self._rules = store.rules
         stubs = [operation.view_before.stubs for log in self._operations.values() for operation in log]
         stubs += map(self._rules.stubs_at, sessions)
         self._singled_out = set(self._bloat).union((stub.owner, stub.key) for each in stubs for stub in each)
@@ -114,18 +118,18 @@ class _Weigher:
         return {(stub.owner, stub.key) for stub in self._rules.stubs_at(node.session or "", node.seq)}
 
 
-def _findings_so_far(app: App, session: Session, outputs: Sequence[Output]) -> list[Finding]:
+def _findings_so_far(store: Store, threshold: int, session: Session, outputs: Sequence[Output]) -> list[Finding]:
     """On the current branch. What a summary or an eviction has since removed was bloat all the same."""
     stretch, stretches = 0, {}
-    for node in app.store.nodes.path(session.head):
+    for node in store.nodes.path(session.head):
         stretch += node.kind == "summary"
         stretches[node.id] = stretch
-    evicted = app.store.rules.evicted(session.id)
+    evicted = store.rules.evicted(session.id)
     groups: dict[tuple[int, bool], list[Output]] = defaultdict(list)
     for output in outputs:
         if output.step in stretches:
             groups[stretches[output.step], _key(output) in evicted].append(output)
-    return [finding for group in groups.values() for finding in findings(group, app.settings.bloat_tokens)]
+    return [finding for group in groups.values() for finding in findings(group, threshold)]
 
 
 def _key(output: Output) -> _Key:

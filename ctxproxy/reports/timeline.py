@@ -82,7 +82,7 @@ def timeline_json(app: App, session: Session) -> Timeline:
     branch = store.nodes.path(session.head)
     nodes = _tree(app.store, own, branch)
     frames = store.frames.many([node.id for node in nodes])
-    stacks = stacks_of(app, session, nodes, frames)
+    stacks = stacks_of(store, app.settings.bloat_tokens, session, nodes, frames)
     current, steps = {node.id for node in branch}, steps_of(nodes)
     latest_step: dict[str | None, str | None] = {}
     for node in nodes:
@@ -123,9 +123,9 @@ def timeline_json(app: App, session: Session) -> Timeline:
         "session": overview_json(app, session),
         "layers": LAYERS,
         "steps": [step_json(step) for step in steps],
-        "events": _events(app, session, nodes),
+        "events": _events(store, session, nodes),
         "notes": [{"parent": latest_step[node.id], "text": node.text} for node in branch if node.kind == "note"],
-        "forks": [_fork_json(app, fork) for fork in store.sessions.forks_of(session.id)],
+        "forks": [_fork_json(store, fork) for fork in store.sessions.forks_of(session.id)],
     }
 
 
@@ -157,12 +157,12 @@ def _tree(store: Store, own: Sequence[Node], branch: Sequence[Node]) -> list[Nod
     return sorted(nodes.values(), key=lambda node: node.seq)
 
 
-def _events(app: App, session: Session, nodes: Sequence[Node]) -> list[Event]:
+def _events(store: Store, session: Session, nodes: Sequence[Node]) -> list[Event]:
     """Oldest first."""
     order = [step.seq for step in steps_of(nodes)]
     events: list[Event] = [
         {**listings.operation_json(each), "at": bisect_right(order, each.after)}
-        for each in reversed(app.store.rules.operations(session.id))
+        for each in reversed(store.rules.operations(session.id))
     ]
     events += [
         {
@@ -179,8 +179,8 @@ def _events(app: App, session: Session, nodes: Sequence[Node]) -> list[Event]:
     return sorted(events, key=lambda event: event["at"])
 
 
-def _fork_json(app: App, fork: Session) -> ForkInfo:
-    inherited, turns = steps_of(app.store.nodes.path(fork.base)), turns_of(own_branch(app, fork))
+def _fork_json(store: Store, fork: Session) -> ForkInfo:
+    inherited, turns = steps_of(store.nodes.path(fork.base)), turns_of(own_branch(store, fork))
     return {
         "session": fork.id,
         "name": fork.name,

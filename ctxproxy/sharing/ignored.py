@@ -117,7 +117,7 @@ class Ignored:
             return
         calls = [block for block in self._app.store.frames.answer_blocks(frame) if block.kind == "call"]
         paths = {path for call in calls for named in self._files_of(call) for path in named}
-        for tree in {frame.snapshot, snapshot_after(self._app, node)} if paths else ():
+        for tree in {frame.snapshot, snapshot_after(self._app.store, node)} if paths else ():
             with suppress(MissingData):
                 yield from (path for path in paths if tree and was_ignored(self._app.files.entry(tree, path)))
 
