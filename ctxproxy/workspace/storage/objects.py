@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
 Table = Literal["blobs", "manifests"]
 
-_BATCH_BYTES = 8_000_000
+# Batches start small, so that the work is shared early, and grow, since each commit rewrites much of the index.
+_FIRST_BATCH_BYTES, _BATCH_BYTES = 1_000_000, 8_000_000
 # A chunk is about this long, and at most four times as long. What is longer than that gets cut.
 _CHUNK_BYTES, _LIST_CHUNK_BYTES = 8192, 512
 _LONGEST_WHOLE = 4 * _CHUNK_BYTES
@@ -96,7 +97,7 @@ class Writer:
         self._db = db
         self._blobs: dict[bytes, Blob] = {}
         self._manifests: dict[bytes, bytes] = {}
-        self._waiting_bytes = 0
+        self._waiting_bytes, self._batch_bytes = 0, min(_FIRST_BATCH_BYTES, _BATCH_BYTES)
 
     def add(self, table: Table, data: bytes) -> str:
         digest = sha256(data).digest()
@@ -105,12 +106,14 @@ class Writer:
             self._manifests[digest] = packs.compress(data)
         else:
             self._blobs[digest] = (data, 0) if len(data) <= _LONGEST_WHOLE else self._cut(data)
-        if self._waiting_bytes > _BATCH_BYTES:
+        if self._waiting_bytes > self._batch_bytes:
+            self._batch_bytes = min(self._batch_bytes * 3 // 2, _BATCH_BYTES)
             self._store_batch()
         return digest.hex()
 
     def flush(self) -> None:
-        _store(self._db, *self._take())
+        blobs, manifests = self._take()
+        _insert(self._db, packs.pack_new(self._db, blobs), manifests)
 
     def _store_batch(self) -> None:
         self.flush()
@@ -141,9 +144,10 @@ class BackgroundWriter(Writer):
         self._storing: Future[None] | None = None
 
     def flush(self) -> None:
-        if self._storing:
-            self._storing.result()
-        super().flush()
+        blobs, manifests = self._take()
+        packed = packs.pack_new(self._db, blobs)
+        self._wait()
+        _insert(self._db, packed, manifests)
 
     def close(self) -> None:
         if self._pool:
@@ -152,16 +156,21 @@ class BackgroundWriter(Writer):
     def _store_batch(self) -> None:
         from concurrent.futures import ThreadPoolExecutor
 
-        # A manifest in this batch may name what is in the last, so that one must have succeeded.
+        db, (blobs, manifests) = self._db, self._take()
+        # If the thread is behind, compressing here is better than waiting for it.
+        packed = packs.pack_new(db, blobs) if self._storing and not self._storing.done() else None
+        self._wait()
+        self._pool = self._pool or ThreadPoolExecutor(1)
+        self._storing = self._pool.submit(lambda: _insert(db, packed or packs.pack_new(db, blobs), manifests))
+
+    def _wait(self) -> None:
+        """A manifest may name what is in the batch before its own, so that one must have succeeded."""
         if self._storing:
             self._storing.result()
-        self._pool = self._pool or ThreadPoolExecutor(1)
-        self._storing = self._pool.submit(_store, self._db, *self._take())
 
 
-def _store(db: Database, blobs: dict[bytes, Blob], manifests: dict[bytes, bytes]) -> None:
-    if blobs or manifests:
-        packed = packs.pack_new(db, blobs)
+def _insert(db: Database, packed: packs.Packed, manifests: dict[bytes, bytes]) -> None:
+    if packed.blobs or manifests:
         with db.transaction():
             packs.insert(db, packed)
             db.insert("manifests", sorted(manifests.items()))

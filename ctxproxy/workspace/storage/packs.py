@@ -78,9 +78,9 @@ def read(db: Database, digests: Sequence[bytes]) -> dict[bytes, Blob]:
 
 def pack_new(db: Database, blobs: dict[bytes, Blob]) -> Packed:
     """Compresses those that are not stored yet."""
-    digests = list(blobs)
-    for at in jsonio.loads(db.value(f"SELECT json_group_array(key) FROM {_GIVEN}", *_as_parameters(digests))):
-        del blobs[digests[at]]
+    if digests := list(blobs):
+        for at in jsonio.loads(db.value(f"SELECT json_group_array(key) FROM {_GIVEN}", *_as_parameters(digests))):
+            del blobs[digests[at]]
     return _pack(blobs)
 
 
