@@ -58,9 +58,11 @@ def project(tmp_path, model):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _key_checked_once():
-    """OpenSSL tests an RSA key's primes at each load, which is most of what starting a proxy costs."""
-    with mock.patch.object(certs, "load_pem_private_key", cache(certs.load_pem_private_key)):
+def _one_key():
+    """Making an RSA key, and testing its primes at each load, is most of what starting a proxy costs."""
+    with mock.patch.multiple(
+        certs, create_ca=cache(certs.create_ca), load_pem_private_key=cache(certs.load_pem_private_key)
+    ):
         yield
 
 

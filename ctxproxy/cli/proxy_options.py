@@ -1,5 +1,6 @@
 """The options of the commands that start a proxy."""
 
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -59,7 +60,7 @@ def tell(message: str, tone: str = "warning") -> None:
 
 
 def name_unknown_variables() -> None:
-    for variable in unknown_variables():
+    for variable in unknown_variables(os.environ):
         output.say(
             f"! {variable} is no setting of ctxproxy, and has no effect.", "warning", stream=output.stderr(), hang=2
         )

@@ -100,7 +100,8 @@ READERS: dict[str, Callable[[object], Any]] = {
 }
 
 
-def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
+def load_settings(environ: Mapping[str, str] | None = None) -> Settings:
+    environ = os.environ if environ is None else environ
     for variable in unknown_variables(environ):
         if meant := _closest(variable[len(_PREFIX) :], [*READERS, *map(str.lower, _OWN_VARIABLES)]):
             raise CtxproxyError(f"{variable} is no setting. Did you mean {_PREFIX}{meant.upper()}? Rename or unset it.")
@@ -116,7 +117,7 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
     return Settings(home, **found)
 
 
-def unknown_variables(environ: Mapping[str, str] = os.environ) -> list[str]:
+def unknown_variables(environ: Mapping[str, str]) -> list[str]:
     """One that resembles no setting is not refused: a script may have a CTXPROXY_PID, and Kubernetes sets some."""
     known = {_PREFIX + name.upper() for name in (*READERS, *_OWN_VARIABLES)}
     ours = (name for name in environ if name.upper().startswith(_PREFIX) and environ[name].strip())

@@ -1,5 +1,6 @@
 """The real proxy and the real commands in the test's own process, which is many times quicker than starting each."""
 
+import copy
 import io
 import json
 import os
@@ -88,13 +89,27 @@ class Live(Project):
         out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8") for _ in range(2))
         with (
             chdir(cwd),
-            mock.patch.dict(os.environ, env),
+            _environment(env),
             mock.patch.object(sys, "argv", argv),
             mock.patch.object(sys, "stdin", io.StringIO(stdin or "")),
             redirect_stdout(out),
             redirect_stderr(err),
         ):
             yield out, err
+
+
+@contextmanager
+def _environment(added):
+    """In a copy of os.environ: the proxy's threads may be reading the original, and fail if a name goes meanwhile."""
+    original, changed = os.environ, copy.copy(os.environ)
+    changed._data = dict(original._data)
+    changed.update(added)
+    try:
+        with mock.patch.object(os, "environ", changed):
+            yield
+    finally:
+        for name, _ in changed.items() ^ original.items():
+            os.putenv(name, original[name]) if name in original else os.unsetenv(name)
 
 
 def _text_of(stream):

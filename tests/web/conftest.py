@@ -1,18 +1,15 @@
 import pytest
 
 from ctxproxy.testing.model import Say, read, shell
-from tests.support.live import Live
 from tests.support.project import BIG_LOG
 from tests.web.serving import chromium, console_errors, serving_in_thread
 from tests.web.showcase import Coder
 
 
 @pytest.fixture
-def live(tmp_path, model):
-    project = Live(tmp_path.resolve(), model, Coder)
-    yield project
-    project.stop()
-    project.check_health()
+def live(live):
+    live.talker = Coder
+    return live
 
 
 @pytest.fixture
