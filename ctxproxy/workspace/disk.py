@@ -44,10 +44,10 @@ def read_regular(
         os.close(fd)
 
 
-def read_exactly(path: bytes, size: int) -> bytes | None:
+def read_exactly(path: bytes, size: int, dir_fd: int | None) -> bytes | None:
     """The content, or None if it has another size or cannot be read. It saves `read_regular`'s call of fstat."""
     try:
-        fd = os.open(path, _FILE_FLAGS | os.O_NOFOLLOW)
+        fd = os.open(path, _FILE_FLAGS | os.O_NOFOLLOW, dir_fd=dir_fd)
         try:
             # Unlike read, pread fails on a FIFO and takes nothing out of it.
             data = os.pread(fd, size + 1, 0)

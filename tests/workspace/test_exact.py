@@ -258,3 +258,22 @@ def test_a_restored_file_keeps_the_attributes_of_the_one_that_it_replaces(plain)
     plain.write("f", "new", 0o600)
     plain.rewind(tree)
     assert (path.read_text(), path.stat().st_mode & 0o777, os.getxattr(path, "user.tag")) == ("old", 0o640, b"mine")
+
+
+@pytest.mark.parametrize("becomes", ["longer", "same size", "link", "fifo", "folder", "absent"])
+def test_a_file_that_changes_between_the_scan_and_its_reading(plain, settled, monkeypatch, becomes):
+    path, real = plain.write("f", "old"), capture._Reader.read
+    plain.write("../outside", "out")
+    makers = {"link": lambda: path.symlink_to("../outside"), "fifo": lambda: os.mkfifo(path), "folder": path.mkdir}
+    texts = {"longer": b"longer", "same size": b"new", "link": b"../outside"}
+
+    def change_then_read(reader, name):
+        path.rename(plain / "../moved")
+        if becomes != "absent":
+            makers.get(becomes, lambda: path.write_bytes(texts[becomes]))()
+        real(reader, name)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(capture._Reader, "read", change_then_read)
+        entry = plain.store.entry(plain.snapshot(), b"f")
+    assert (plain.store.read(entry.digest) if entry and entry.digest else None) == texts.get(becomes)

@@ -123,7 +123,7 @@ def test_a_write_through_mmap_is_seen_when_the_file_closes(watched, settled):
 
 
 def test_a_failed_snapshot_loses_no_event(watched, monkeypatch):
-    def fail(path, limit):
+    def fail(*arguments):
         raise OSError(errno.EMFILE, "Too many open files")
 
     watched.write("d/f")

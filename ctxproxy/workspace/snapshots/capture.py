@@ -4,11 +4,11 @@ import errno
 import os
 import time
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from stat import S_IMODE, S_ISLNK, S_ISREG
 
 from ctxproxy.workspace import sqlite_files
-from ctxproxy.workspace.disk import raise_if_ours, read_exactly, read_regular, stamp_of
+from ctxproxy.workspace.disk import FOLDER_FLAGS, raise_if_ours, read_exactly, read_regular, stamp_of
 from ctxproxy.workspace.model import Limits, has_content, join
 from ctxproxy.workspace.snapshots import budget, listing
 from ctxproxy.workspace.snapshots.listing import Visit
@@ -41,11 +41,12 @@ def _store_folders(
         new, old = visit.listing, visit.old
         reader = _Reader(writer, root, visit, limits)
         # In the order of their names, so that a checkout reads each pack once.
-        for name in sorted(visit.unread):
-            reader.read(name)
-            files_read += 1
-            if progress and files_read % _PROGRESS_EVERY == 0:
-                progress(files_read)
+        with closing(reader):
+            for name in sorted(visit.unread):
+                reader.read(name)
+                files_read += 1
+                if progress and files_read % _PROGRESS_EVERY == 0:
+                    progress(files_read)
         reader.seal_databases()
         for name, child in new.children.items():
             if name not in new.rows:
@@ -70,6 +71,15 @@ class _Reader:
         self._folder = root + b"/" + visit.path if visit.path else root
         self._limit = limits.max_file_bytes
         self._settled = time.time_ns() - SETTLE_NS
+        # Opening files by name in an open folder is quicker. If this fails, reading each by its path says why.
+        self._fd: int | None = None
+        if visit.unread and not visit.families:
+            with suppress(OSError):
+                self._fd = os.open(self._folder, FOLDER_FLAGS)
+
+    def close(self) -> None:
+        if self._fd is not None:
+            os.close(self._fd)
 
     def read(self, name: bytes) -> None:
         visit = self._visit
@@ -77,8 +87,8 @@ class _Reader:
             return
         visit.unread.remove(name)
         # The short way, for an ordinary file that still has the size that the scan saw.
-        stamp = None if visit.families or name in visit.ignored else visit.scanned.get(name)
-        data = read_exactly(self._folder + b"/" + name, stamp[0]) if stamp and S_ISREG(stamp[1]) else None
+        stamp = None if self._fd is None or name in visit.ignored else visit.scanned.get(name)
+        data = read_exactly(name, stamp[0], self._fd) if stamp and S_ISREG(stamp[1]) else None
         if stamp is None or data is None or data.startswith(sqlite_files.HEADER):
             self._read_any(name)
             return

@@ -39,8 +39,9 @@ class Packed(NamedTuple):
 
 class _Codecs(threading.local):
     def __init__(self) -> None:
-        # On source files, level 3 takes a fifth longer and saves little.
-        self.compressor = zstandard.ZstdCompressor(level=1)
+        # On source files, passing over short matches saves a quarter of the time and costs 3% in size.
+        settings = zstandard.ZstdCompressionParameters.from_level(1, source_size=_PACK_BYTES, min_match=7)
+        self.compressor = zstandard.ZstdCompressor(compression_params=settings)
         self.decompressor = zstandard.ZstdDecompressor()
 
 
