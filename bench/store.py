@@ -44,7 +44,9 @@ def conversations(name: str, kind: type[Conversation], sessions: int) -> None:
             sum(file.stat().st_size for file in (bench.root / "state").glob(f"{each}.db*")) / unique
             for each in ("store", "search")
         )
-        print(f"  {name:<14}{unique / 1e6:5.1f} MB: {store:.2f}×, and {store + index:.2f}× with the search index")
+        # The scripted model makes no tool calls here, and only the results of its calls would be indexed.
+        indexed = f", and {store + index:.2f}× with the search index" if kind is LongPrompts else ""
+        print(f"  {name:<14}{unique / 1e6:5.1f} MB: {store:.2f}×{indexed}")
 
 
 def large_file(steps: int) -> None:
@@ -65,9 +67,9 @@ def large_file(steps: int) -> None:
                 lines[at : at + (step % 3 > 0)] = [b"changed = %d\n" % step] * (step % 3 < 2)
             reads = []
             for tree in trees:
-                entry, started = store.entry(tree, b"large.py"), time.perf_counter()
+                entry, started = store.entry(tree, b"large.py"), time.process_time()
                 assert entry and len(store.read(entry.digest)) == entry.size
-                reads.append(time.perf_counter() - started)
+                reads.append(time.process_time() - started)
     print(f"\nA {FILE_BYTES / 1e6:.0f} MB file with one line edited at each step. One copy: {sizes[0] / 1e6:.2f} MB")
     for step in sorted({50, steps}):
         read = statistics.median(reads[step - 9 : step + 1]) * 1000
@@ -76,11 +78,11 @@ def large_file(steps: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="500 frames and 50 steps, in place of 2,000 and 500")
+    parser.add_argument("--quick", action="store_true", help="500 frames and 50 steps, in place of 1,000 and 500")
     quick = parser.parse_args().quick
     print("The store as a ratio to the unique content, where the bulk is in")
-    conversations("tool results", Conversation, 2 if quick else 8)
-    conversations("prompts", LongPrompts, 2 if quick else 8)
+    conversations("tool results", Conversation, 2 if quick else 4)
+    conversations("prompts", LongPrompts, 2 if quick else 4)
     large_file(50 if quick else 500)
 
 

@@ -2,45 +2,34 @@
 
 import sqlite3
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from ctxproxy import jsonio
-from ctxproxy.config import private_folder
 from ctxproxy.history.model import Node
+from ctxproxy.sqlite.file import SqliteFile
+from ctxproxy.store import search_migrations
 
-_SCHEMA = """
-CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(tokens, content='', detail=none, columnsize=0, tokenize=ascii);
-CREATE VIRTUAL TABLE IF NOT EXISTS vocabulary USING fts5vocab(words, row);
-CREATE TABLE IF NOT EXISTS sections (id INTEGER PRIMARY KEY, session, frame, section, seq);
-CREATE INDEX IF NOT EXISTS sections_by_session ON sections (session);
-CREATE TABLE IF NOT EXISTS stamps (session PRIMARY KEY, stamp);
-"""
 _LONGEST_TOKEN = 200
 _OVERLONG = "0overlong"
 """Stands for a longer token, such as base64, which may hold any word."""
 _MOST_TOKENS, _MOST_SPELLINGS = 4, 1000
-_PATIENCE_SECONDS = 120
 
 
-class SearchIndex:
+class SearchIndex(SqliteFile):
+    schema = search_migrations
+    patience = 120.0
+
     def __init__(self, path: Path) -> None:
-        _create_privately(path)
-        # With mode=rw, a file that has just been deleted is an error, and is not made again for all to read.
-        self._db = sqlite3.connect(
-            f"{path.as_uri()}?mode=rw", timeout=_PATIENCE_SECONDS, isolation_level=None, uri=True
-        )
-        try:
-            if self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'texts'").fetchone():
-                raise sqlite3.DatabaseError("it has the layout of an earlier version")
-            self._db.executescript(_SCHEMA)
-        except sqlite3.Error:
-            self.close()
-            raise
+        super().__init__(path)
+        # One search keeps to one file, even if that is deleted meanwhile.
+        self._db = self.connection
 
-    def close(self) -> None:
-        self._db.close()
+    def migrate(self, version: int) -> None:
+        if version == 0 and self.value("SELECT 1 FROM sqlite_master"):
+            # The caller deletes the file and builds a new one.
+            raise sqlite3.DatabaseError("it has the layout of an earlier version")
+        super().migrate(version)
 
     def is_current(self, session_id: str, stamp: str) -> bool:
         sql = "SELECT 1 FROM stamps WHERE session = ? AND stamp = ?"
@@ -83,10 +72,3 @@ class SearchIndex:
 def delete_index(path: Path) -> None:
     for file in path.parent.glob(f"{path.name}*"):
         file.unlink(missing_ok=True)
-
-
-def _create_privately(path: Path) -> None:
-    if not path.exists():
-        # Not opened under its own name: closing that descriptor would drop another thread's locks on it.
-        with NamedTemporaryFile(dir=private_folder(path.parent), prefix=".search-") as draft, suppress(FileExistsError):
-            path.hardlink_to(draft.name)

@@ -1,0 +1,1 @@
+"""The schema of search.db. `ctxproxy.sqlite.migrations` says how to add to it."""
