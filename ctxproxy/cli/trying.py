@@ -14,7 +14,7 @@ from ctxproxy.config import private_folder
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.lookup.sessions import label
-from ctxproxy.operations.fork import NewFork, program_of
+from ctxproxy.operations.fork_making import NewFork, program_of
 from ctxproxy.project import Project
 from ctxproxy.text import wording
 

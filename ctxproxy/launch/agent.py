@@ -81,7 +81,7 @@ class AgentRun:
     def _use_environment_of(self, workspace: str) -> None:
         """In a fork, the agent gets the fork's virtualenv and paths in place of the original's."""
         if self.app.store.markers.is_set(workspace):
-            from ctxproxy.operations.fork import environment_in
+            from ctxproxy.operations.fork_files.paths import environment_in
 
             # Safe to ignore: the proxy hits this error too, and alerts the user.
             with suppress(*STORE_ERRORS):

@@ -15,7 +15,7 @@ from ctxproxy.lookup.costs import total_cost
 from ctxproxy.lookup.exchanges import parts_of
 from ctxproxy.lookup.forks import own_branch, start_of
 from ctxproxy.lookup.sessions import is_working, label
-from ctxproxy.operations.fork import environment_in, for_the_original
+from ctxproxy.operations.fork_files.paths import environment_in, for_the_original
 from ctxproxy.state.app import App
 from ctxproxy.workspace import Change, squash, summarize, without_ignored
 

@@ -12,9 +12,9 @@ from ctxproxy.history.model import Session
 from ctxproxy.history.view import View
 from ctxproxy.lookup.forks import start_of
 from ctxproxy.lookup.sessions import is_working, label, named_session
-from ctxproxy.operations.fork import for_the_original
 from ctxproxy.operations.fork_files import fork_folders
 from ctxproxy.operations.fork_files.brought import brought_changes
+from ctxproxy.operations.fork_files.paths import for_the_original
 from ctxproxy.operations.planning import moving, reverted
 from ctxproxy.operations.planning.file_choices import FileChoices, FileRequest
 from ctxproxy.operations.planning.plans import PlanWarning, ViewPlan

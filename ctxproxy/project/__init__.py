@@ -1,7 +1,8 @@
 """The one door: commands, chat, the page, Telegram and the Python API all go through it."""
 
 from ctxproxy.operations.evict import Evict
-from ctxproxy.operations.fork import Fork, ForkPlan, NewFork
+from ctxproxy.operations.fork import Fork, ForkPlan
+from ctxproxy.operations.fork_making import NewFork
 from ctxproxy.operations.mark import Mark, MarkPlan
 from ctxproxy.operations.pick import Pick
 from ctxproxy.operations.planning.plans import ViewPlan

@@ -104,3 +104,10 @@ def test_a_rewind_past_a_pick_keeps_what_the_person_wrote_in_the_fork(live):
     live.ctx("pick", "fork-1", "--yes")
     live.ctx("rewind", "1", "--yes")
     assert (live.written(), live.read("long.py")) == (["mine"], lines + "mine\n")
+
+
+@pytest.mark.parametrize("conflict", ["pick"], indirect=True)
+def test_a_picks_refusal_names_the_two_folders(live, conflict):
+    refusal = live.ctx(*conflict[0], "--yes", status=1).stderr
+    assert "<<<<<<< this folder" in refusal and ">>>>>>> the fork, fork-1" in refusal
+    assert "someone else" not in refusal.lower() and "rewound" not in refusal

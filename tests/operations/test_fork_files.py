@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from ctxproxy.operations.fork_files.cloning import clone
-from ctxproxy.operations.fork_files.moves import Moves
+from ctxproxy.operations.fork_files.path_map import PathMap
 from tests.support.project import Project
 
 IGNORED = ".env\n.venv\nnode_modules/\nout/\nbuild/\n*.db*\n*.log\n__pycache__/\n*.egg-info/\n"
@@ -157,7 +157,7 @@ def test_links_and_local_settings_lead_into_the_fork_and_do_not_come_back(repo):
     ],
 )
 def test_only_the_whole_path_is_rewritten(text, moved):
-    assert Moves({"/app": "/fork"}).text(text.encode()) == moved.encode()
+    assert PathMap({"/app": "/fork"}).text(text.encode()) == moved.encode()
 
 
 @pytest.mark.parametrize("journal", ["WAL", "DELETE"])

@@ -59,3 +59,33 @@ def test_planning_changes_nothing_and_only_the_plan_that_was_seen_is_applied(liv
             with pytest.raises(StalePlan):
                 project.apply(request, confirmed="of another plan")
             assert state() == before, request
+
+
+def test_a_dry_run_of_fork_or_replay_makes_nothing(live, model):
+    live.writing_turns(live.start(), "a")
+    calls = len(model.calls)
+    plan = live.json("fork", "1", "-n", "2", "--dry-run")
+    assert (plan["applied"], plan["names"]) == (False, ["fork-1", "fork-2"])
+    assert [each["path"] for each in plan["files"]] == ["a.txt"]
+    assert "Make 1 fork" in live.ctx("fork", "--dry-run").stdout
+    assert "not empty" in live.ctx("fork", "--dry-run", "--dir", live.state, status=1).stderr
+    plan = live.json("replay", "1", "-n", "3", "--dry-run")
+    assert (plan["applied"], plan["calls"], plan["cost_usd"] > 0) == (False, 3, True)
+    assert (len(live.json("sessions", "--all")), len(model.calls)) == (1, calls)
+    live.stop()
+    assert "ANTHROPIC_API_KEY" in live.ctx("replay", "1", "--dry-run", status=1).stderr
+
+
+def test_a_failed_check_shows_its_exit_status(live):
+    live.start().say("Hello.")
+    live.ctx("fork")
+    assert "FAILED (exit status 3): OK" in live.ctx("compare", "--check", "echo OK; exit 3").stdout
+
+
+def test_rm_takes_several_sessions_and_deletes_none_if_one_is_refused(live):
+    live.start().say("Hello.")
+    forks = live.json("fork", "-n", "3")
+    Path(forks[2]["dir"], "work.md").write_text("unsaved")
+    assert "work.md" in live.ctx("rm", "fork-1", "fork-3", "--yes", status=1).stderr
+    assert [row["applied"] for row in live.json("rm", "fork-1", "fork-2", "--yes")] == [True, True]
+    assert [Path(each["dir"]).exists() for each in forks] == [False, False, True]

@@ -10,7 +10,7 @@ from stat import S_IMODE
 
 from ctxproxy.operations.fork_files.copying import Link
 from ctxproxy.operations.fork_files.kinds import is_virtualenv
-from ctxproxy.operations.fork_files.moves import Moves
+from ctxproxy.operations.fork_files.path_map import PathMap
 
 LARGEST_ADAPTED = 16_000_000
 _LONGEST_SHEBANG = 127
@@ -23,7 +23,7 @@ def leads_to(link: Link) -> str:
     return os.path.normpath(os.path.join(os.path.dirname(link.source), link.text))
 
 
-def link_text(link: Link, moves: Moves) -> str:
+def link_text(link: Link, moves: PathMap) -> str:
     """What the link holds in the fork: the way to the fork's copy of its target, or else to the same target."""
     old = leads_to(link)
     new = moves.path(old)
@@ -33,7 +33,7 @@ def link_text(link: Link, moves: Moves) -> str:
 
 
 class Adapter:
-    def __init__(self, moves: Moves) -> None:
+    def __init__(self, moves: PathMap) -> None:
         self._moves = moves
         self._is_virtualenv = cache(is_virtualenv)
         self._real = cache(os.path.realpath)
@@ -65,13 +65,13 @@ class Adapter:
                 os.chmod(path, S_IMODE(status.st_mode))
                 os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
-    def _with_other_names(self, data: bytes) -> Moves:
+    def _with_other_names(self, data: bytes) -> PathMap:
         """The person may have reached the original through a link when they installed into it."""
         known = self._moves.places
         paths = (Path(os.fsdecode(found)) for found in set(_ABSOLUTE_PATH.findall(data)))
         names = {str(each) for path in paths for each in (path, *path.parents)} - known.keys()
         others = {name: known[self._real(name)] for name in names if self._real(name) in known}
-        return Moves(known | others) if others else self._moves
+        return PathMap(known | others) if others else self._moves
 
     def _runnable(self, data: bytes, name: str) -> bytes:
         """The fork's path may be longer than the original's and have spaces, as in macOS's Application Support."""

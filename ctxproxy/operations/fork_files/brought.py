@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ctxproxy.authorship.attribution import changes_of
-from ctxproxy.operations.fork_files.moves import Moves
+from ctxproxy.operations.fork_files.path_map import PathMap
 from ctxproxy.state.app import App
 from ctxproxy.workspace import Change, Entry
 from ctxproxy.workspace.model import has_content
@@ -12,7 +12,7 @@ from ctxproxy.workspace.model import has_content
 def brought_changes(app: App, workspace: str, step_ids: Sequence[str], now: str) -> list[Change]:
     """A file that arrived with this folder's path in place of the other's would else seem changed by someone."""
     changes = changes_of(app, step_ids)
-    moves = Moves({app.store.nodes.get(each).workspace: workspace for each in step_ids if app.store.nodes.has(each)})
+    moves = PathMap({app.store.nodes.get(each).workspace: workspace for each in step_ids if app.store.nodes.has(each)})
 
     def names_another(entry: Entry | None) -> bool:
         return has_content(entry) and moves.text(data := app.files.read(entry.digest)) != data

@@ -8,14 +8,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ctxproxy.operations.fork_files.moves import Moves, is_inside
+from ctxproxy.operations.fork_files.path_map import PathMap, is_inside
 
 _LEFT_ALONE = ("HOME", "PWD", "OLDPWD", "_")
 _ASK_FOR_SITES = "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\n')"
 _ASK_SECONDS = 10
 
 
-def environment(moves: Moves, folder: str, environ: Mapping[str, str]) -> dict[str, str]:
+def environment(moves: PathMap, folder: str, environ: Mapping[str, str]) -> dict[str, str]:
     moved = {
         name: value
         if name in _LEFT_ALONE or name.startswith("CTXPROXY_")

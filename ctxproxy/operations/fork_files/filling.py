@@ -17,7 +17,7 @@ from ctxproxy.operations.fork_files.cloning import SQLITE_SIDECARS
 from ctxproxy.operations.fork_files.copying import Copier, Link, NoRoom, Skip
 from ctxproxy.operations.fork_files.environment import outside_virtualenvs
 from ctxproxy.operations.fork_files.kinds import holds_dependencies, is_remade
-from ctxproxy.operations.fork_files.moves import Moves, is_inside
+from ctxproxy.operations.fork_files.path_map import PathMap, is_inside
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
 from ctxproxy.workspace import Entry, checkout, display, git_head, ignore_too, is_ignored, is_within, without_ignored
@@ -41,7 +41,7 @@ class Original:
 
 @dataclass
 class Filled:
-    moves: Moves
+    moves: PathMap
     """From the original's folders to the fork's."""
     earlier: dict[str, str] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
@@ -75,9 +75,9 @@ class _Filling:
         self._choose()
         links = self._with_outside_environments()
         self._copy()
-        own = Moves(self._places)
+        own = PathMap(self._places)
         earlier = {old: own.path(new) for old, new in self._original.earlier.items()}
-        self._adapt(Moves(earlier | own.places), links)
+        self._adapt(PathMap(earlier | own.places), links)
         self._settle_repositories()
         self._copier.finish()
         self._carry_ignore_rules()
@@ -175,7 +175,7 @@ class _Filling:
             sizes[source.removeprefix(f"{self._source}/").partition("/")[0] or "environments"] += status.st_size
         return ", ".join(f"{name} ({wording.size(size)})" for name, size in sizes.most_common(3))
 
-    def _adapt(self, moves: Moves, links: list[Link]) -> None:
+    def _adapt(self, moves: PathMap, links: list[Link]) -> None:
         tracked = git_state.index_flags(self._folder)
         for link in links:
             text = link_text(link, moves)

@@ -15,7 +15,7 @@ from ctxproxy.operations.fork_files import fork_folders, git_state
 from ctxproxy.operations.fork_files.adapting import LARGEST_ADAPTED
 from ctxproxy.operations.fork_files.choosing import outside_git
 from ctxproxy.operations.fork_files.kinds import is_remade
-from ctxproxy.operations.fork_files.moves import Moves
+from ctxproxy.operations.fork_files.path_map import PathMap
 from ctxproxy.state.app import App
 from ctxproxy.store import Operation
 from ctxproxy.workspace import Change, display, git_head
@@ -43,7 +43,7 @@ class _Check:
         self._folder = Path(session.workspace)
         self._origin = app.store.sessions.find(session.forked_from)
         self._source: str | None = self._origin.workspace if self._origin else self._start.get("source")
-        self._back = Moves(self._start.get("moves", {})).backwards()
+        self._back = PathMap(self._start.get("moves", {})).backwards()
         self._inventory: dict[str, list[int] | list[str]] = {}
         with suppress(KeyError, OSError, ValueError):
             self._inventory = json.loads(Path(self._start["side"], _INVENTORY).read_bytes())

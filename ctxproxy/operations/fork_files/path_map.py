@@ -13,14 +13,14 @@ _STARTS = rb"(?:(?<![\w.~})*/\x80-\xff-])|(?<=//)|(?<=\s-[A-Za-z]))"
 _ENDS = rb"(?![\w@+~\x80-\xff-]|\.\w)"
 
 
-class Moves:
+class PathMap:
     def __init__(self, places: Mapping[str, str]) -> None:
         # Longest first, since one folder may lie inside another.
         self.places = dict(sorted(places.items(), key=lambda place: -len(place[0])))
         self._encoded = {os.fsencode(old): os.fsencode(new) for old, new in self.places.items()}
 
-    def backwards(self) -> "Moves":
-        return Moves({new: old for old, new in self.places.items()})
+    def backwards(self) -> "PathMap":
+        return PathMap({new: old for old, new in self.places.items()})
 
     def path(self, path: str) -> str:
         for old, new in self.places.items():

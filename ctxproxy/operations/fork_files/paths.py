@@ -1,0 +1,32 @@
+"""How the paths in a fork's folder correspond to those of its original."""
+
+import os
+from collections.abc import Sequence
+
+from ctxproxy.history.model import Session
+from ctxproxy.jsonio import Json
+from ctxproxy.lookup.forks import start_of
+from ctxproxy.operations.fork_files.environment import environment
+from ctxproxy.operations.fork_files.path_map import PathMap
+from ctxproxy.state.app import App
+from ctxproxy.workspace import Change
+
+
+def environment_in(app: App, workspace: str) -> dict[str, str]:
+    """This process's variables. In a fork's folder, those that lead to the original lead to the fork."""
+    return environment(path_map_of(details_of_folder(app, workspace)), workspace, os.environ)
+
+
+def for_the_original(app: App, fork: Session, changes: Sequence[Change]) -> list[Change]:
+    """A fork's changes, with the original's paths wherever their content names the fork's."""
+    return PathMap(start_of(app.store, fork).details.get("moves", {})).backwards().changes(app.files, changes)
+
+
+def details_of_folder(app: App, workspace: str) -> Json:
+    """The details of the fork that this folder was made for. Empty for any other folder."""
+    owner = next((each for each in app.store.sessions.recent(workspace) if each.fork == "folder"), None)
+    return start_of(app.store, owner).details if owner else {}
+
+
+def path_map_of(details: Json) -> PathMap:
+    return PathMap(details.get("earlier", {}) | details.get("moves", {}))
