@@ -46,6 +46,8 @@ class Spliced:
     without_notes: Json
     """An import keeps the notes as nodes, and adds them to a request itself."""
     anchors: Anchors
+    turn_start: int = 0
+    """Where the last answer before its turn is among the original's items."""
 
 
 class Resplicer:
@@ -58,7 +60,21 @@ class Resplicer:
     def request(self, node: Node, previous: Spliced | None) -> Spliced:
         frame = self._store.frames.get(node.id)
         body = self._series[conversation_of(node)].read(frame.sent_whole) or {}
-        return (previous and self._continued(node, frame, body, previous)) or self._whole(node, frame, body)
+        dialect = DIALECTS[frame.dialect]
+        items = dialect.items(body) or []
+        request = None
+        if previous and _goes_on_from(previous, node, frame):
+            start = dialect.last_answer_start(items, shared_length(dialect.items(previous.original) or [], items))
+            request = self._continued(node, frame, body, previous, start)
+            # A join may change settings, such as whether thinking is on, by what the whole turn holds.
+            if not (request and _keeps_settings(request) and _keeps_settings(previous)):
+                request = self._continued(node, frame, body, previous, min(start, previous.turn_start))
+        request = request or self._whole(node, frame, body)
+        if node.starts_turn:
+            request.turn_start = dialect.last_answer_start(items, len(items))
+        elif previous and previous.node.id == node.sent_parent:
+            request.turn_start = previous.turn_start
+        return request
 
     def through(self, head: Node, like: Frame, call: Node) -> tuple[Json, Anchors]:
         """A request for `call` that holds the branch up to `head`, with the settings of the frame `like`."""
@@ -77,18 +93,12 @@ class Resplicer:
             upstream = _join(splicer, body, reading, [self._shown(splicer, each) for each in owned])
         return Spliced(node, frame, body, owners, body, upstream, sent, anchors)
 
-    def _continued(self, node: Node, frame: Frame, body: Json, previous: Spliced) -> Spliced | None:
-        """None unless the same treatment of the previous request's end gives what its own splice gave."""
+    def _continued(self, node: Node, frame: Frame, body: Json, previous: Spliced, start: int) -> Spliced | None:
+        """Splices the items from `start` on. None unless doing so for the previous request gives its known end."""
+        if not start:
+            return None
         last, dialect = previous.node, DIALECTS[frame.dialect]
-        if (
-            (node.parent, node.sent_parent, node.graft, node.agent) != (last.id, last.id, last.graft, last.agent)
-            or frame.dialect != previous.frame.dialect
-            or any(owner not in (last.id, node.id) for _, owner in node.tail)
-        ):
-            return None
         old, items = dialect.items(previous.original) or [], dialect.items(body) or []
-        if not (start := dialect.last_answer_start(items, shared_length(old, items))):
-            return None
         owners, new = previous.owners + [owner for _, owner in node.tail], dialect.with_items(body, items[start:])
         before = self._end(last, frame, dialect.with_items(previous.original, old[start:]), previous.owners)
         after = self._end(node, frame, new, owners)
@@ -146,6 +156,21 @@ class Resplicer:
 
     def _shown(self, splicer: Splicer, each: Owned) -> Block:
         return splicer.dialect.user_text(without_dropped_call(each.block.text)) if self._is_note(each) else each.block
+
+
+def _goes_on_from(previous: Spliced, node: Node, frame: Frame) -> bool:
+    """With no operation, note or compaction in between."""
+    last = previous.node
+    return (
+        (node.parent, node.sent_parent, node.graft, node.agent) == (last.id, last.id, last.graft, last.agent)
+        and frame.dialect == previous.frame.dialect
+        and all(owner in (last.id, node.id) for _, owner in node.tail)
+    )
+
+
+def _keeps_settings(request: Spliced) -> bool:
+    dialect = DIALECTS[request.frame.dialect]
+    return dialect.with_items(request.upstream, []) == dialect.with_items(request.original, [])
 
 
 def _read(frame: Frame, node: Node, body: Json) -> Reading:

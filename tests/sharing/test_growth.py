@@ -1,16 +1,22 @@
 """Export and import work on what each request adds, and give what working on whole requests would."""
 
+import io
 from pathlib import Path
 from unittest import mock
 
 import pytest
 
 from ctxproxy.dialects import DIALECTS
+from ctxproxy.sharing.exporting import write_session
+from ctxproxy.sharing.importing import import_session
+from ctxproxy.sharing.masking import Masker
 from ctxproxy.sharing.resplicing import Resplicer
 from ctxproxy.store import contents
 from ctxproxy.testing.model import Say, read
+from tests.history.test_recordings import NAMES, play
 from tests.sharing.kit import exported, lines_of
 from tests.support.project import BIG_LOG
+from tests.support.shared import recorded
 
 pytestmark = pytest.mark.slow
 
@@ -61,3 +67,18 @@ def test_splicing_only_the_ends_gives_the_same_file(every_api):
     by_ends = lines_of(exported(live, "--session", "other"))
     with mock.patch.object(Resplicer, "_continued", return_value=None):
         assert lines_of(exported(live, "--session", "other")) == by_ends
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_so_it_does_for_what_real_agents_sent(live, name):
+    with live.app() as app:
+        play(app, live.dir, recorded(f"traffic/{name}"))
+        for session in app.store.sessions.recent(None):
+            # As after an evict, which voids all thinking.
+            app.store.sessions.update(session, unsigned_through=app.store.nodes.newest_seq())
+            by_ends, whole = io.BytesIO(), io.BytesIO()
+            write_session(app, session, Masker({}), by_ends)
+            with mock.patch.object(Resplicer, "_continued", return_value=None):
+                write_session(app, session, Masker({}), whole)
+            assert by_ends.getvalue() == whole.getvalue()
+            import_session(app, io.BytesIO(by_ends.getvalue()), str(live.dir))
