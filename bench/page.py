@@ -133,8 +133,6 @@ def measure_long(browser: Browser, root: Path, frames: int, runs: int) -> None:
 
 def measure_reading(ui: Ui, root: Path, frames: int) -> None:
     delete_index(root / "state" / "search.db")
-    # Waits for what the server begins at its start.
-    ui.get(f"sessions/{ui.get('pulse')['latest']}/timeline")
     show(f"{frames:,} frames: first search, which builds the index", seconds(lambda: ui.get("search", q="part 7")))
     show(f"{frames:,} frames: later search", seconds(lambda: ui.get("search", q="compiling")))
     options = {"cwd": root / "long", "env": environment(root), "stdout": subprocess.DEVNULL, "check": True}

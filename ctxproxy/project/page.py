@@ -6,7 +6,7 @@ from functools import cached_property
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.refs import turns_of
 from ctxproxy.lookup.sessions import is_working
-from ctxproxy.operations.compare import changes_made, comparison, difference, forks_to_compare
+from ctxproxy.operations.compare import changes_made, difference
 from ctxproxy.operations.pick import origin_of
 from ctxproxy.project.base import Part
 from ctxproxy.reports import listings, request_items
@@ -47,9 +47,6 @@ class Page(Part):
 
     def request_items(self, node: Node, side: Side) -> list[Item]:
         return request_items.items_of(self._app.store, self._app.store.frames.get(node.id), side)
-
-    def fork_rows(self, session: Session) -> Sequence[object]:
-        return comparison(self._app, forks_to_compare(self._app, session))
 
     def changes_at(self, session: Session, ref: str, to: str | None) -> list[Change]:
         return changes_named(self._app, session, ref, to)

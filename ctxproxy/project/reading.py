@@ -1,10 +1,10 @@
 """Questions about what is recorded. Each method returns what the command of its name prints with `--json`."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import Turn, turns_of
-from ctxproxy.jsonio import Json
 from ctxproxy.project.base import Part, Ref, SessionName
 from ctxproxy.reports import listings
 from ctxproxy.reports.bloat import Bloat, FindingInfo, brought_up_to_date
@@ -15,6 +15,9 @@ from ctxproxy.reports.diffs import changes_named
 from ctxproxy.reports.listings import AlertInfo, FileInfo, FrameInfo, OperationInfo, SessionInfo, TurnInfo
 from ctxproxy.reports.status import Status, session_here, status_json
 from ctxproxy.workspace import Change, summarize, unified_diff
+
+if TYPE_CHECKING:
+    from ctxproxy.reports.search import Hit
 
 
 class Reading(Part):
@@ -65,7 +68,7 @@ class Reading(Part):
         """The files of that diff."""
         return [listings.file_json(each) for each in summarize(self._app.files, self._changes(ref, other, session))]
 
-    def search(self, text: str, *, all: bool = False, n: int = 50, session: SessionName = None) -> list[Json]:
+    def search(self, text: str, *, all: bool = False, n: int = 50, session: SessionName = None) -> "list[Hit]":
         """The newest `n` matches in this workspace, or with `all` in every one."""
         from ctxproxy.reports.search import search
 

@@ -30,10 +30,6 @@ class UnstartedFork:
     """The step that it follows, where that is not the end of the turn."""
 
 
-def all_turns_json(app: App, session: Session) -> list[BranchTurn]:
-    return Branches(app, session).turns_json()
-
-
 class Branches:
     """A branch that leaves in the middle of a turn is a turn of its own here."""
 

@@ -4,10 +4,10 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
+from typing import TypedDict
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import STEP_KINDS, Session
-from ctxproxy.jsonio import Json
 from ctxproxy.reports.listings import iso
 from ctxproxy.reports.passages import changed_by, returned_to, said_in
 from ctxproxy.reports.timeline import title_of
@@ -21,7 +21,22 @@ _SECTIONS = {"said": said_in, "results": returned_to, "files": changed_by}
 _ATTEMPTS = 3
 
 
-def search(app: App, query: str, sessions: list[Session], limit: int) -> list[Json]:
+class Hit(TypedDict):
+    session: str
+    session_name: str | None
+    session_title: str | None
+    frame: str
+    frame_kind: str
+    ref: str | None
+    time: str
+    kind: str
+    tool: str | None
+    snippet: str
+    highlights: list[list[int]]
+    """Where each match starts and ends in the snippet."""
+
+
+def search(app: App, query: str, sessions: list[Session], limit: int) -> list[Hit]:
     """Newest first."""
     path, wanted = app.settings.home / "search.db", Query(query)
     for _ in range(_ATTEMPTS):
@@ -55,7 +70,7 @@ def _catch_up(app: App, index: SearchIndex, session: Session) -> None:
                     index.add(node, section, tokens("\n".join(each.text for each in passages)))
 
 
-def _hits(app: App, query: Query, candidates: list[tuple[str, str]]) -> Iterator[Json]:
+def _hits(app: App, query: Query, candidates: list[tuple[str, str]]) -> Iterator[Hit]:
     branches: dict[str, set[str]] = {}
     titles: dict[str, str] = {}
     for frame_id, section in candidates if query.patterns else ():

@@ -57,7 +57,8 @@ def plan_or_apply(build: Callable[[Query], Request[Plan]], query: Query) -> Json
     plan = project.apply(request, query.session, confirmed) if confirmed else project.plan(request, query.session)
     answer = {"applied": plan.applied, "fingerprint": plan.fingerprint, "lines": plan.lines(_MOST_FILES)}
     if isinstance(plan, ViewPlan):
-        return {**plan.to_json(), **answer, "advice": plan.outcome()[1:] if plan.op else []}
+        advice = plan.outcome()[1:] if plan.op else []
+        return {**plan.to_json(), **answer, "advice": advice, "changes_nothing": plan.changes_nothing}
     if plan.applied and isinstance(plan, ForkPlan | ReplayPlan):
         return answer | {"forks" if isinstance(plan, ForkPlan) else "answers": plan.to_json()}
     return answer

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from ctxproxy import jsonio
-from ctxproxy.reports.text_pages import page_of, page_with_match
 from ctxproxy.web.query import NotFound, Query
+from ctxproxy.web.text_pages import page_of, page_with_match
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from ctxproxy.errors import CtxproxyError, UsageError
 from ctxproxy.history.model import Node, Session
 from ctxproxy.jsonio import Json
 from ctxproxy.project import FileConflicts, Project
-from ctxproxy.reports.text_pages import TextPage, page_of
+from ctxproxy.web.text_pages import TextPage, page_of
 from ctxproxy.workspace import display
 
 T = TypeVar("T")

@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import FileResponse, Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.responses import Response
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from ctxproxy.project import Project
@@ -42,12 +42,14 @@ ACTING: dict[str, Callable[[Query], object]] = {
     for build in (actions.rewind, actions.undo, actions.redo, actions.evict, actions.pick, actions.fork, actions.replay)
 }
 _STATIC = Path(__file__).with_name("static")
+_FILES = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("*.*")}
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
 def application(project: Project, replay_routes: Sequence[str], token: str, port: int) -> ASGIApp:
     routes = [
-        Route("/", lambda _: FileResponse(_STATIC / "index.html")),
-        Mount("/static", StaticFiles(directory=_STATIC)),
+        Route("/", _static_file),
+        Route("/static/{name:path}", _static_file),
         *(
             Route(f"/api{path}", partial(respond, project, replay_routes, answer), methods=[method])
             for method, answers in (("GET", READING), ("POST", ACTING))
@@ -55,6 +57,13 @@ def application(project: Project, replay_routes: Sequence[str], token: str, port
         ),
     ]
     return Guard(Starlette(routes=routes, exception_handlers={404: _no_route, 405: _wrong_method}), token, port)
+
+
+async def _static_file(request: Request) -> Response:
+    """Starlette's StaticFiles changes threads several times for each file, which slows the page's opening."""
+    if (path := _FILES.get(request.path_params.get("name", "index.html"))) is None:
+        raise HTTPException(404)
+    return Response(path.read_bytes(), media_type=_TYPES.get(path.suffix))
 
 
 def _wrong_method(request: Request, _: Exception) -> Response:

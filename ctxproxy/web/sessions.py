@@ -55,7 +55,7 @@ def context(query: Query) -> object:
 
 
 def compare(query: Query) -> object:
-    return query.project.fork_rows(query.session)
+    return query.project.compare(session=query.session)
 
 
 def diff(query: Query) -> object:

@@ -79,3 +79,20 @@ def test_files_are_left_out_and_put_back_by_keyboard(live, ui, page):
     page.get_by_label("Take back").select_option("")
     confirm(page, "Rewind")
     assert [name for name in NAMES if (live.dir / name).exists()] == ["c.txt"]
+
+
+def test_a_refusal_or_a_plan_that_changes_nothing_cannot_be_confirmed(live, agent, ui, page):
+    live.stop()
+    page.goto(ui.url)
+    expect_step(page, "3.2")
+    page.keyboard.press("r")
+    page.get_by_label("Point").select_option("+")
+    expect(page.locator(".plan > :first-child")).to_have_text("There is nothing to change.")
+    expect(page.locator("dialog .primary")).to_be_disabled()
+    page.keyboard.press("Escape")
+
+    page.keyboard.press("f")
+    page.get_by_label("Name").fill("not/a/name")
+    expect(page.locator(".plan").get_by_role("alert")).to_contain_text("name")
+    expect(page.locator("dialog .primary")).to_be_disabled()
+    page.errors[:] = [error for error in page.errors if "status of 40" not in error]

@@ -8,9 +8,21 @@ if (given) {
   history.replaceState(null, "", location.pathname + location.hash);
 }
 
+const prefetched = new Map();
+
+/** Asks now, for the next `get` of this path. A failure resolves to null here, and is that caller's to show. */
+export function prefetch(path) {
+  const answer = get(path);
+  prefetched.set(`${path}?`, answer);
+  return answer.catch(() => null);
+}
+
 export function get(path, query = {}) {
   const pairs = Object.entries(query).filter(([, value]) => value != null);
-  return call(`${path}?${new URLSearchParams(pairs)}`, {});
+  const url = `${path}?${new URLSearchParams(pairs)}`;
+  const answer = prefetched.get(url) ?? call(url, {});
+  prefetched.delete(url);
+  return answer;
 }
 
 export const post = (path, body) => call(path, { method: "POST", body: JSON.stringify(body) });

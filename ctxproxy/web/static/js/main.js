@@ -7,6 +7,7 @@ import { Sidebar } from "./parts/sidebar.js";
 import { empty } from "./parts/states.js";
 import { showContact, toastAlert } from "./parts/toasts.js";
 import { currentRoute, sessionUrl } from "./router.js";
+import "./start.js";
 import { SearchView } from "./views/search.js";
 import { SessionView } from "./views/session.js";
 import { SessionsView } from "./views/sessions.js";

@@ -9,7 +9,7 @@ const FILE_LINE = /^\s+(\w+)\s+(.*?)\s+(?:\+(\d+) -(\d+)|binary)$/s;
 const FILE_TONES = ["added", "modified", "deleted"];
 
 /** With `choices`, each file has a box that leaves it out. */
-export function planLines({ lines, files = [] }, choices) {
+export function planLines({ lines, files = [], changes_nothing: changesNothing }, choices) {
   const paths = new Set(files.map((file) => file.path));
   const box = (path) => (paths.has(path) && !choices.conflicts.has(path) ? choices.checkbox(path) : h("span.no-box"));
   const rows = (choices?.leftOut ?? []).map((path) => [path, h("label.plan-file.left-out", choices.checkbox(path), h("span.verb", "keep"), h("code", path))]);
@@ -25,7 +25,7 @@ export function planLines({ lines, files = [] }, choices) {
   }
   // By path, so that a file stays in its place when it is left out.
   fileList.append(...rows.sort(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row));
-  return [warnings, others, !others.includes(fileList) && fileList];
+  return [changesNothing && h("p.notice", "There is nothing to change."), warnings, others, !others.includes(fileList) && fileList];
 }
 
 function warning(text) {

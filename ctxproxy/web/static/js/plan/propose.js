@@ -39,12 +39,13 @@ export function propose({ verb, path, fields = [], body = () => ({}), changesFil
       const conflicts = answer.conflicts ?? [];
       if (answer.conflicts && files.allGetMarkers(conflicts)) answer = await ask(Object.assign(request, { markers: true }));
       if (mine !== ticket) return;
-      confirm.disabled = answer instanceof Error;
+      const isRefused = answer instanceof Error;
+      confirm.disabled = isRefused || Boolean(answer.changes_nothing);
       files.element.hidden = !choices;
       files.showConflicts(conflicts);
       const wasWaiting = Boolean(plan.querySelector(".waiting"));
       if (answer.conflicts) fill(plan, h("p.quiet.waiting", "Choose for each file, and the plan appears here."));
-      else fill(plan, confirm.disabled && problem(answer), planLines(confirm.disabled ? { lines: [] } : answer, choices));
+      else fill(plan, isRefused && problem(answer), planLines(isRefused ? { lines: [] } : answer, choices));
       // The list of conflicts may have pushed the plan, and its warnings, out of view.
       if (wasWaiting && !answer.conflicts) plan.firstElementChild.scrollIntoView({ block: "nearest" });
       shown = { ...request, confirm: answer.fingerprint };
