@@ -1,13 +1,15 @@
 """`ctxproxy search`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import AsJson, not_in_chat, open_project
-from ctxproxy.jsonio import Json
 from ctxproxy.text import wording
+
+if TYPE_CHECKING:
+    from ctxproxy.reports.search import Hit
 
 _LEAD_IN = 24
 
@@ -47,7 +49,7 @@ def search_command(
         output.say(f"\n{more}`ctxproxy show {hits[0]['frame']}` opens the first.", "quiet")
 
 
-def _print_hit(hit: Json) -> None:
+def _print_hit(hit: "Hit") -> None:
     place = f"step {hit['ref']}" if hit["ref"] else _PLACES.get(hit["frame_kind"], "dropped step")
     what = wording.one_line(f"{hit['tool'] or ''} {hit['kind']}")
     origin = f"  {place}  {what}  session {hit['session_name'] or hit['session']}  {output.ago(hit['time'])}"
