@@ -50,13 +50,14 @@ class Conversation:
         if len(self.messages) % 16 == 15:
             self.prompt()
             return
-        call = f"toolu_{self._random.getrandbits(96):x}"
-        use = {"type": "tool_use", "id": call, "name": "tool1", "input": {"path": self.text(30)}}
-        output = self.text(self._random.randrange(2 * self.result_bytes))
-        self.messages.append({"role": "assistant", "content": [{"type": "text", "text": self.text(150)}, use]})
-        self.messages.append(
-            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": call, "content": output}]}
-        )
+        self.call_tools([self._random.randrange(2 * self.result_bytes)])
+
+    def call_tools(self, output_lengths: list[int]) -> None:
+        calls = {f"toolu_{self._random.getrandbits(96):x}": self.text(length) for length in output_lengths}
+        uses = [{"type": "tool_use", "id": call, "name": "tool1", "input": {"path": self.text(30)}} for call in calls]
+        results = [{"type": "tool_result", "tool_use_id": call, "content": output} for call, output in calls.items()]
+        self.messages.append({"role": "assistant", "content": [{"type": "text", "text": self.text(150)}, *uses]})
+        self.messages.append({"role": "user", "content": results})
 
     def grow_to(self, size: int) -> None:
         while (missing := size - len(self.body())) > 0:

@@ -5,8 +5,9 @@ past 64 bits as floats.
 """
 
 import json
+import operator
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any, NoReturn
 
@@ -56,6 +57,11 @@ def levels(value: Any) -> Iterator[list[Any]]:
 def strings(value: Any) -> list[str]:
     """All that a value holds, at any depth. Keys are left out."""
     return [each for level in levels([value]) for each in level if isinstance(each, str)]
+
+
+def shared_start(first: Sequence[object], second: Sequence[object]) -> int:
+    """How many of the very same objects two lists start with."""
+    return [*map(operator.is_, first, second), False].index(False)
 
 
 def encode(text: str) -> bytes:

@@ -1,7 +1,7 @@
 """Regrouping a selection of blocks into items."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -25,6 +25,8 @@ class Piece:
     edited: bool = False
     ours: bool = False
     """Written by the proxy, so neither live nor stored."""
+    round: Any = field(default=None, init=False, repr=False, compare=False)
+    """A memo of `join`, about the round that this block opens. A changed copy starts without."""
 
 
 @dataclass(slots=True)

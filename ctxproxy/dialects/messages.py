@@ -70,6 +70,8 @@ class Block:
     item_id: str = ""
     key: str = field(default="", init=False)
     """Its fingerprint, once that has been worked out. A changed copy starts without."""
+    stub: "Block | None" = field(default=None, init=False, repr=False)
+    """The copy with other text that the splice last made of it."""
 
     @property
     def is_ours(self) -> bool:

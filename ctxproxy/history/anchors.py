@@ -4,6 +4,7 @@ Agents move cache markers, drop thinking, blank old results and add reminders. T
 model's text and the ids of calls, so only those make up a fingerprint.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -12,6 +13,7 @@ from typing import Literal
 from ctxproxy import jsonio
 from ctxproxy.agents import Profile, Voice
 from ctxproxy.dialects import Block
+from ctxproxy.jsonio import shared_start
 
 AnchorKind = Literal["prompt", "notice", "summary", "said", "result"]
 IMAGE_PROMPT = "[image]"
@@ -28,15 +30,22 @@ class Anchor:
 class Reading:
     """A message list as one agent means it."""
 
-    def __init__(self, blocks: Sequence[Block], profile: Profile) -> None:
+    def __init__(self, blocks: Sequence[Block], profile: Profile, earlier: "Reading | None" = None) -> None:
+        """What was worked out for the blocks that `earlier` starts with too is not worked out again."""
         self.profile = profile
         self.preamble = [block for block in blocks if block.kind == "preamble"]
         self.blocks = [block for block in blocks if block.kind != "preamble"]
         self.voices: list[Voice | None] = []
         self.anchors: list[Anchor] = []
-        previous: Block | None = None
-        voice: Voice | None = None
-        for index, block in enumerate(self.blocks):
+        self._chains: list[str] = []
+        if earlier and earlier.profile is profile:
+            shared = shared_start(earlier.blocks, self.blocks)
+            self.voices = earlier.voices[:shared]
+            self.anchors = earlier.anchors[: bisect_left(earlier.anchors, shared, key=lambda anchor: anchor.index)]
+            self._chains = earlier._chains[: len(self.anchors) + 1]
+        start = len(self.voices)
+        previous, voice = (self.blocks[start - 1], self.voices[-1]) if start else (None, None)
+        for index, block in enumerate(self.blocks[start:], start):
             if block.kind == "summary":
                 # Behind earlier answers it replaces nothing in this list: the client has kept the whole history.
                 voice = None if any(anchor.kind == "said" for anchor in self.anchors) else "summary"
@@ -55,11 +64,13 @@ class Reading:
 
     def chains(self) -> list[str]:
         """The fingerprint of the first n anchors, for every n from 0. It is chained, since "Done." repeats."""
-        running = blake2b(digest_size=10)
-        chains = [running.hexdigest()]
-        for anchor in self.anchors:
+        known = max(len(self._chains) - 1, 0)
+        running = blake2b("".join([anchor.key for anchor in self.anchors[:known]]).encode(), digest_size=10)
+        chains = [*self._chains[:known], running.hexdigest()]
+        for anchor in self.anchors[known:]:
             running.update(anchor.key.encode())
             chains.append(running.hexdigest())
+        self._chains = chains
         return chains
 
     def typed(self, anchors: Sequence[Anchor]) -> str:

@@ -27,10 +27,12 @@ class Arrival:
     time: float
     wanted_session: str | None = None
     """The fork that `run --session` named."""
+    earlier: Reading | None = None
+    """Of a recent request whose blocks this one may start with. It only saves time."""
 
     @cached_property
     def reading(self) -> Reading:
-        return Reading(self.request.blocks, self.profile)
+        return Reading(self.request.blocks, self.profile, self.earlier)
 
     @cached_property
     def chains(self) -> list[str]:

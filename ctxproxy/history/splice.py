@@ -144,7 +144,11 @@ class Splicer:
             return each
         if not text and each.block.kind != "result":
             return None
-        return Owned(self.dialect.with_text(each.block, text or "(no output)"), each.owner)
+        block, text = each.block, text or "(no output)"
+        stub = block.stub
+        if stub is None or stub.text != text:
+            stub = block.stub = self.dialect.with_text(block, text)
+        return Owned(stub, each.owner)
 
 
 def substitution_keys(blocks: Sequence[Owned]) -> dict[Block, str]:

@@ -15,7 +15,7 @@ from ctxproxy.project import Project
 from ctxproxy.recording import limits
 from ctxproxy.recording.additions import Additions
 from ctxproxy.recording.call import Call, HistoryUnknown
-from ctxproxy.recording.parsing import Parsed, parse
+from ctxproxy.recording.parsing import Parsed, histories, parse
 from ctxproxy.recording.quoting import without_dropped_quotes
 from ctxproxy.recording.rewriting import rewritten
 from ctxproxy.state.app import App
@@ -30,7 +30,9 @@ class Incoming:
     """A request that has been read, and is not yet placed."""
 
     call: Call
-    parsed: Parsed
+    sent: Json
+    whole: Parsed
+    """With the history that the server holds, if it holds any."""
     arrival: Arrival
     continued: Frame | None
     """Where the server holds the history: the frame whose response the request names."""
@@ -73,12 +75,9 @@ def read_request(store: Store, call: Call, content: bytes) -> Incoming | None:
     dialect, sent = call.dialect, parsed.body
     previous_id = dialect.previous_id(sent)
     continued = store.frames.by_response(previous_id) if previous_id else None
-    whole = sent
-    if continued:
-        whole = dialect.expand(sent, store.frames.body(continued.sent_whole), store.frames.body(continued.response))
-    request = Request(dialect, call.endpoint, call.headers, whole)
-    if whole is sent:
-        request.blocks = parsed.blocks
+    whole = histories.expanded(store, parsed, continued) if continued else parsed
+    request = Request(dialect, call.endpoint, call.headers, whole.body)
+    request.blocks = whole.blocks
     profile = profile_for(request)
     client = call.client
     if previous_id and not continued and profile is not GENERIC and store.markers.is_set(client.workspace):
@@ -86,14 +85,16 @@ def read_request(store: Store, call: Call, content: bytes) -> Incoming | None:
     arrival = Arrival(
         request, profile, profile.identify(request), client.workspace, client.id, time.time(), client.session
     )
-    return Incoming(call, parsed, arrival, continued)
+    arrival.earlier = whole.reading
+    arrival.chains  # noqa: B018 - the slow part, done before the store is locked
+    whole.reading, arrival.earlier = arrival.reading, None
+    return Incoming(call, sent, whole, arrival, continued)
 
 
 def admit(app: App, incoming: Incoming) -> Admission:
-    store, call, parsed, arrival = app.store, incoming.call, incoming.parsed, incoming.arrival
+    store, call, parsed, arrival = app.store, incoming.call, incoming.whole, incoming.arrival
     request, profile, client = arrival.request, arrival.profile, call.client
-    sent, whole = parsed.body, request.body
-    arrival.chains  # noqa: B018 - the slow part, done before the store is locked
+    sent, whole = incoming.sent, request.body
     store.contents.put_ahead(parsed.items, parsed.digests)
 
     with store.transaction():
@@ -133,6 +134,8 @@ def admit(app: App, incoming: Incoming) -> Admission:
         store.frames.add(admission.frame, parsed.digests, **bodies)
         if session is not None and arrival.identity.kind == "main":
             _advance(store, call, admission, session)
+    if incoming.continued:
+        histories.keep(store, admission.frame, parsed)
     return admission
 
 

@@ -8,12 +8,16 @@ import threading
 from bisect import bisect_left
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from ctxproxy import jsonio
 from ctxproxy.dialects import Block, Dialect
+from ctxproxy.history.anchors import Reading
 from ctxproxy.jsonio import Json
 from ctxproxy.recording.call import Call
 from ctxproxy.recording.layout import Layout, layout_of, path_to
+from ctxproxy.store import Frame, Store
+from ctxproxy.store.contents import Digests
 
 SMALLEST_BODY = 48_000
 """Below this, parsing all of it costs too little to matter."""
@@ -30,8 +34,9 @@ class Parsed:
     items: list[Json]
     depth: int
     """The body is nested no deeper than this."""
-    digests: dict[int, bytes] = field(default_factory=dict)
-    """Those that the store has worked out, by the `id` of each item."""
+    digests: Digests = field(default_factory=Digests)
+    reading: Reading | None = None
+    """Its own once it has been read, and until then that of the request that it repeats."""
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -42,6 +47,14 @@ class Parsed:
         """None where the items are no list in the body."""
         path = path_to(self.body, self.items)
         return layout_of(self.content, path) if path else None
+
+    def take_over(self, earlier: "Parsed", repeated: int) -> None:
+        """What was worked out for the first `repeated` items, which are the very objects of `earlier`."""
+        self.digests, self.reading = Digests(earlier.digests), earlier.reading
+        start = next((at for at in reversed(range(repeated)) if self.dialect.starts_afresh(self.items[at])), 0)
+        later = {id(item) for item in earlier.items[start:]}
+        known = bisect_left(earlier.blocks, True, key=lambda block: id(block.item) in later)
+        self.blocks = earlier.blocks[:known] + self.dialect.blocks(self.items[start:])
 
 
 class Parser:
@@ -102,21 +115,37 @@ def _continuing(dialect: Dialect, content: bytes, earlier: Parsed) -> Parsed | N
     # The bytes must have been found at the start of the same list, and nowhere else.
     if not (rest and (new := rest.layout) and new.path == known.path and new.starts[:1] == [start]):
         return None
-    items = earlier.items[:repeated]
-    rest.items[:0] = items
-    digests = {id(item): digest for item in items if (digest := earlier.digests.get(id(item)))}
-    parsed = Parsed(dialect, content, rest.body, rest.items, max(rest.depth, earlier.depth), digests)
+    rest.items[:0] = earlier.items[:repeated]
+    parsed = Parsed(dialect, content, rest.body, rest.items, max(rest.depth, earlier.depth))
     starts = [*(each - first + start for each in known.starts[:repeated]), *(each + skipped for each in new.starts)]
     parsed.layout = Layout(new.path, new.key, starts, new.end + skipped)
-    parsed.blocks = _blocks_of(parsed.items, earlier, repeated)
+    parsed.take_over(earlier, repeated)
     return parsed
 
 
-def _blocks_of(items: list[Json], earlier: Parsed, repeated: int) -> list[Block]:
-    dialect, known = earlier.dialect, earlier.blocks
-    start = next((at for at in reversed(range(repeated)) if dialect.starts_afresh(items[at])), 0)
-    later = {id(item) for item in earlier.items[start:]}
-    return known[: bisect_left(known, True, key=lambda block: id(block.item) in later)] + dialect.blocks(items[start:])
+class Histories:
+    """The whole requests that the latest chained calls stand for, so that the next need not read one from the store."""
+
+    def __init__(self) -> None:
+        self._recent: dict[tuple[Path, str, int | None], Parsed] = {}
+
+    def expanded(self, store: Store, sent: Parsed, continued: Frame) -> Parsed:
+        """`sent` with the history that the server holds, which ends in the response of `continued`."""
+        dialect, earlier = sent.dialect, self._recent.pop(_key(store, continued), None)
+        history = earlier.body if earlier else store.frames.body(continued.sent_whole)
+        body = dialect.expand(sent.body, history, store.frames.body(continued.response))
+        whole = Parsed(dialect, b"", body, dialect.items(body) or [], sent.depth)
+        if earlier:
+            whole.take_over(earlier, jsonio.shared_start(earlier.items, whole.items))
+        return whole
+
+    def keep(self, store: Store, frame: Frame, whole: Parsed) -> None:
+        self._recent = dict([*self._recent.items(), (_key(store, frame), whole)][-_KEPT_REQUESTS:])
+
+
+def _key(store: Store, frame: Frame) -> tuple[Path, str, int | None]:
+    return store.database.path, frame.id, frame.sent_whole
 
 
 parse = Parser().parse
+histories = Histories()

@@ -4,6 +4,7 @@ A list of objects is a chain of rows, each holding one item and naming the row b
 message adds one row. Long strings are rows of their own, since agents resend them in slightly different wrappers.
 """
 
+import operator
 import time
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
@@ -26,24 +27,46 @@ _WHOLE = -1
 _ITEMS_AT_ONCE = 32
 
 
+class Digests:
+    """A memo of the digests of lists. An item is not hashed again where a known list has the very same object.
+
+    It knows the lists that it and `earlier` were asked about, whose items must never change.
+    """
+
+    def __init__(self, earlier: "Digests | None" = None) -> None:
+        self._inherited: list[tuple[list[Any], list[bytes]]] = earlier._own if earlier else []
+        self._own: list[tuple[list[Any], list[bytes]]] = []
+
+    def of(self, items: list[Any]) -> list[bytes]:
+        """Of the first n items, for every n from 0."""
+        known, old = max(
+            (*self._own, *self._inherited), key=lambda each: sum(map(operator.is_, each[0], items)), default=([], [])
+        )
+        chain = [b"l"]
+        for at, item in enumerate(items):
+            is_known = at < len(known) and known[at] is item and old[at] == chain[at]
+            chain.append(old[at + 1] if is_known else chain_digest(chain[at], item))
+        self._own.append((items.copy(), chain))
+        return chain
+
+
 class Contents:
     """`put`, `put_string` and `sweep` must run inside a transaction, with whatever refers to the result."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def put(self, value: Any, digests: dict[int, bytes] | None = None) -> int:
-        """Values that share item objects may share `digests`, so that each item is hashed once."""
+    def put(self, value: Any, digests: Digests | None = None) -> int:
         links: list[int] = []
-        data = jsonio.dumps(self._pack(value, links, 0, {} if digests is None else digests))
+        data = jsonio.dumps(self._pack(value, links, 0, digests or Digests()))
         digest = _digest(b"v", data)
         return self._find(digest) or self._insert(digest, data, links)
 
-    def put_ahead(self, items: list[Any], digests: dict[int, bytes]) -> None:
+    def put_ahead(self, items: list[Any], digests: Digests) -> None:
         """Does the slow part of putting a long list, with pauses in which others can write. Not in a transaction."""
         if len(items) > _LONGEST_CHAIN:
             return
-        chain = _chain_digests(items, digests)
+        chain = digests.of(items)
         known, _ = self._longest_stored(chain)
         for end in range(known + _ITEMS_AT_ONCE, len(items), _ITEMS_AT_ONCE):
             with self._database.transaction():
@@ -66,7 +89,7 @@ class Contents:
                 unreached.append((row,))
         self._database.connection.executemany("DELETE FROM contents WHERE id = ?", unreached)
 
-    def _pack(self, value: Any, links: list[int], depth: int, seen: dict[int, bytes]) -> Any:
+    def _pack(self, value: Any, links: list[int], depth: int, seen: Digests) -> Any:
         if isinstance(value, str):
             return value if len(value) < _LONG_STRING else self._pack_string(value, links)
         if isinstance(value, dict):
@@ -94,8 +117,8 @@ class Contents:
         digest = _digest(b"s", raw)
         return self._find(digest) or self._insert(digest, jsonio.dumps(text), [])
 
-    def _put_chain(self, items: list[Any], seen: dict[int, bytes], digests: list[bytes] | None = None) -> int:
-        digests = digests or _chain_digests(items, seen)
+    def _put_chain(self, items: list[Any], seen: Digests, digests: list[bytes] | None = None) -> int:
+        digests = digests or seen.of(items)
         known, row = self._longest_stored(digests)
         for at in range(known, len(items)):
             links: list[int] = []
@@ -165,15 +188,6 @@ class Contents:
         if _CHAIN in value:
             return self._chain(value[_CHAIN], rows, most)
         return {key: self._unpack(each, rows, most) for key, each in value.get(_ESCAPED) or value.items()}
-
-
-def _chain_digests(items: list[Any], seen: dict[int, bytes]) -> list[bytes]:
-    """Of the first n items, for every n from 0."""
-    chain = [b"l"]
-    for item in items:
-        own = seen.get(id(item)) or seen.setdefault(id(item), _digest(b"i", jsonio.dumps(item)))
-        chain.append(_digest(chain[-1], own))
-    return chain
 
 
 def chain_digest(before: bytes, item: Any) -> bytes:

@@ -7,7 +7,7 @@ parsed nor hashed again, and comparing two requests only compares pointers. Do n
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from ctxproxy.store.contents import Contents, chain_digest
+from ctxproxy.store.contents import Contents, Digests, chain_digest
 from ctxproxy.store.database import Database
 
 T = TypeVar("T")
@@ -90,7 +90,7 @@ class Series(Contents):
         self._digests.next_value()
         return self.put(value)
 
-    def _put_chain(self, items: list[Any], seen: dict[int, bytes], digests: list[bytes] | None = None) -> int:
+    def _put_chain(self, items: list[Any], seen: Digests, digests: list[bytes] | None = None) -> int:
         return super()._put_chain(items, seen, self._digests.over(items))
 
     def _chain(self, last: int, rows: dict[int, Any], most: int) -> list[Any]:

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.store import Store
+from ctxproxy.store.contents import Digests
 from tests.workspace.kit import seeds
 
 TEXT = st.text(st.characters(), max_size=6) | st.sampled_from(
@@ -84,7 +85,7 @@ def test_a_long_list_goes_in_between_the_writes_of_others_and_is_stored_once(tmp
     store, other, plain = Store(tmp_path), Store(tmp_path), Store(tmp_path / "plain")
     other.database.patience, written = 0, []
     monkeypatch.setattr(time, "sleep", lambda _: written.append(put(other, "written meanwhile")))
-    body, digests = {"messages": [{"n": number} for number in range(300)]}, {}
+    body, digests = {"messages": [{"n": number} for number in range(300)]}, Digests()
     put(store, {"messages": body["messages"][:77]})
     store.contents.put_ahead(body["messages"], digests)
     assert len(written) > 3
@@ -97,6 +98,6 @@ def test_a_long_list_goes_in_between_the_writes_of_others_and_is_stored_once(tmp
 
 def test_a_list_longer_than_any_conversation_is_one_row(tmp_path):
     store, body = Store(tmp_path), {"messages": [{}] * 100_001}
-    store.contents.put_ahead(body["messages"], {})
+    store.contents.put_ahead(body["messages"], Digests())
     assert store.contents.get(put(store, body)) == body
     assert store.database.value("SELECT count(*) FROM contents") == 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ctxproxy.dialects.anthropic import content, markers, tool_use
+from ctxproxy.dialects.anthropic import content, markers, sound_rounds, tool_use
 from ctxproxy.dialects.anthropic.content import wire
 from ctxproxy.dialects.drafts import Draft, Live, keeping, regroup, with_user_at_both_ends
 from ctxproxy.dialects.messages import Block
@@ -13,6 +13,7 @@ from ctxproxy.jsonio import Json
 
 def join(body: Json, blocks: Sequence[Block], stored: Json | None, *, continues: bool) -> Json:
     live = Live(dicts(body.get("messages")))
+    blocks, aside = sound_rounds.set_aside(blocks, live)
     drafts = keeping(regroup(blocks), lambda block: _is_sendable(block, live))
     drafts, definitions = tool_use.resolve_references(drafts, live, body, stored or {})
     if _may_refuse_system_messages(body, stored):
@@ -28,10 +29,19 @@ def join(body: Json, blocks: Sequence[Block], stored: Json | None, *, continues:
         mended = with_user_at_both_ends(mended, live, content.user_text)
 
     joined = {**body, "tools": [*dicts(body.get("tools")), *definitions]} if definitions else body
-    if as_dict(body.get("thinking")).get("type") == "enabled" and _loop_lost_its_thinking(mended, live):
-        joined = _with_thinking_off(joined)
-    markers.place(mended, body, live)
-    return {**joined, "messages": [content.message(draft) for draft in mended]}
+    before = [aside.get(id(draft.item), []) for draft in mended]
+    if as_dict(body.get("thinking")).get("type") == "enabled":
+        whole: list[Draft] = []
+        for rounds, draft in zip(before, mended, strict=True):
+            whole += [*(each for round_ in rounds for each in round_.drafts), draft]
+        if _loop_lost_its_thinking(whole, live):
+            joined = _with_thinking_off(joined)
+    skipped = {id(draft.item) for rounds in before for round_ in rounds for draft in round_.drafts}
+    markers.place(mended, body, Live([item for item in live.items if id(item) not in skipped]) if skipped else live)
+    messages: list[Json] = []
+    for rounds, draft in zip(before, mended, strict=True):
+        messages += [*(each for round_ in rounds for each in round_.messages), content.message(draft)]
+    return {**joined, "messages": messages}
 
 
 def _is_sendable(block: Block, live: Live) -> bool:

@@ -33,6 +33,10 @@ class _Slot:
         self.markers = [marker] if marker else []
 
 
+def has_marker(block: Block) -> bool:
+    return bool(_markers(block.part.value))
+
+
 def unmarked_message(message: Json) -> Json:
     parts = as_list(message.get("content"))
     return {**message, "content": [_unmarked(part) for part in parts]} if any(map(_markers, parts)) else message

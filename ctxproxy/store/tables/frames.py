@@ -9,7 +9,7 @@ from ctxproxy.dialects import DIALECTS, Block, Usage
 from ctxproxy.dialects.billing import Billing
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.jsonio import Json
-from ctxproxy.store.contents import Contents
+from ctxproxy.store.contents import Contents, Digests
 from ctxproxy.store.database import IN_LIST, Database
 from ctxproxy.store.rows import Table, cell
 
@@ -117,10 +117,10 @@ class Frames:
     def by_response(self, response_id: str) -> Frame | None:
         return self._table.first("WHERE response_id = ? AND sent_whole IS NOT NULL ORDER BY rowid DESC", response_id)
 
-    def add(self, frame: Frame, digests: dict[int, bytes] | None = None, /, **bodies: Any) -> None:
-        """Call it inside a transaction. `bodies` are named as in `BODY_COLUMNS`, and `digests` as in `Contents`."""
+    def add(self, frame: Frame, digests: Digests | None = None, /, **bodies: Any) -> None:
+        """Call it inside a transaction. `bodies` are named as in `BODY_COLUMNS`."""
         rows: dict[int, int] = {}
-        digests = dict(digests or {})
+        digests = digests or Digests()
         for column, body in bodies.items():
             if body is not None:
                 rows[id(body)] = rows.get(id(body)) or self._contents.put(body, digests)
