@@ -3,6 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import pytest
+
 from ctxproxy.maintenance import retention
 from ctxproxy.testing.model import Say, write
 from tests.support.served import Desk, check_store
@@ -10,6 +12,7 @@ from tests.support.served import Desk, check_store
 AGENTS, PROXIES = 20, 3
 
 
+@pytest.mark.slow
 def test_twenty_agents_with_rewinds_and_gc_lose_nothing(project, tmp_path):
     project.settings["CTXPROXY_SNAPSHOT_WAIT_SECONDS"] = "100"
     for name in ("a", "b"):

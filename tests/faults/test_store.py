@@ -73,6 +73,7 @@ def desks(own_server, tmp_path):
         yield process, free, ruled, ruled.rewind_a_turn()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs a limit on another process")
 def test_a_full_disk_or_a_lock_costs_frames_and_no_call(own_server, desks):
     process, free, ruled, next_request = desks
@@ -90,6 +91,7 @@ def test_a_full_disk_or_a_lock_costs_frames_and_no_call(own_server, desks):
     assert free.body(free.frames()[0].sent) == asking("Before.")
 
 
+@pytest.mark.slow
 def test_a_disk_that_is_really_full(tmp_path):
     (tmp_path / "disk").mkdir()
     assert "recovered" in run_on_small_disk("tests.faults.full_disk", tmp_path.resolve() / "disk", 8)
@@ -128,6 +130,7 @@ def test_a_corrupt_store_is_set_aside_and_its_rewinds_are_not_lost_in_silence(ow
     assert kept.exists()
 
 
+@pytest.mark.slow
 def test_running_proxies_go_on_from_corrupt_snapshots_with_new_ones(own_server, desks, tmp_path):
     _, free, ruled, next_request = desks
     (tmp_path / "other").mkdir()
@@ -177,6 +180,7 @@ def test_databases_that_are_corrupt_at_the_start_are_both_set_aside(live):
     check_store(live)
 
 
+@pytest.mark.slow
 def test_a_newer_store_is_left_alone_and_the_channels_and_the_exit_of_run_say_so(own_server):
     store = own_server.state / "store.db"
     with closing(Database(store)) as database:
@@ -194,6 +198,7 @@ def test_a_newer_store_is_left_alone_and_the_channels_and_the_exit_of_run_say_so
     assert store.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_kill_9_loses_no_frame_whose_response_arrived(own_server, tmp_path):
     answered = []
 
@@ -223,6 +228,7 @@ def test_kill_9_loses_no_frame_whose_response_arrived(own_server, tmp_path):
         assert stored >= set(answered)
 
 
+@pytest.mark.slow
 def test_the_logs_are_emptied_when_calls_pause(live):
     live.writing_turns(live.start(), "a")
     eventually(lambda: [file.stat().st_size for file in live.state.glob("*.db-wal")] == [0, 0])

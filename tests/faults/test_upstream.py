@@ -113,6 +113,7 @@ def test_the_agent_hanging_up_closes_the_upstream_call(desk, upstream, http2):
     assert desk.frames()[0].error
 
 
+@pytest.mark.slow
 def test_the_agent_giving_up_on_a_stalled_upstream_closes_the_call(desk, upstream):
     closed = threading.Event()
     upstream.answer = lambda wire: (wire.wait_for_hang_up(), closed.set())

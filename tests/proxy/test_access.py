@@ -95,6 +95,7 @@ def test_no_credential_reaches_the_disk(desk, server, upstream):
     assert b"0123456789" not in stored
 
 
+@pytest.mark.slow
 def test_the_state_is_its_owners_alone_whatever_the_umask(own_server, tmp_path):
     own_server.state.mkdir(0o777)
     previous = os.umask(0)

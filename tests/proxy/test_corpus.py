@@ -22,6 +22,7 @@ def server(tmp_path_factory):
             yield server
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_every_exchange_passes_byte_for_byte_and_is_stored_whole(desk, upstream, dialect):
     exchanges = corpus(dialect)

@@ -36,6 +36,7 @@ def test_stdin_stdout_and_status_are_the_childs_and_silence_is_explained(project
     assert "no model traffic" in done.stderr and f"only 127.0.0.1:{project.model.port}" in done.stderr
 
 
+@pytest.mark.slow
 def test_more_connections_than_macos_allows_files_and_the_child_keeps_its_limit(project):
     crowd = f"""
 import httpx, os, resource, socket
@@ -56,6 +57,7 @@ def test_a_command_that_is_not_there(project):
     assert "folder" in project.ctx("run", "--", "./src", status=126).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
 @pytest.mark.parametrize("as_on_macos", [False, True])
 def test_keys_and_signals_reach_the_child_once_in_tmux(project, as_on_macos):
@@ -89,6 +91,7 @@ def test_keys_and_signals_reach_the_child_once_in_tmux(project, as_on_macos):
         tmux("kill-server")
 
 
+@pytest.mark.slow
 def test_a_run_inside_a_run_records_once(project):
     project.write("../bin/ctxproxy", f'#!/bin/sh\nexec {shlex.join(CTXPROXY)} "$@"\n')
     project.write("../bin/claude", f'#!/bin/sh\necho "$1"\nexec {shlex.join([sys.executable, "-c", CALL])}\n')
@@ -103,6 +106,7 @@ def test_a_run_inside_a_run_records_once(project):
         assert len(app.store.nodes.calls_in(str(project.dir))) == len(project.model.calls) == 1
 
 
+@pytest.mark.slow
 def test_no_fork_handler_runs_while_the_agent_is_started(project):
     """One that imports a module hangs if another thread was importing it at that moment."""
     code = "import os, ctxproxy.cli; os.register_at_fork(after_in_child=lambda: os._exit(9)); ctxproxy.cli.main()"
@@ -110,5 +114,6 @@ def test_no_fork_handler_runs_while_the_agent_is_started(project):
     assert subprocess.run(argv, cwd=project.dir, env=project.env, capture_output=True).returncode == 3
 
 
+@pytest.mark.slow
 def test_the_agent_dies_of_a_closed_pipe_as_it_would_outside(project):
     project.ctx("run", "--", "sh", "-c", "kill -PIPE $$", status=128 + signal.SIGPIPE)

@@ -19,6 +19,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
+@pytest.mark.slow
 def test_port_and_tokens_outlast_a_restart_and_no_auth_asks_for_none(tmp_path, model):
     project, port = Live(tmp_path.resolve(), model), free_port()
     assert "ctxproxy serve" in project.ctx("env", status=1).stderr
@@ -40,6 +41,7 @@ def test_port_and_tokens_outlast_a_restart_and_no_auth_asks_for_none(tmp_path, m
     assert len(project.json("sessions")) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("program", ["mitmdump", "mitmweb"])
 def test_a_stock_mitmproxy_records_and_rewinds(tmp_path, model, program):
     project, port, authority = Live(tmp_path.resolve(), model), free_port(), tmp_path / "stock"

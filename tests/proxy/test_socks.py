@@ -1,10 +1,13 @@
 """A SOCKS proxy in the user's variables. No name here resolves, so a call that went around it would fail."""
 
+import asyncio
 import ssl
+from urllib.parse import urlsplit
 
 import httpx
 import pytest
 
+from ctxproxy.proxy.addons.socks import SocksBridge
 from tests.support.project import eventually
 from tests.support.served import MESSAGES, asking, client_for, everything_in
 from tests.support.socks import SocksServer
@@ -52,6 +55,20 @@ def test_recorded_tunnelled_and_plain_calls_go_through_it(live, socks, variables
     assert b"ss-word" not in everything_in(live.state)
 
 
+def test_the_bridge_to_it_serves_nobody_without_its_token(socks):
+    async def answers():
+        bridge, found = SocksBridge(urlsplit(socks.url)), []
+        for token in ("guess", bridge.token):
+            reader, writer = await asyncio.open_connection(*bridge.address)
+            writer.write(f"CONNECT files.test:443 HTTP/1.1\r\nProxy-Authorization: Bearer {token}\r\n\r\n".encode())
+            found.append(await reader.readline())
+            writer.close()
+        return found
+
+    assert asyncio.run(answers()) == [b"", b"HTTP/1.1 200 OK\r\n"]
+    assert socks.seen == ["files.test:443"]
+
+
 def test_a_host_in_no_proxy_is_not_sent_to_it(live, socks, names):
     names["api.anthropic.com"] = socks.site.port
     with inside_run(live, ALL_PROXY=socks.url, NO_PROXY=".anthropic.com") as env, trusting(env) as client:
@@ -93,11 +110,11 @@ def test_a_replay_through_something_that_hangs_up_gets_a_plain_error(live, socks
 
 
 @pytest.mark.parametrize("url", ["socks4://me:secret@127.0.0.1:1", "pac+http://secret/", "http://me:secret#1@host:8"])
-def test_a_proxy_that_cannot_be_used_is_refused(project, url):
+def test_a_proxy_that_cannot_be_used_is_refused(live, url):
     for command in (["run", "--", "touch", "started"], ["serve", "--port", "0"]):
-        error = project.ctx(*command, env={"ALL_PROXY": url}, status=1).stderr
+        error = live.ctx(*command, env={"ALL_PROXY": url}, status=1).stderr
         assert error.count("ALL_PROXY is no proxy URL") == 1 and "secret" not in error
-    assert not (project.dir / "started").exists()
+    assert not (live.dir / "started").exists()
 
 
 def test_plain_http_is_refused_where_only_its_proxy_cannot_be_used(live, socks):

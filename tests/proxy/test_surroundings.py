@@ -84,6 +84,7 @@ def test_a_wrong_password_for_the_outer_proxy_is_named(live, company):
         assert "password in HTTPS_PROXY" in eventually(lambda: live.json("alerts"))[0]["message"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_chained", [False, True])
 @pytest.mark.parametrize("tool", ["git", "curl", "pip", "npm"])
 def test_tools_work_with_the_ca_in_their_own_settings(live, company, names, tool, is_chained):
@@ -119,6 +120,7 @@ def test_tools_work_with_the_ca_in_their_own_settings(live, company, names, tool
     assert done.returncode == 0 and "found" in done.stdout, done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheme", ["http", "https"])
 def test_git_pushes_and_clones_megabytes(live, company, names, scheme):
     def git_server(wire):
@@ -143,6 +145,7 @@ def test_git_pushes_and_clones_megabytes(live, company, names, scheme):
     assert tree_of(live.root / "clone") == live.tree()
 
 
+@pytest.mark.slow
 def test_base_url_variables_name_a_local_model_for_the_official_sdks(live):
     port = live.model.port
     urls = {

@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+from tests.dialects.test_invariants import conversation, with_markers
 
 from ctxproxy.agents import profile_named
 from ctxproxy.dialects import DIALECTS, drafts
@@ -13,7 +14,6 @@ from ctxproxy.store import contents
 from ctxproxy.store.contents import Digests
 from ctxproxy.testing.model import Say, read
 from tests.dialects.recordings import everything
-from tests.dialects.test_invariants import conversation, with_markers
 from tests.dialects.wire import request
 
 ANTHROPIC = DIALECTS["anthropic"]

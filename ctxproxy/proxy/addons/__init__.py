@@ -4,15 +4,14 @@ from collections.abc import Callable
 
 from mitmproxy.options import Options
 from mitmproxy.proxy import server
-from mitmproxy.proxy.layers.http import _upstream_proxy
 
+from ctxproxy.proxy.addons.chaining import Chaining
 from ctxproxy.proxy.addons.gate import Gate
 from ctxproxy.proxy.addons.http_calls import HttpCalls
 from ctxproxy.proxy.addons.maintenance import Maintenance
 from ctxproxy.proxy.addons.oversize import Oversize
 from ctxproxy.proxy.addons.routing import Routing
 from ctxproxy.proxy.addons.socket_calls import SocketCalls
-from ctxproxy.proxy.addons.socks import OuterProxyLayer
 from ctxproxy.proxy.addons.tunnels import Tunnels
 from ctxproxy.proxy.addons.upstreams import Upstreams
 from ctxproxy.proxy.service import Service
@@ -27,19 +26,21 @@ def tune(options: Options) -> None:
     # Otherwise mitmproxy dials upstream before it has a request, and so before a route is known.
     options.update(connection_strategy="lazy", upstream_cert=False)
     options.update(stream_large_bodies=str(limits.LARGEST_BODY))
-    vars(_upstream_proxy).update(HttpUpstreamProxy=OuterProxyLayer)
     if "tcp_timeout" in options:
         options.update(tcp_timeout=_IDLE_SECONDS)
     else:
+        # mitmproxy 11 has no option for it.
         vars(server)["TCP_TIMEOUT"] = _IDLE_SECONDS
 
 
 def addons_for(service: Service, admit: Callable[[str], Client | None]) -> list[object]:
     network, traffic, recorder = service.network, service.traffic, service.recorder
+    chaining = Chaining(network)
     return [
         Gate(network, traffic, admit),
-        Tunnels(network, traffic),
-        Routing(network, traffic, service.id),
+        chaining,
+        Tunnels(network, traffic, chaining),
+        Routing(network, traffic, chaining, service.id),
         Oversize(service.failures, service.app.store.markers),
         Upstreams(service.failures),
         HttpCalls(recorder),

@@ -1,20 +1,18 @@
 """Sends each request on its way: to its route if it has one, and through the user's own proxy if there is one."""
 
-from urllib.parse import SplitResult
-
-from mitmproxy import connection, http
+from mitmproxy import http
 
 from ctxproxy.dialects import recognise
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.network import Network, port_of, routed_path
-from ctxproxy.proxy.addons.tunnels import outer_credentials, refusal, via
+from ctxproxy.proxy.addons.chaining import Chaining, refusal
 from ctxproxy.proxy.flows import Traffic, facts
 from ctxproxy.recording import Call, Client
 
 
 class Routing:
-    def __init__(self, network: Network, traffic: Traffic, proxy: str) -> None:
-        self._network, self._traffic, self._proxy = network, traffic, proxy
+    def __init__(self, network: Network, traffic: Traffic, chaining: Chaining, proxy: str) -> None:
+        self._network, self._traffic, self._chaining, self._proxy = network, traffic, chaining, proxy
 
     def requestheaders(self, flow: http.HTTPFlow) -> None:
         known, request, network = facts.get(flow), flow.request, self._network
@@ -33,7 +31,7 @@ class Routing:
             known.call, flow.response = None, refusal(error)
             return
         if outer:
-            _send_through(outer, flow)
+            self._chaining.send_through(outer, flow)
         if known.call is None and "transfer-encoding" in request.headers:
             request.stream = True
 
@@ -59,15 +57,3 @@ class Routing:
         self._traffic.model_calls += not is_socket
         headers = {name.lower(): value for name, value in request.headers.items()}
         return Call(*known, method, request.url, headers, client, self._proxy, flow.client_conn.peername)
-
-
-def _send_through(outer: SplitResult, flow: http.HTTPFlow) -> None:
-    request = flow.request
-    if request.scheme == outer.scheme == "http" and not request.is_http2:
-        # Most proxies allow CONNECT only to port 443, so plain HTTP goes to them as a whole URL.
-        request.authority = request.host_header or f"{request.host}:{request.port}"
-        request.data.host, request.data.port = via(outer)[1]
-        request.headers.update(outer_credentials(outer))
-    elif flow.server_conn.via != via(outer):
-        flow.server_conn = connection.Server(address=(request.host, request.port))
-        flow.server_conn.via = via(outer)

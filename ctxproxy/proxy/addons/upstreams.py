@@ -6,6 +6,7 @@ from mitmproxy import connection, http, tls
 from mitmproxy.proxy import server_hooks
 
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.proxy.addons.socks import SOCKS_FAILED
 from ctxproxy.proxy.failures import Failures
 from ctxproxy.proxy.flows import facts
 
@@ -13,7 +14,7 @@ from ctxproxy.proxy.flows import facts
 _ADVICE = {
     "Certificate verify failed": "If your network has a CA of its own, name its file in SSL_CERT_FILE.",
     "refused HTTP CONNECT": "Check the user and password in HTTPS_PROXY, and NO_PROXY.",
-    "The SOCKS proxy failed": "Check its URL in HTTPS_PROXY or ALL_PROXY, and NO_PROXY.",
+    SOCKS_FAILED: "Check its URL in HTTPS_PROXY or ALL_PROXY, and NO_PROXY.",
 }
 
 
@@ -35,6 +36,8 @@ class Upstreams:
 
     def error(self, flow: http.HTTPFlow) -> None:
         known, message = facts.get(flow), flow.error.msg if flow.error else ""
+        # What comes before names our own bridge to the SOCKS proxy.
+        message = message[max(message.find(SOCKS_FAILED), 0) :]
         advice = next((text for sign, text in _ADVICE.items() if sign in message), None)
         if known and known.call and advice and flow.response is None:
             failure = CtxproxyError(f"{message.rstrip('.')}. {advice}")
