@@ -66,7 +66,8 @@ class Conversation:
 
     def body(self) -> bytes:
         last = self.messages[-1]
-        marked = {**last, "content": [{**last["content"][-1], "cache_control": {"type": "ephemeral"}}]}
+        *parts, end = last["content"]
+        marked = {**last, "content": [*parts, {**end, "cache_control": {"type": "ephemeral"}}]}
         request = {"model": "claude-sonnet-4-5", "messages": [*self.messages[:-1], marked], "system": self._system}
         return json.dumps(
             request | {"tools": self._tools, "max_tokens": 999, "stream": True}, separators=(",", ":")

@@ -1,7 +1,7 @@
 """What upstream sees: the blocks that belong to the branch, and no others."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ctxproxy.agents import Profile, profile_named
 from ctxproxy.dialects import Block, Dialect
@@ -13,6 +13,9 @@ from ctxproxy.history.moves import without_notes
 from ctxproxy.history.ownership import block_owners
 from ctxproxy.history.records import Records
 from ctxproxy.jsonio import Json
+
+Witnesses = dict[tuple[str, str, float], tuple[Json, Reading]]
+_KEPT_WITNESSES = 4
 
 
 @dataclass(slots=True)
@@ -30,6 +33,8 @@ class Splicer:
     session: Session
     stored: Json | None = None
     """The request that stored blocks were last taken from."""
+    witnesses: Witnesses = field(default_factory=dict)
+    """A memo of the stored requests that grafts were last read from. Splicers may share it."""
 
     def own(self, node: Node, reading: Reading, anchor_owners: Sequence[str]) -> list[Owned]:
         askers = {call.count: call.id for call in self.records.nodes.lineage(node.sent_parent)}
@@ -64,9 +69,8 @@ class Splicer:
     def _stored(self, graft: Graft) -> list[Owned]:
         tree, frames = self.records.nodes, self.records.frames
         node, witness = tree.get(graft.node), tree.get(graft.witness)
-        body = frames.whole_request(witness.id)
-        profile = profile_named(witness.agent)
-        reading = Reading(self.dialect.blocks(self.dialect.items(body) or []), profile)
+        body, reading = self._read(witness)
+        profile = reading.profile
         held = self.own(witness, reading, [owner for _, owner in known_anchors(tree, witness.id)])
         if witness.id == node.id:
             answer = self.dialect.blocks(self.dialect.answer_items(frames.answer(node.id)))
@@ -77,6 +81,16 @@ class Splicer:
         blocks = self._history(branch, node.graft, held[:end], profile)
         self.stored = body
         return blocks if graft.keeps_thinking else [each for each in blocks if each.block.kind != "thinking"]
+
+    def _read(self, witness: Node) -> tuple[Json, Reading]:
+        key = self.dialect.name, witness.id, witness.time
+        if (known := self.witnesses.get(key)) is None:
+            body = self.records.frames.whole_request(witness.id)
+            known = body, Reading(self.dialect.read_request(body), profile_named(witness.agent))
+            if len(self.witnesses) >= _KEPT_WITNESSES:
+                self.witnesses.clear()
+            self.witnesses[key] = known
+        return known
 
     def _select(self, live: Sequence[Owned], branch: list[Node], profile: Profile, stored: list[Owned]) -> list[Owned]:
         rank = {node.id: at for at, node in enumerate(branch)}

@@ -9,9 +9,12 @@ from ctxproxy.dialects import Block
 from ctxproxy.history.matching import Arrival
 from ctxproxy.history.model import Placement, Session
 from ctxproxy.history.moves import was_dropped
-from ctxproxy.history.splice import Owned, Splicer, substitution_keys
+from ctxproxy.history.splice import Owned, Splicer, Witnesses, substitution_keys
 from ctxproxy.operations.planning import stubs
 from ctxproxy.state.app import App
+
+_witnesses: Witnesses = {}
+"""Every call of a fork is spliced from the same stored request."""
 
 
 class Additions:
@@ -19,7 +22,7 @@ class Additions:
 
     def __init__(self, app: App, arrival: Arrival, placement: Placement, session: Session) -> None:
         self.app, self.arrival, self.placement, self.session = app, arrival, placement, session
-        self.splicer = Splicer(app.store, arrival.request.dialect, session)
+        self.splicer = Splicer(app.store, arrival.request.dialect, session, witnesses=_witnesses)
         self.live = self.splicer.own(placement.node, arrival.reading, placement.owners)
         self.fresh = self._fresh()
         self.edited: dict[Block, str] = {}

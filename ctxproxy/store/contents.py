@@ -42,8 +42,9 @@ class Digests:
         known, old = max(
             (*self._own, *self._inherited), key=lambda each: sum(map(operator.is_, each[0], items)), default=([], [])
         )
-        chain = [b"l"]
-        for at, item in enumerate(items):
+        start = jsonio.shared_start(known, items)
+        chain = old[: start + 1] or [b"l"]
+        for at, item in enumerate(items[start:], start):
             is_known = at < len(known) and known[at] is item and old[at] == chain[at]
             chain.append(old[at + 1] if is_known else chain_digest(chain[at], item))
         self._own.append((items.copy(), chain))

@@ -2,9 +2,9 @@
 
 import json
 import random
+from copy import deepcopy
 
 import pytest
-from tests.dialects.test_invariants import conversation, with_markers
 
 from ctxproxy.agents import profile_named
 from ctxproxy.dialects import DIALECTS, drafts
@@ -14,6 +14,7 @@ from ctxproxy.store import contents
 from ctxproxy.store.contents import Digests
 from ctxproxy.testing.model import Say, read
 from tests.dialects.recordings import everything
+from tests.dialects.requests.test_invariants import conversation, with_markers
 from tests.dialects.wire import request
 
 ANTHROPIC = DIALECTS["anthropic"]
@@ -40,13 +41,16 @@ def anthropic_requests(rng):
 def test_setting_sound_rounds_aside_changes_no_request(monkeypatch):
     rng, skipped = random.Random(0), 0
     for body in anthropic_requests(rng):
-        own = ANTHROPIC.read_request(body)
-        for blocks in (few_changes(rng, own) for _ in range(3)):
+        own, stored = ANTHROPIC.read_request(body), deepcopy(body)
+        # The stored history may have calls that the agent still has too.
+        start = rng.randint(0, len(own))
+        grafted = ANTHROPIC.read_request(stored)[: start + rng.choice([0, 0, 9])] + own[start:]
+        for blocks in (few_changes(rng, each) for each in (own, own, grafted, grafted)):
             skipped += len(blocks) - len(sound_rounds.set_aside(blocks, drafts.Live(body["messages"]))[0])
-            quick = ANTHROPIC.join(body, blocks)
+            quick = ANTHROPIC.join(body, blocks, stored=stored)
             with monkeypatch.context() as patch:
                 patch.setattr(sound_rounds, "set_aside", lambda blocks, _: (blocks, {}))
-                assert quick == ANTHROPIC.join(body, blocks)
+                assert quick == ANTHROPIC.join(body, blocks, stored=stored)
     assert skipped > 1000
 
 

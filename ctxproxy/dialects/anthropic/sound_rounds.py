@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ctxproxy.dialects.anthropic import content, markers
 from ctxproxy.dialects.drafts import Draft, Live, regroup
 from ctxproxy.dialects.messages import Block
+from ctxproxy.dialects.shapes import dicts
 from ctxproxy.jsonio import Json
 
 
@@ -25,7 +26,8 @@ def set_aside(blocks: Sequence[Block], live: Live) -> tuple[list[Block], dict[in
     """
     blocks = list(blocks)
     # A stored step may repeat a call's id, and a server tool's result may come rounds after its call.
-    if any(block.kind == "other" or (block.call_id and block.item not in live) for block in blocks):
+    ids = [block.call_id for block in blocks if block.kind == "call"]
+    if len(set(ids)) < len(ids) or "other" in [block.kind for block in blocks]:
         return blocks, {}
     kept: list[Block] = []
     aside: dict[int, list[SoundRound]] = {}
@@ -43,8 +45,11 @@ def set_aside(blocks: Sequence[Block], live: Live) -> tuple[list[Block], dict[in
 
 
 def _follows(round_: SoundRound, run: list[SoundRound], live: Live) -> bool:
-    said, heard = round_.drafts
-    return live.adjacent(said.item, heard.item) and (not run or live.adjacent(run[-1].drafts[1].item, said.item))
+    """A run is a stretch of the request in hand with nothing cut from it, or else is all from the store."""
+    said, heard, before = round_.drafts[0].item, round_.drafts[1].item, run[-1].drafts[1].item if run else None
+    if live.adjacent(said, heard):
+        return before is None or live.adjacent(before, said)
+    return not any(item is not None and item in live for item in (before, said, heard))
 
 
 def _round_at(blocks: list[Block], at: int) -> SoundRound | None:
@@ -70,14 +75,21 @@ def _is_sound(drafts: list[Draft]) -> bool:
     calls, results = said.of_kind("call"), heard.of_kind("result")
     return (
         [call.call_id for call in calls] == [result.call_id for result in results]
+        and said.blocks[-1].kind != "thinking"
         and heard.blocks[: len(results)] == results
         and all(_is_plain(block) for block in (*said.blocks, *heard.blocks))
     )
 
 
 def _is_plain(block: Block) -> bool:
-    if block.kind == "summary" or markers.has_marker(block):
+    part = content.wire(block)
+    if block.part.ours or markers.has_marker(block) or any(map(content.is_reference, dicts(part.get("content")))):
         return False
-    if block.kind in ("call", "result"):
-        return bool(block.call_id)
-    return block.kind != "text" or bool(block.text.strip())
+    match block.kind:
+        case "call" | "result":
+            return bool(block.call_id) and not isinstance(part.get("content"), dict)
+        case "text":
+            return bool(block.text.strip())
+        case "thinking":
+            return bool(part.get("signature") or part.get("data"))
+    return block.kind == "media"

@@ -5,6 +5,7 @@ import hmac
 import secrets
 import socket
 from contextlib import closing, suppress
+from typing import Any
 from urllib.parse import SplitResult, unquote_to_bytes
 
 from socksio import SOCKSError, socks5
@@ -69,7 +70,7 @@ async def _handshake(
     """The proxy resolves the host's name, so that no look-up goes out beside it."""
     connection, methods = socks5.SOCKS5Connection(), socks5.SOCKS5AuthMethod
 
-    async def ask(request: socks5.SOCKS5RequestType, answer_length: int) -> bytes:
+    async def ask(request: Any, answer_length: int) -> bytes:
         connection.send(request)
         writer.write(connection.data_to_send())
         return await reader.readexactly(answer_length)
