@@ -42,11 +42,11 @@ def is_loopback(host: str) -> bool:
 
 class Network:
     def __init__(
-        self, routes: Iterable[str] = (), hosts: Iterable[str] = (), environ: Mapping[str, str] = os.environ
+        self, routes: Iterable[str] = (), hosts: Iterable[str] = (), environ: Mapping[str, str] | None = None
     ) -> None:
-        self._environ = environ
+        self._environ = os.environ if environ is None else environ
         self.routes = dict(map(_route, routes))
-        self.hosts = {*map(_host, hosts), *named_hosts(environ)}
+        self.hosts = {*map(_host, hosts), *named_hosts(self._environ)}
         """Model hosts beyond the well-known ones, each as HOST or HOST:PORT."""
 
     def records(self, host: str, port: int) -> bool:
