@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from ctxproxy.project import Evict, Fork, Mark, Pick, Plan, Project, Redo, Remove, Replay, Request, Rewind, Undo
+from ctxproxy.project import Evict, Fork, Mark, Pick, Plan, Project, Redo, Remove, Replay, Request, Rewind, Trim, Undo
 from ctxproxy.project.base import Ref, SessionName
 
 AnyPath = str | os.PathLike[str]
@@ -67,6 +67,9 @@ class Workspace(Project):
 
     def evict(self, ref: Ref, *, dry_run: bool = False, session: SessionName = None) -> Any:
         return self._run(Evict(str(ref)), session, dry_run)
+
+    def trim(self, keep: int = Trim.keep, *, dry_run: bool = False, session: SessionName = None) -> Any:
+        return self._run(Trim(keep), session, dry_run)
 
     def mark(self, name: str, *, session: SessionName = None) -> Any:
         return self._run(Mark(name), session, dry_run=False)

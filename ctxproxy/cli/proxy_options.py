@@ -42,9 +42,15 @@ Guard = Annotated[
         help="Save a tool output over this size (10,000) to a file, and give the model its ends and the path.",
     ),
 ]
+AutoTrim = Annotated[
+    bool | None,
+    typer.Option("--trim/--no-trim", help="Swap old tool outputs for stubs whenever that pays."),
+]
 
 
-def proxy_settings(settings: Settings, route: list[str] | None, host: list[str] | None, guard: int | None) -> Settings:
+def proxy_settings(
+    settings: Settings, route: list[str] | None, host: list[str] | None, guard: int | None, trim: bool | None
+) -> Settings:
     """The settings, with what these options add to them."""
     name_unknown_variables()
     return replace(
@@ -52,6 +58,7 @@ def proxy_settings(settings: Settings, route: list[str] | None, host: list[str] 
         route=(*settings.route, *(route or ())),
         host=(*settings.host, *(host or ())),
         guard=settings.guard if guard is None else guard,
+        trim=settings.trim if trim is None else trim,
     )
 
 

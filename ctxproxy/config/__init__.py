@@ -31,6 +31,8 @@ class Settings:
     bloat_tokens: int = 10_000
     window_alert_share: float = 0.8
     guard: int = 0
+    trim: bool = False
+    cache_seconds: float | None = None
     models: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     include: tuple[str, ...] = ()
@@ -77,6 +79,8 @@ READERS: dict[str, Callable[[object], Any]] = {
     ),
     # What takes a guarded output's place is itself nearly 100 tokens long.
     "guard": Amount(_TOKENS, COUNTS, off=0, on=10_000, least=100),
+    "trim": values.switch,
+    "cache_seconds": Amount("a number of seconds", _SECONDS | {"h": 3600}, off=None, whole=False),
     "models": values.models,
     "include": paths.patterns,
     "exclude": paths.patterns,

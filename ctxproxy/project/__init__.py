@@ -10,6 +10,7 @@ from ctxproxy.operations.replay import Replay, ReplayPlan
 from ctxproxy.operations.request import FileConflicts, Line, Plan, Request, SeveralSessions, StalePlan
 from ctxproxy.operations.rewind import Rewind
 from ctxproxy.operations.rm import Remove, RemovePlan
+from ctxproxy.operations.trim import Trim
 from ctxproxy.operations.undo import Redo, Undo
 from ctxproxy.project.acting import Acting
 from ctxproxy.project.alerting import Alerting
@@ -43,6 +44,7 @@ __all__ = [
     "Rewind",
     "SeveralSessions",
     "StalePlan",
+    "Trim",
     "Undo",
     "ViewPlan",
 ]

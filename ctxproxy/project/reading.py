@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import Turn, turns_of
+from ctxproxy.lookup.trimming.weighing import weighed_now
 from ctxproxy.project.base import Part, Ref, SessionName
 from ctxproxy.reports import listings
 from ctxproxy.reports.bloat import Bloat, FindingInfo, brought_up_to_date
@@ -13,7 +14,9 @@ from ctxproxy.reports.branches import Branches, BranchTurn, UnstartedFork
 from ctxproxy.reports.context import ContextInfo, context_json
 from ctxproxy.reports.diffs import changes_named
 from ctxproxy.reports.listings import AlertInfo, FileInfo, FrameInfo, OperationInfo, SessionInfo, TurnInfo
+from ctxproxy.reports.middling import middling_outputs
 from ctxproxy.reports.status import Status, session_here, status_json
+from ctxproxy.reports.trimming import Saving, saving_so_far, would_have_saved
 from ctxproxy.workspace import Change, summarize, unified_diff
 
 if TYPE_CHECKING:
@@ -77,7 +80,11 @@ class Reading(Part):
 
     def context(self, ref: Ref | None = None, *, session: SessionName = None) -> ContextInfo:
         name = None if ref is None else str(ref)
-        return context_json(self._app.store, self._app.prices, self.session(session, name), name)
+        chosen = self.session(session, name)
+        context = context_json(self._app.store, self._app.prices, chosen, name)
+        if name is None:
+            context["trimming"] = saving_so_far(self._app, chosen)
+        return context
 
     def bloat(self, *, session: SessionName = None) -> list[FindingInfo]:
         """Largest first."""
@@ -85,7 +92,15 @@ class Reading(Part):
 
     def described_bloat(self, *, session: SessionName = None) -> list[tuple[str, FindingInfo]]:
         bloat = Bloat(self._app, self.session(session))
-        return [(describe(each).removesuffix(","), bloat.to_json(each)) for each in bloat.findings]
+        found = [(describe(each).removesuffix(","), bloat.to_json(each)) for each in bloat.findings]
+        if middling := middling_outputs(bloat):
+            found.append((f"{middling['calls']} middling tool outputs, from here on", middling))
+        return sorted(found, key=lambda each: -each[1]["tokens"])
+
+    def trim_forecast(self, *, session: SessionName = None) -> Saving | None:
+        """What `--trim` would have saved. None where it would have made no trim, or the session has been trimmed."""
+        weighed = weighed_now(self._app, self.session(session))
+        return would_have_saved(weighed) if weighed else None
 
     def status(self, *, session: SessionName = None, conversation: str | None = None) -> Status | None:
         """None if nothing is recorded. `conversation` is Claude Code's own id, where that is who asks."""

@@ -171,10 +171,12 @@ class Recorder:
 
 
 def _may_change(settings: Settings, markers: Markers, client: Client, content: bytes) -> bool:
-    """Whether a rule, the guard or a chat command may apply. It reads no database."""
+    """Whether a rule, the guard, a trim or a chat command may apply. It reads no database."""
     # A client's first conversation may be one with rules that was resumed from another folder.
     may_have_rules = markers.is_set(client.workspace) or client.session or (not client.sessions and markers.any_set())
-    return bool(may_have_rules or settings.guard or (settings.chat_commands and chat.may_be_in(content)))
+    return bool(
+        may_have_rules or settings.guard or settings.trim or (settings.chat_commands and chat.may_be_in(content))
+    )
 
 
 async def _all_stored(exchanges: Sequence[Exchange]) -> None:

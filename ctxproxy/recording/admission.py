@@ -17,7 +17,7 @@ from ctxproxy.recording.additions import Additions
 from ctxproxy.recording.call import Call, HistoryUnknown
 from ctxproxy.recording.parsing import Parsed, histories, parse
 from ctxproxy.recording.quoting import without_dropped_quotes
-from ctxproxy.recording.rewriting import rewritten
+from ctxproxy.recording.rewriting import rewritten, trim_before
 from ctxproxy.state.app import App
 from ctxproxy.store import Frame, Store
 
@@ -114,7 +114,8 @@ def admit(app: App, incoming: Incoming) -> Admission:
             if admission.command or admission.additions.must_stop():
                 node.kind, node.text, node.outcome, upstream_whole = "local", None, "complete", None
                 store.sessions.update(session, ruled=True)
-            # A policy that adds stubs belongs here: the call has its place, and is not yet spliced.
+            if app.settings.trim and node.kind == "main" and not admission.frame.sealed:
+                trim_before(app, admission.additions, admission.frame)
             if node.kind != "local" and session.ruled:
                 upstream_whole = profile.scrub_system(request, rewritten(app, admission.additions))
                 admission.frame.spliced = upstream_whole is not whole

@@ -1,9 +1,14 @@
 """The body that goes upstream under a session's rules."""
 
+from ctxproxy.dialects.caching import cached_through
 from ctxproxy.history.transcript import transcript
 from ctxproxy.jsonio import Json
+from ctxproxy.lookup.trimming.cache import cache_points
+from ctxproxy.lookup.trimming.weighing import Prompt
+from ctxproxy.operations.trim import trim_if_due
 from ctxproxy.recording.additions import Additions
 from ctxproxy.state.app import App
+from ctxproxy.store import Frame
 
 LEAK = (
     "The agent asked for a summary with the history written into one text, which ctxproxy cannot cut."
@@ -21,10 +26,23 @@ def rewritten(app: App, additions: Additions) -> Json:
         return _with_true_transcript(app, additions) if node.kind == "compaction" else request.body
     has_tools = request.endpoint.action == "count" or bool(request.dialect.tools(request.body))
     in_part = node.kind == "side" and not (node.sent_parent and has_tools)
-    blocks = [each.block for each in splicer.upstream(node, additions.live, arrival.profile, in_part=in_part)]
+    owned = splicer.upstream(node, additions.live, arrival.profile, in_part=in_part)
+    blocks = [each.block for each in owned]
     if blocks == reading.blocks:
         return request.body
-    return request.dialect.join(request.body, [*reading.preamble, *blocks], stored=splicer.stored)
+    body = request.dialect.join(request.body, [*reading.preamble, *blocks], stored=splicer.stored)
+    points = cache_points(app.store, additions.session, node.parent, owned)
+    return cached_through(request.dialect, body, points) if points else body
+
+
+def trim_before(app: App, additions: Additions, frame: Frame) -> None:
+    """Trims the session if this call is the moment for it."""
+    arrival, node, session = additions.arrival, additions.placement.node, additions.session
+    if not arrival.reading.anchors:
+        return
+    blocks = additions.splicer.upstream(node, additions.live, arrival.profile)
+    if trim_if_due(app, session, Prompt(node.parent, blocks, frame, arrival.request.body, arrival.profile)):
+        session.ruled, session.unsigned_through = True, app.store.sessions.get(session.id).unsigned_through
 
 
 def _with_true_transcript(app: App, additions: Additions) -> Json:

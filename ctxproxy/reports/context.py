@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import TypedDict, TypeVar
+from typing import NotRequired, TypedDict, TypeVar
 
 from ctxproxy.agents import profile_named
 from ctxproxy.context.breakdown import KINDS, Piece, Total, fitted, pieces_of, summed
@@ -16,6 +16,7 @@ from ctxproxy.history.model import Node, Session
 from ctxproxy.history.splice import Splicer
 from ctxproxy.lookup.points import named_nodes
 from ctxproxy.lookup.sizes import in_context, last_measured, size_after, window_of
+from ctxproxy.reports.trimming import Saving
 from ctxproxy.store import Frame, Store
 
 Key = TypeVar("Key")
@@ -53,6 +54,8 @@ class ContextInfo(TypedDict):
     results: list[ToolResults]
     """Largest first, as are `unused_tools`."""
     unused_tools: list[UnusedTools]
+    trimming: NotRequired[Saving | None]
+    """What trims have saved in the session so far. Absent with a REF."""
 
 
 def context_json(store: Store, prices: Prices, session: Session, ref: str | None = None) -> ContextInfo:

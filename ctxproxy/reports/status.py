@@ -7,6 +7,7 @@ from ctxproxy.lookup.costs import total_cost
 from ctxproxy.lookup.sizes import size_after
 from ctxproxy.reports import bloat_text, listings
 from ctxproxy.reports.bloat import Bloat
+from ctxproxy.reports.trimming import Saving, saving_so_far
 from ctxproxy.state.app import App
 from ctxproxy.store import Store
 from ctxproxy.text import wording
@@ -29,6 +30,7 @@ class Status(TypedDict):
     cost_usd: float | None
     findings: int
     bloat: LargestFinding | None
+    trimming: Saving | None
 
 
 def session_here(store: Store, workspace: str, conversation: str | None) -> Session | None:
@@ -62,6 +64,7 @@ def status_json(app: App, session: Session) -> Status:
         "cost_usd": total_cost(app.prices, list(frames.values())),
         "findings": len(bloat.findings),
         "bloat": worst,
+        "trimming": saving_so_far(app, session),
     }
 
 
@@ -75,4 +78,7 @@ def status_line(status: Status) -> str:
         parts.append(f"bloat: {worst['target']} {wording.tokens(worst['tokens'])}{more}, {worst['command']}")
     elif status["cost_usd"] is not None:
         parts.append(f"{wording.dollars(status['cost_usd'])} at API prices")
+    if saving := status["trimming"]:
+        amount = f"{abs(saving['share']):.0%}" if saving["usd"] is None else wording.dollars(abs(saving["usd"]))
+        parts.append(f"trim saved {amount}" if saving["share"] >= 0 else f"trim cost {amount} so far")
     return wording.harmless(" | ".join(parts))

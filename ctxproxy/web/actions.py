@@ -15,6 +15,7 @@ from ctxproxy.project import (
     ReplayPlan,
     Request,
     Rewind,
+    Trim,
     Undo,
     ViewPlan,
 )
@@ -42,6 +43,10 @@ def pick(query: Query) -> Request[Plan]:
 
 def evict(query: Query) -> Request[Plan]:
     return Evict(query.required("ref"))
+
+
+def trim(query: Query) -> Request[Plan]:
+    return Trim(query.number("keep", Trim.keep))
 
 
 def fork(query: Query) -> Request[Plan]:

@@ -39,7 +39,16 @@ READING: dict[str, Callable[[Query], object]] = {
 }
 ACTING: dict[str, Callable[[Query], object]] = {
     f"/sessions/{{session}}/{build.__name__}": partial(actions.plan_or_apply, build)
-    for build in (actions.rewind, actions.undo, actions.redo, actions.evict, actions.pick, actions.fork, actions.replay)
+    for build in (
+        actions.rewind,
+        actions.undo,
+        actions.redo,
+        actions.evict,
+        actions.trim,
+        actions.pick,
+        actions.fork,
+        actions.replay,
+    )
 }
 _STATIC = Path(__file__).with_name("static")
 _FILES = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("*.*")}

@@ -163,6 +163,7 @@ def test_every_command_that_needs_no_terminal_works(live, model, capsys):
         "status": "turn 2",
         "mark before": "Marked",
         "evict 2.1 --dry-run": "dry run",
+        "trim": "No tool output before",
         "rewind 1 --only files --yes -- a.txt": "a.txt",
         "undo -y": "Done.",
         "redo --dry-run": "a.txt",

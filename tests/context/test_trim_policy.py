@@ -47,6 +47,10 @@ def test_a_trim_that_would_pay_waits_until_the_session_can_afford_to_end_there()
     assert decide(warm(20), lambda: Account(100_000, 80_000)) == Decision(KEEP, "pays")
 
 
+def test_it_does_not_wait_where_most_of_the_context_would_go():
+    assert decide(warm(30), Account) == Decision(KEEP, "pays")
+
+
 def test_a_full_window_is_trimmed_at_any_cost_and_of_newer_steps_if_need_be():
     assert decide(warm(4, 36_000), Account) == Decision(1, "window")
     assert decide(warm(4, 36_000, window=10**6), Account) is None

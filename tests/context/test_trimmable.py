@@ -74,7 +74,7 @@ def test_an_error_stays_until_the_call_is_made_again(failure):
 
 def test_a_stub_names_the_call_and_is_never_trimmed_again():
     text = stub(ToolCall("", "Read", f"/{'deep/' * 40}cart.py"), Path("/state/3fa9.txt"))
-    assert is_stub(text)
+    assert is_stub(step(text=text)[1])
     assert text.endswith("deep/cart.py`, id 3fa9, saved in full at /state/3fa9.txt ]")
     assert len(text) < 170
     assert taken(step(text=text)) == []

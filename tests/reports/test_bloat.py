@@ -51,14 +51,15 @@ def test_the_same_output_again_adds_up(live, model):
     assert "seq 4000, 3 times," in alerts(live)[0]["message"]
 
 
-def test_many_small_reads_are_no_bloat(live, model):
+def test_many_small_reads_are_one_finding_and_raise_no_alert(live, model):
     for number in range(12):
         live.write(f"{number}.py", f"value = {number}\n" * 500)
     model.on("Read.", *(Say(calls=[read(f"{number}.py")]) for number in range(12)))
     live.start().say("Read.")
     live.stop()
     assert model.last.input_tokens > 15_000
-    assert live.json("bloat") == live.json("alerts") == []
+    assert [each["tool"] for each in live.json("bloat")] == ["middling"]
+    assert live.json("alerts") == []
 
 
 def test_pasted_text_is_named_and_never_quoted(live):

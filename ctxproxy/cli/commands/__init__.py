@@ -5,7 +5,7 @@ STARTING = ("run", "resume", "shell-init", "serve", "env", "ui", "doctor", "demo
 PANELS = {
     "Starting": STARTING,
     "Looking": ("sessions", "log", "frames", "ops", "show", "diff", "play", "search"),
-    "The context": ("context", "bloat", "evict", "alerts", "status"),
+    "The context": ("context", "bloat", "evict", "trim", "alerts", "status"),
     "Going back": ("rewind", "undo", "redo", "mark", "replay", "fork", "compare", "pick"),
     "Keeping": ("export", "import", "rm", "gc"),
 }

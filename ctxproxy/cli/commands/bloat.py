@@ -5,6 +5,7 @@ from ctxproxy.cli.common import AsJson, SessionName, open_project
 from ctxproxy.config.values import NO_LIMIT
 from ctxproxy.reports.bloat import FindingInfo, Remedy
 from ctxproxy.reports.bloat_text import share
+from ctxproxy.reports.trimming import Saving, amount_of
 from ctxproxy.text import wording
 
 
@@ -18,6 +19,7 @@ def bloat_command(session: SessionName = None, as_json: AsJson = False) -> None:
     with open_project() as project:
         chosen = project.session(session)
         found = project.described_bloat(session=chosen)
+        saving = None if as_json else project.trim_forecast(session=chosen)
     rows = [row for _, row in found]
     if as_json:
         output.print_json(rows)
@@ -29,13 +31,21 @@ def bloat_command(session: SessionName = None, as_json: AsJson = False) -> None:
             if limit == NO_LIMIT
             else f"No bloat: nothing in the context is over {wording.tokens(limit)} tokens."
         )
+        _print_forecast(saving)
         output.say("`ctxproxy context` shows what fills it.", "quiet")
         return
     for what, row in found:
         _print_finding(what, row)
+    _print_forecast(saving)
     is_priced = any(row["usd_per_call"] is not None for row in rows)
     unpriced = f"No price is known for {chosen.model}. The `models` setting can give one."
     output.say("Money is at API prices." if is_priced else unpriced, "quiet")
+
+
+def _print_forecast(saving: Saving | None) -> None:
+    if saving and saving["share"] > 0:
+        trims = wording.counted(saving["trims"], "trim")
+        output.say(f"`ctxproxy run --trim` would have saved about {amount_of(saving)} so far, with {trims}.")
 
 
 def _print_finding(what: str, row: FindingInfo) -> None:

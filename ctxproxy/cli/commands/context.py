@@ -9,6 +9,7 @@ from ctxproxy.cli.common import REF_HELP, AsJson, SessionName, open_project
 from ctxproxy.context.breakdown import Total
 from ctxproxy.reports.bloat_text import share
 from ctxproxy.reports.context import ContextInfo, ContextPart, ToolResults, UnusedTools
+from ctxproxy.reports.trimming import Saving, amount_of
 from ctxproxy.text import wording
 
 _MOST_RESULTS = 10
@@ -42,6 +43,8 @@ def context_command(
     _print_parts(context["parts"])
     _print_results(context["results"])
     _print_unused(context["unused_tools"])
+    if saving := context.get("trimming"):
+        _print_saving(saving)
     output.say("\n~ marks an estimate. The other sizes come from the provider's usage figures.", "quiet")
 
 
@@ -82,6 +85,14 @@ def _print_unused(groups: list[UnusedTools]) -> None:
         for group in groups
     ]
     output.table(("TOOLS NEVER USED", "TOKENS", "TOOLS", "LARGEST FIRST"), rows, right=(1, 2), flexible=3)
+
+
+def _print_saving(saving: Saving) -> None:
+    kept_out = f"Trimming has kept {wording.tokens(saving['carried_tokens'])} tokens out of the calls so far."
+    if saving["share"] >= 0:
+        output.say(f"\n{kept_out} That saved {amount_of(saving)}, net of the cache's rewrites.")
+    else:
+        output.say(f"\n{kept_out} It has not saved anything yet: the cache's rewrites cost {amount_of(saving)} more.")
 
 
 def _size(row: ContextInfo | Total) -> str:

@@ -8,7 +8,7 @@ import typer
 
 from ctxproxy.cli import completing
 from ctxproxy.cli.common import Routes, open_project
-from ctxproxy.cli.proxy_options import Guard, Hosts, NoAuth, Workspace, proxy_settings, tell
+from ctxproxy.cli.proxy_options import AutoTrim, Guard, Hosts, NoAuth, Workspace, proxy_settings, tell
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.lookup.sessions import is_imported, label
 from ctxproxy.workspace import find_root
@@ -27,6 +27,7 @@ def run_command(
     route: Routes = None,
     host: Hosts = None,
     guard: Guard = None,
+    trim: AutoTrim = None,
     no_auth: NoAuth = False,
 ) -> None:
     """Run an agent through the proxy.
@@ -36,6 +37,7 @@ def run_command(
     Examples:
       ctxproxy run -- claude                # Record Claude Code
       ctxproxy run --name spike -- codex    # Name the session
+      ctxproxy run --trim -- claude         # Trim old outputs whenever that pays
       ctxproxy run --guard 20000 -- claude  # Keep huge outputs out of the context
       ctxproxy run --host localhost:11434 -- ./agent.py  # Record a local model
     """
@@ -53,5 +55,5 @@ def run_command(
     here = Path.cwd().resolve()
     folder = str(workspace or (fork.workspace if fork else find_root(here)))
     cwd = fork.workspace if fork and not here.is_relative_to(fork.workspace) else None
-    with closing(AgentRun(proxy_settings(project.settings, route, host, guard), tell, auth=not no_auth)) as run:
+    with closing(AgentRun(proxy_settings(project.settings, route, host, guard, trim), tell, auth=not no_auth)) as run:
         raise typer.Exit(run.start(command, folder, cwd=cwd, name=name, fork=fork.id if fork else None))

@@ -8,7 +8,7 @@ import typer
 
 from ctxproxy.cli import output
 from ctxproxy.cli.common import Routes, open_project
-from ctxproxy.cli.proxy_options import Guard, Hosts, NoAuth, proxy_settings
+from ctxproxy.cli.proxy_options import AutoTrim, Guard, Hosts, NoAuth, proxy_settings
 from ctxproxy.workspace import find_root
 
 
@@ -20,6 +20,7 @@ def serve_command(
     route: Routes = None,
     host: Hosts = None,
     guard: Guard = None,
+    trim: AutoTrim = None,
     no_auth: NoAuth = False,
 ) -> None:
     """Run a proxy for agents that are started elsewhere.
@@ -46,5 +47,5 @@ def serve_command(
         output.say(message, "warning", stream=sys.stderr, hang=2)
 
     with open_project() as project:
-        settings = proxy_settings(project.settings, route, host, guard)
+        settings = proxy_settings(project.settings, route, host, guard, trim)
     serve(settings, port, str(find_root(Path.cwd().resolve())) if no_auth else None, announce, warn)

@@ -8,10 +8,13 @@ from ctxproxy.dialects.caching import Matching
 
 KEEP = 5
 """The newest steps, whose outputs an automatic trim leaves."""
+KEEP_ON_COMMAND = 10
 _LEAST_SHARE = 0.1
 """A trim that frees less of the context is not worth an entry in the log, unless the whole cache is lost anyway."""
 _RISK = 0.04
 """If a session ends right after a trim, it may have cost this much more than with no trimming."""
+_MOSTLY = 0.5
+"""A trim that frees this much of the context pays within a few calls, which is worth a larger risk."""
 _CROWDED, _FULL = 0.7, 0.8
 """Shares of the window. Agents compact soon after the second, so from there on a trim is made at any cost."""
 
@@ -114,4 +117,4 @@ def decide(call: NextCall, account: Callable[[], Account]) -> Decision | None:
     # Nobody knows how long a session will go on. The guess is: for as many calls as it took to gather these outputs.
     calls_ahead = len(call.outputs) - KEEP
     pays = freed * call.tariff.read * calls_ahead >= call.extra_cost(freed, call.intact)
-    return Decision(KEEP, "pays") if pays and is_affordable(freed) else None
+    return Decision(KEEP, "pays") if pays and (freed >= _MOSTLY * call.size or is_affordable(freed)) else None

@@ -11,7 +11,9 @@ from ctxproxy.dialects.messages import results_by_call
 from ctxproxy.history.splice import Owned
 from ctxproxy.text import wording
 
-_STUB_OPENING = "[Trimmed output of "
+STUB_OPENING = "[Trimmed output of "
+_WRAPPING = 50
+"""Some kinds of result wrap their text in a little JSON."""
 _LONGEST_TARGET = 80
 _LASTING_TOOL = re.compile(
     r"skill|ask_?user|^question$|user_input|plan_?mode|update_plan|todo|memory|tool_?search"
@@ -46,11 +48,11 @@ def stub(call: ToolCall, saved: Path) -> str:
     """The file's name is the id that `recall` takes."""
     target = wording.one_line(call.target, 500)
     shown = target if len(target) <= _LONGEST_TARGET else f"{target[:30]}…{target[-_LONGEST_TARGET + 31 :]}"
-    return f"{_STUB_OPENING}`{f'{call.name} {shown}'.strip()}`, id {saved.stem}, saved in full at {saved} ]"
+    return f"{STUB_OPENING}`{f'{call.name} {shown}'.strip()}`, id {saved.stem}, saved in full at {saved} ]"
 
 
-def is_stub(text: str) -> bool:
-    return text.startswith(_STUB_OPENING)
+def is_stub(block: Block) -> bool:
+    return block.kind == "result" and STUB_OPENING in block.text[:_WRAPPING]
 
 
 def trimmable(blocks: Sequence[Owned], profile: Profile) -> dict[Block, ToolCall]:
@@ -68,7 +70,7 @@ def trimmable(blocks: Sequence[Owned], profile: Profile) -> dict[Block, ToolCall
     return {
         result: call
         for result, call in calls.items()
-        if not (is_stub(result.text) or result.images or _instructs(result, call, profile))
+        if not (is_stub(result) or result.images or _instructs(result, call, profile))
         # An error matters until the same call has been made again.
         and not (newest[call.name, call.target] is result and _has_failed(result))
     }

@@ -79,7 +79,9 @@ def on_results(body: Json, call_ids: list[str]) -> Json:
         if is_wanted and following and not _markers(parts[at]):
             parts[at] = {**parts[at], _KEY: without(following[0], "scope")}
         following = _markers(parts[at]) or following
-    return {**body, **head, "messages": messages}
+    # An unchanged message stays the same object, which spares reading and hashing it again.
+    pairs = zip(dicts(body.get("messages")), messages, strict=True)
+    return {**body, **head, "messages": [old if old == new else new for old, new in pairs]}
 
 
 def _at(place: tuple[list[Any], int]) -> list[Json]:

@@ -129,6 +129,11 @@ class Rules:
         sql = f"SELECT owner, key FROM substitutions WHERE {_IN_FORCE} AND saved IS NOT NULL"
         return set(self._database.query(sql, session_id))
 
+    def ever_stubbed(self, session_id: str) -> set[tuple[str, str]]:
+        """As `evicted`, with the stubs that were undone."""
+        sql = "SELECT owner, key FROM substitutions WHERE session = ? AND saved IS NOT NULL"
+        return set(self._database.query(sql, session_id))
+
     def substitute(self, session_id: str, owner: str, key: str, text: str, is_stub: object = False) -> None:
         """It holds for good. Only a session that has had no operation can be given a stub this way."""
         self._insert(session_id, owner, key, text, 0 if is_stub else None)

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { counted, dollars, percent, tokens } from "../format.js";
-import { evict, rewind } from "../plan/actions.js";
+import { evict, rewind, trim } from "../plan/actions.js";
 import { stepUrl } from "../router.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";
@@ -32,8 +32,13 @@ function remedyRow(session, step, remedy, isBest) {
   const price = remedy.cost_usd == null
     ? "misses the cache once"
     : `${dollars(remedy.cost_usd)} once, pays after ${counted(remedy.pays_after_calls ?? 0, "call")}`;
-  const [label, act] = isRewind ? ["Rewind", rewind] : ["Evict", evict];
+  const [, verb, , keep] = remedy.command.split(" ");
+  const [label, act] = {
+    rewind: ["Rewind", rewind],
+    evict: ["Evict", evict],
+    trim: ["Trim", () => trim(session, keep && Number(keep))],
+  }[verb];
   return h("div.remedy",
-    button(label, () => act(session, step), { symbol: label.toLowerCase(), class: isBest && "primary", title: remedy.command }),
+    button(label, () => act(session, step), { symbol: isRewind ? "rewind" : "evict", class: isBest && "primary", title: remedy.command }),
     h("p", h("strong", `Frees ${tokens(remedy.tokens_freed)} tokens`), h("span", isRewind ? `${loss}; keeps the cache` : `Keeps every turn; ${price}`)));
 }

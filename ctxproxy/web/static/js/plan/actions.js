@@ -34,6 +34,9 @@ export function rewind(session, step) {
 export const evict = (session, step) =>
   propose({ verb: "Evict", path: `sessions/${session}/evict`, body: () => ({ ref: step.id }), outcome: wayBack });
 
+export const trim = (session, keep) =>
+  propose({ verb: "Trim", path: `sessions/${session}/trim`, body: () => ({ keep }), outcome: wayBack });
+
 export const pick = (fork) => propose({ verb: "Pick", path: `sessions/${fork}/pick`, changesFiles: () => true, outcome: wayBack });
 
 export const undo = (session, op) =>

@@ -1,0 +1,1 @@
+"""The facts that the trim policy needs, from the store."""
