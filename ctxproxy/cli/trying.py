@@ -13,12 +13,18 @@ from ctxproxy.cli import output
 from ctxproxy.config import private_folder
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
+from ctxproxy.jsonio import Json
 from ctxproxy.lookup.sessions import label
 from ctxproxy.operations.fork_making import NewFork, program_of
 from ctxproxy.project import Project
 from ctxproxy.text import wording
 
 _POLL_SECONDS = 0.2
+_ALLOW_EDITS = {
+    "claude": "--permission-mode acceptEdits",
+    "codex": "--sandbox workspace-write",
+    "gemini": "--approval-mode auto_edit",
+}
 
 
 def headless_command(session: Session, prompt: str, extra: Sequence[str]) -> list[str]:
@@ -40,8 +46,8 @@ def headless_command(session: Session, prompt: str, extra: Sequence[str]) -> lis
 
 def run_all(
     project: Project, forks: Sequence[NewFork], commands: Sequence[list[str]], routes: Sequence[str]
-) -> list[int]:
-    """The agents' exit statuses."""
+) -> list[Json]:
+    """For each fork, its agent's exit `status`, and the tools that it was `denied`."""
     logs = [private_folder(project.settings.home / "outputs" / fork.session.id) / "try.log" for fork in forks]
     processes = [
         _start(fork.session, command, routes, log) for fork, command, log in zip(forks, commands, logs, strict=True)
@@ -60,12 +66,27 @@ def run_all(
         for process in processes:
             process.terminate()
             process.wait()
+    rows: list[Json] = []
     for fork, process, log in zip(forks, processes, logs, strict=True):
+        printed, name = log.read_text(errors="replace"), label(fork.session)
+        denied = project.denials(fork.session.id, printed)
         if process.returncode:
-            ending = wording.one_line(log.read_text(errors="replace")[-300:], 300)
-            output.say(f"! {label(fork.session)}: {ending} (all of it: {log})", "warning", stream=sys.stderr, hang=2)
+            _warn(f"{name}: {wording.one_line(printed[-300:], 300)} (all of it: {log})")
+        if denied:
+            tools = wording.listed([each["tool"] for each in denied])
+            _warn(f"{name}: the agent was denied {tools}. {denied[0]['reason']}")
+        rows.append({"status": process.returncode, "denied": denied})
+    if any(row["denied"] for row in rows):
+        flags = _ALLOW_EDITS.get(forks[0].session.agent)
+        _warn(
+            "--try grants nothing. Allow tools with the agent's own arguments" + (f": `-- {flags}`." if flags else ".")
+        )
     print(file=sys.stderr)
-    return [process.returncode for process in processes]
+    return rows
+
+
+def _warn(text: str) -> None:
+    output.say(f"! {text}", "warning", stream=sys.stderr, hang=2)
 
 
 def _start(fork: Session, command: list[str], routes: Sequence[str], log: Path) -> "subprocess.Popen[bytes]":

@@ -7,6 +7,7 @@ from ctxproxy.history.refs import steps_of
 from ctxproxy.jsonio import Json
 from ctxproxy.lookup.forks import own_branch
 from ctxproxy.operations.compare import comparison, difference, forks_to_compare
+from ctxproxy.operations.denials import Denial, denials
 from ctxproxy.project.base import Part, SessionName
 from ctxproxy.reports.listings import FileInfo, file_json
 from ctxproxy.workspace import summarize, unified_diff
@@ -27,6 +28,10 @@ class Comparing(Part):
         """The files in which two forks differ, and the unified diff."""
         changes = difference(self._app, self.session(first), self.session(second))
         return [*map(file_json, summarize(self._app.files, changes))], unified_diff(self._app.files, changes)
+
+    def denials(self, fork: str, printed: str = "") -> list[Denial]:
+        """The tools that the fork's agent was not allowed to use. `printed` is what that agent printed."""
+        return denials(self._app.store, self.session(fork), printed)
 
     def own_steps(self, fork: str) -> list[Node]:
         """Those since the fork point."""

@@ -13,6 +13,7 @@ from ctxproxy.operations.rewind import Rewind
 from ctxproxy.operations.rm import Remove
 from ctxproxy.operations.undo import Redo, Undo
 from ctxproxy.project import Project
+from ctxproxy.testing.model import Say, shell, write
 from tests.support.project import tree_of
 
 
@@ -89,3 +90,16 @@ def test_rm_takes_several_sessions_and_deletes_none_if_one_is_refused(live):
     assert "work.md" in live.ctx("rm", "fork-1", "fork-3", "--yes", status=1).stderr
     assert [row["applied"] for row in live.json("rm", "fork-1", "fork-2", "--yes")] == [True, True]
     assert [Path(each["dir"]).exists() for each in forks] == [False, False, True]
+
+
+def test_a_denied_tool_is_told_from_one_that_failed(live, model):
+    live.start().say("Hello.")
+    agent = live.start(Path(live.json("fork")[0]["dir"]))
+    model.on("Try.", Say(calls=[shell("cat secret"), write("a.txt", "a")]), Say("I could not."))
+    agent.type("Try.")
+    agent.ask()
+    told = "Claude requested permissions to write to a.txt, but you haven't granted it yet."
+    agent.report(["cat: secret: Permission denied", told])
+    agent.work()
+    with live.app() as app:
+        assert Project(app, str(live.dir)).denials("fork-1") == [{"tool": "write", "reason": told}]

@@ -1,5 +1,7 @@
 """Fork twice, run both, compare, pick one and carry on in the original, with each real agent."""
 
+import json
+import re
 from pathlib import Path
 
 import pytest
@@ -54,5 +56,30 @@ def test_try_runs_the_agent_headless_in_each_fork(project, model, turns, kind):
         (prompt(name), f"Wrote {name}.", 0) for name in ("left", "right")
     ]
     assert [turns.written(Path(row["dir"])) for row in tried] == [["apple", "left"], ["apple", "right"]]
+    assert [row["denied"] for row in tried] == [[], []]
     assert turns.seen()[0] == "apple"
     assert turns.written() == ["apple"]
+
+
+def without_permissions(home):
+    """Takes out of the agents' settings what lets them write unasked."""
+    for file in (*home.glob(".claude/settings.json"), *home.glob(".codex/config.toml"), *home.rglob("opencode.json")):
+        text = re.sub(r'"permissions": \{.*?\},?', "", file.read_text()).replace("danger-full-access", "read-only")
+        file.write_text(text.replace('"permission": "allow"', '"permission": "ask"'))
+
+
+@with_agents("claude", "codex", "gemini", "opencode")
+def test_try_says_when_the_agent_was_denied_its_tools(project, model, turns, kind):
+    env = kind.prepare_home(project.home, project.dir)
+    turns.script("apple")
+    project.ctx("run", "--", *kind.one_turn_argv(prompt("apple")), env=env)
+    without_permissions(project.home)
+    if kind.name == "gemini":
+        model.on(prompt("left"), Say("I have no tool for that."))
+    else:
+        turns.script("left")
+    done = project.ctx("fork", "--json", "--try", prompt("left"), env=env)
+    (row,) = json.loads(done.stdout)
+    assert turns.written(Path(row["dir"])) == ["apple"]
+    assert row["denied"], model.last.results
+    assert "fork-1: the agent was denied" in done.stderr

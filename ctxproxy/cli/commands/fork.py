@@ -97,12 +97,9 @@ def fork_command(
         rows: list[Json] = [dict(fork.to_json()) for fork in forks]
         if commands:
             _print_remarks(forks)
-            statuses = trying.run_all(project, forks, commands, route or [])
+            runs = trying.run_all(project, forks, commands, route or [])
             compared = project.compare([fork.session.id for fork in forks], check=check)
-            rows = [
-                row | figures | {"status": status}
-                for row, figures, status in zip(rows, compared, statuses, strict=True)
-            ]
+            rows = [row | figures | run for row, figures, run in zip(rows, compared, runs, strict=True)]
     if as_json:
         output.print_json(rows)
     elif commands:
