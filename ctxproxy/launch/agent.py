@@ -85,7 +85,7 @@ class AgentRun:
 
             # Safe to ignore: the proxy hits this error too, and alerts the user.
             with suppress(*STORE_ERRORS):
-                os.environ.update(environment_in(self.app, workspace))
+                os.environ.update(environment_in(self.app.store, workspace))
 
     def _on_alert(self, alert: Alert) -> None:
         if alert.kind != "waiting":

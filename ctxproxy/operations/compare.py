@@ -17,21 +17,22 @@ from ctxproxy.lookup.forks import own_branch, start_of
 from ctxproxy.lookup.sessions import is_working, label
 from ctxproxy.operations.fork_files.paths import environment_in, for_the_original
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.workspace import Change, squash, summarize, without_ignored
 
 _CHECK_OUTPUT_KEPT = 2000
 
 
-def forks_to_compare(app: App, session: Session) -> list[Session]:
+def forks_to_compare(store: Store, session: Session) -> list[Session]:
     """Its own, or from inside a fork that has none, that one and its siblings."""
     for origin in (session.id, session.forked_from if session.fork else None):
-        if origin and (forks := [each for each in app.store.sessions.forks_of(origin) if each.fork]):
+        if origin and (forks := [each for each in store.sessions.forks_of(origin) if each.fork]):
             return forks
     if session.fork:
         # The original has been removed.
-        gone = start_of(app.store, session).details.get("origin")
-        orphans = [each for each in app.store.sessions.recent(None) if each.fork and not each.forked_from]
-        siblings = [each for each in orphans if gone and start_of(app.store, each).details.get("origin") == gone]
+        gone = start_of(store, session).details.get("origin")
+        orphans = [each for each in store.sessions.recent(None) if each.fork and not each.forked_from]
+        siblings = [each for each in orphans if gone and start_of(store, each).details.get("origin") == gone]
         return sorted(siblings or [session], key=lambda each: each.created)
     raise CtxproxyError(f"Session {label(session)} has no forks. Make some with `ctxproxy fork -n 2`.")
 
@@ -40,7 +41,8 @@ def comparison(app: App, forks: Sequence[Session], check: str | None = None) -> 
     rows = [_row(app, fork) for fork in forks]
     # One at a time: tests in two copies of a project may share a port or a database.
     return [
-        row | {"check": _checked(app, check, fork) if check else None} for row, fork in zip(rows, forks, strict=True)
+        row | {"check": _checked(app.store, check, fork) if check else None}
+        for row, fork in zip(rows, forks, strict=True)
     ]
 
 
@@ -93,14 +95,14 @@ def _row(app: App, fork: Session) -> Json:
     }
 
 
-def _checked(app: App, command: str, fork: Session) -> Json:
+def _checked(store: Store, command: str, fork: Session) -> Json:
     if not Path(fork.workspace).is_dir():
         return {"command": command, "status": None, "passed": False, "output": "The fork's folder is gone."}
     done = subprocess.run(
         command,
         shell=True,
         cwd=fork.workspace,
-        env=environment_in(app, fork.workspace),
+        env=environment_in(store, fork.workspace),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

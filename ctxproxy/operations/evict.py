@@ -13,6 +13,7 @@ from ctxproxy.operations.planning.plans import ViewPlan
 from ctxproxy.operations.request import Request
 from ctxproxy.reports.bloat import STUB_TOKENS, Bloat
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.text import wording
 
 
@@ -26,7 +27,7 @@ class Evict(Request[ViewPlan]):
         moving.require_spliceable(app.store, session)
         bloat = Bloat(app, session)
         outputs = _chosen(bloat, {node.id for node in named_nodes(app.store, session, self.ref)}, self.ref)
-        texts = _texts(app, session, outputs)
+        texts = _texts(app.store, session, outputs)
         new = {stubs.evicted(each, stubs.saved_path(app, session, text)) for each, text in texts}
         first = outputs[0]
         what = wording.one_line(f"{first.tool} {first.target}" if first.kind == "result" else first.target)
@@ -74,8 +75,8 @@ def _chosen(bloat: Bloat, steps: set[str], ref: str) -> list[Output]:
     return sorted(outputs, key=lambda each: list(bloat.nodes).index(each.step))
 
 
-def _texts(app: App, session: Session, outputs: list[Output]) -> list[tuple[Output, str]]:
-    blocks = Splicer(app.store, DIALECTS[session.dialect], session).through(session.head, edited=False)
+def _texts(store: Store, session: Session, outputs: list[Output]) -> list[tuple[Output, str]]:
+    blocks = Splicer(store, DIALECTS[session.dialect], session).through(session.head, edited=False)
     keys = substitution_keys(blocks)
     texts = {(each.owner, keys[each.block]): each.block.text for each in blocks if each.block in keys}
     if missing := [each for each in outputs if (each.step, each.key) not in texts]:

@@ -18,6 +18,7 @@ from ctxproxy.operations.planning import moving
 from ctxproxy.operations.planning.plan_text import file_lines
 from ctxproxy.operations.request import Line, Plan, Request, require
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.text import wording
 from ctxproxy.workspace import FileSummary, NotSnapshotted, summarize
 
@@ -110,7 +111,7 @@ class Fork(Request[ForkPlan]):
             now = app.store.spans.last_seen(session.workspace)
             return summarize(app.files, app.files.diff(now, point.snapshot)) if now and point.snapshot else []
 
-        names = _names(app, session, self)
+        names = _names(app.store, session, self)
         for name in names:
             if folder := _named_folder(self, name):
                 fork_folders.require_usable(Path(session.workspace), folder)
@@ -142,12 +143,12 @@ def _named_folder(request: Fork, name: str) -> Path | None:
     return request.folder / name if request.folder and request.count > 1 else request.folder
 
 
-def _names(app: App, session: Session, request: Fork) -> list[str]:
-    taken = {each.name for each in app.store.sessions.recent(None)}
+def _names(store: Store, session: Session, request: Fork) -> list[str]:
+    taken = {each.name for each in store.sessions.recent(None)}
     if request.name is not None and not is_name(request.name):
         raise CtxproxyError(f"{request.name!r} cannot name a fork. Use letters, digits, dots and dashes.")
     if request.name and request.count == 1:
-        if any(each.name == request.name for each in (session, *app.store.sessions.forks_of(session.id))):
+        if any(each.name == request.name for each in (session, *store.sessions.forks_of(session.id))):
             raise CtxproxyError(
                 f"The name {request.name} is taken. Choose another, or `ctxproxy rm {request.name}` first."
             )

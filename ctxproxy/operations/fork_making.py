@@ -23,7 +23,7 @@ from ctxproxy.operations.fork_files.filling import Original, fill
 from ctxproxy.operations.fork_files.paths import details_of_folder, environment_in, path_map_of
 from ctxproxy.operations.fork_files.unsaved import take_inventory
 from ctxproxy.state.app import App
-from ctxproxy.store import Operation
+from ctxproxy.store import Operation, Store
 from ctxproxy.text import wording
 from ctxproxy.workspace import NotSnapshotted, checkout, display
 
@@ -84,7 +84,7 @@ def make_fork(app: App, session: Session, point: Point, name: str, folder: Path 
     if here:
         # It must not take the place of the session that commands here act on.
         child.fork, child.cwd, child.updated = "here", session.cwd, session.updated - 0.001
-        _register(app, session, child, point, {"origin": session.id})
+        _register(app.store, session, child, point, {"origin": session.id})
     else:
         _give_folder(app, session, fork, point, folder)
     return fork
@@ -108,8 +108,8 @@ def _give_folder(app: App, session: Session, fork: NewFork, point: Point, folder
             fork.remarks += filled.remarks + _set_up(app.settings.fork_setup, folder, details)
         seen = observe(app, child.workspace, full=True)
         take_inventory(app, folder, seen.tree, side)
-        details |= {"tree": seen.tree, "git_head": seen.git_head, "replaces": _replaced(app, point)}
-        _register(app, session, child, point, details)
+        details |= {"tree": seen.tree, "git_head": seen.git_head, "replaces": _replaced(app.store, point)}
+        _register(app.store, session, child, point, details)
     except BaseException:
         fork_folders.remove(folder)
         fork_folders.remove(side)
@@ -136,21 +136,20 @@ def _original(app: App, session: Session, point: Point) -> Original:
         with suppress(NotSnapshotted):
             seen = observe(app, session.workspace, full=True)
             now, commit = seen.tree, seen.git_head
-    inherited = details_of_folder(app, session.workspace)
+    inherited = details_of_folder(app.store, session.workspace)
     earlier = {node.workspace: session.workspace for node in app.store.nodes.path(session.head)}
     earlier |= path_map_of(inherited).places
     is_present = (now, commit) == (point.snapshot, point.git_head)
-    environ = environment_in(app, session.workspace)
+    environ = environment_in(app.store, session.workspace)
     return Original(Path(session.workspace), point.snapshot, now, is_present, environ, earlier)
 
 
-def _replaced(app: App, point: Point) -> Json:
+def _replaced(store: Store, point: Point) -> Json:
     """The original's work past the point, to which the fork is an alternative."""
-    return {"head": point.head, "from": point.mark, "to": app.store.spans.newest_seq(), "imported": point.imported}
+    return {"head": point.head, "from": point.mark, "to": store.spans.newest_seq(), "imported": point.imported}
 
 
-def _register(app: App, original: Session, child: Session, point: Point, details: Json) -> None:
-    store = app.store
+def _register(store: Store, original: Session, child: Session, point: Point, details: Json) -> None:
     with store.transaction():
         store.markers.set(child.workspace)
         child.base = point.head

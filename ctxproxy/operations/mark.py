@@ -14,6 +14,7 @@ from ctxproxy.history.sessions import new_session_id
 from ctxproxy.operations.request import NO_AGENT, Line, Plan, Request, session_to_change
 from ctxproxy.reports.listings import iso
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.workspace import NotSnapshotted
 
 
@@ -80,9 +81,9 @@ class Mark(Request[MarkPlan]):
         return MarkPlan(session, mark, is_moved=app.store.marks.find(session.workspace, name) is not None)
 
 
-def session_for_mark(app: App, workspace: str, ref: str | None) -> Session | None:
+def session_for_mark(store: Store, workspace: str, ref: str | None) -> Session | None:
     """Where no agent has worked yet, a mark still needs a session to log its rewinds in. That one has no turns."""
-    if app.store.sessions.recent(workspace, 1) or not app.store.marks.find(workspace, (ref or "").removesuffix("+")):
+    if store.sessions.recent(workspace, 1) or not store.marks.find(workspace, (ref or "").removesuffix("+")):
         return None
     return _blank_session(workspace)
 

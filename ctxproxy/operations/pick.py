@@ -32,7 +32,7 @@ class Pick(FileRequest):
 
     def locate(self, app: App, workspace: str, name: str | None) -> tuple[Self, Session]:
         fork = named_session(app.store, workspace, self.fork)
-        return replace(self, fork=fork.id), origin_of(app, fork)
+        return replace(self, fork=fork.id), origin_of(app.store, fork)
 
     def plan(self, app: App, session: Session) -> ViewPlan:
         fork = app.store.sessions.get(self.fork)
@@ -51,8 +51,8 @@ class Pick(FileRequest):
         return plan
 
 
-def origin_of(app: App, fork: Session) -> Session:
-    origin = app.store.sessions.find(fork.forked_from)
+def origin_of(store: Store, fork: Session) -> Session:
+    origin = store.sessions.find(fork.forked_from)
     if origin is None or not fork.fork:
         raise CtxproxyError(
             f"Session {label(fork)} is not a fork of a session in the store. `ctxproxy compare` lists this"
@@ -141,7 +141,11 @@ def _replaced(app: App, session: Session, start: Operation, now: str) -> list[Ch
 
 
 def _operations_since(store: Store, session: Session, fork_mark: int) -> tuple[set[str], set[str]]:
-    """Of those that the folder still shows: the picks, and those that went back past the fork or into a pick."""
+    """The operations since the fork that changed what it began with, and that no later jump has overridden.
+
+    First the picks, and any undo or redo of a files-only rewind from before the fork: only their own changes go.
+    Then those that went back past the fork, or into a pick.
+    """
     log = [each for each in store.rules.operations(session.id) if each.mark >= fork_mark and not each.undone]
     picked = {each.end_mark for each in log if each.kind == "pick"}
     picks, rewinds, overridden_from = set(), set(), store.spans.newest_seq() + 1

@@ -59,7 +59,7 @@ def sender(app: App, resend: Resend, routes: Sequence[str]) -> Callable[[], list
             if app.presence.is_held(proxy):
                 return partial(_by_proxy, app, proxy, resend)
     if key:
-        return partial(send, app, resend, key_headers(host, parts.path, key), network)
+        return partial(send, app.store, resend, key_headers(host, parts.path, key), network)
     if variables:
         raise CtxproxyError(
             f"A replay needs an API key, and no running proxy holds one for this session. Set {variables[0]}."
@@ -73,7 +73,7 @@ def sender(app: App, resend: Resend, routes: Sequence[str]) -> Callable[[], list
             " replay it."
         )
     if not frame.had_key:
-        return partial(send, app, resend, {}, network)
+        return partial(send, app.store, resend, {}, network)
     raise CtxproxyError(
         f"No usual variable holds a key for {host}, and another provider's key is never sent there."
         " Replay while the agent runs through ctxproxy, which then holds the key in memory."

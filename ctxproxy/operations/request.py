@@ -12,6 +12,7 @@ from ctxproxy.errors import CtxproxyError, UsageError
 from ctxproxy.history.model import Session
 from ctxproxy.lookup.sessions import choose_session, label, side_by_side
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.text import wording
 from ctxproxy.workspace import Conflict
 
@@ -106,7 +107,7 @@ def carry_out(app: App, request: Request[P], session: Session, confirmed: str | 
     """Plans afresh and applies. `confirmed` is the fingerprint of the plan that the person saw."""
     is_locking = request.locks_folder and Path(session.workspace).is_dir()
     with app.folder(session.workspace).locked() if is_locking else nullcontext():
-        plan = request.plan(app, current(app, session))
+        plan = request.plan(app, current(app.store, session))
         if confirmed not in (None, plan.fingerprint):
             raise StalePlan
         if not plan.changes_nothing:
@@ -119,11 +120,11 @@ NO_AGENT = "none"
 """The agent of a session with no turns, which logs the rewinds to a mark where no agent has worked."""
 
 
-def current(app: App, session: Session) -> Session:
+def current(store: Store, session: Session) -> Session:
     """As it is in the store now. One with no agent is stored only with its first operation."""
     if session.agent == NO_AGENT:
-        return app.store.sessions.find(session.id) or session
-    return app.store.sessions.get(session.id)
+        return store.sessions.find(session.id) or session
+    return store.sessions.get(session.id)
 
 
 def session_to_change(app: App, workspace: str, name: str | None, ref: str | None = None) -> Session:

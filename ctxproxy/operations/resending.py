@@ -17,7 +17,7 @@ from ctxproxy.history.model import Node
 from ctxproxy.jsonio import Json
 from ctxproxy.network import Network, redaction
 from ctxproxy.reports import listings
-from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.store.answers import answer_columns, said_in
 from ctxproxy.store.tables.frames import Frame
 from ctxproxy.text import wording
@@ -36,11 +36,11 @@ class Resend:
     count: int = 1
 
 
-def send(app: App, resend: Resend, credentials: Mapping[str, str], network: Network) -> list[Json]:
+def send(store: Store, resend: Resend, credentials: Mapping[str, str], network: Network) -> list[Json]:
     """`credentials` are headers, for the host of the original call."""
-    node, frame = app.store.nodes.get(resend.frame), app.store.frames.get(resend.frame)
+    node, frame = store.nodes.get(resend.frame), store.frames.get(resend.frame)
     dialect = DIALECTS[frame.dialect]
-    body = app.store.frames.body(frame.upstream_whole)
+    body = store.frames.body(frame.upstream_whole)
     if resend.prompt is not None:
         body = _with_prompt(dialect, node, body, resend.prompt)
     url, body = dialect.standalone(frame.url, body, resend.model)
@@ -65,7 +65,7 @@ def send(app: App, resend: Resend, credentials: Mapping[str, str], network: Netw
                     " Check the network, or name a gateway with --route HOST=URL."
                 ) from None
             content = redaction.without_credentials(response.content, url, credentials)
-            return _record(app, resend, node, template, body, response, content)
+            return _record(store, resend, node, template, body, response, content)
 
         # The first call writes the cache that the others read.
         results = [once(0)]
@@ -90,9 +90,9 @@ def _with_prompt(dialect: Dialect, node: Node, body: Json, prompt: str) -> Json:
 
 
 def _record(
-    app: App, resend: Resend, original: Node, template: Frame, body: Json, response: httpx.Response, content: bytes
+    store: Store, resend: Resend, original: Node, template: Frame, body: Json, response: httpx.Response, content: bytes
 ) -> Json:
-    store, parts = app.store, urlsplit(template.url)
+    store, parts = store, urlsplit(template.url)
     known = recognise("POST", f"{parts.path}?{parts.query}")
     answer = (
         known[0].fold(known[1], response.status_code, response.headers.get("content-type", ""), content)

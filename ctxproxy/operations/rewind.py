@@ -51,7 +51,7 @@ class Rewind(FileRequest):
             )
 
     def locate(self, app: App, workspace: str, name: str | None) -> tuple[Self, Session]:
-        marked = None if name else session_for_mark(app, workspace, self.ref)
+        marked = None if name else session_for_mark(app.store, workspace, self.ref)
         return self, marked or session_to_change(app, workspace, name, self.ref)
 
     def plan(self, app: App, session: Session) -> ViewPlan:

@@ -16,6 +16,7 @@ from ctxproxy.operations.fork_files import fork_folders
 from ctxproxy.operations.fork_files.unsaved import unsaved_work
 from ctxproxy.operations.request import Line, Plan, Request, require
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.text import wording
 
 
@@ -94,7 +95,7 @@ class Remove(Request[RemovePlan]):
 
 def _plan_removal(app: App, session: Session, going: Collection[str], force: bool) -> Removal:
     has_folder = session.fork == "folder" and Path(session.workspace).is_dir()
-    tenant = _tenant(app, session, going)
+    tenant = _tenant(app.store, session, going)
     frames = len(app.store.frames.many([node.id for node in app.store.nodes.of_session(session.id)]))
     removal = Removal(session, frames, session.workspace if has_folder and not tenant else None)
     for each in app.store.sessions.recent(session.workspace) if removal.folder else [session]:
@@ -121,8 +122,8 @@ def _plan_removal(app: App, session: Session, going: Collection[str], force: boo
 
 
 def _remove(app: App, session: Session, own_folder: str | None) -> None:
-    if tenant := _tenant(app, session):
-        _hand_over(app, session, tenant)
+    if tenant := _tenant(app.store, session):
+        _hand_over(app.store, session, tenant)
     elif session.fork == "folder":
         for folder in filter(None, (own_folder, start_of(app.store, session).details.get("side"))):
             fork_folders.remove(Path(folder))
@@ -137,7 +138,7 @@ def delete_session(app: App, session: Session) -> None:
                 start = start_of(app.store, fork)
                 details = {"source": session.workspace} | start.details | {"origin": session.id}
                 store.rules.rebase_fork(start.id, details, start.mark)
-        store.pruning.delete_session(session.id, session.workspace, _heirs(app, session))
+        store.pruning.delete_session(session.id, session.workspace, _heirs(app.store, session))
         if not any(other.ruled for other in store.sessions.recent(session.workspace)):
             store.markers.clear(session.workspace)
     store.nodes.forget()
@@ -154,23 +155,22 @@ def free_space(app: App) -> None:
     app.files.collect(app.store.pruning.trees)
 
 
-def _tenant(app: App, session: Session, going: Collection[str] = ()) -> Session | None:
+def _tenant(store: Store, session: Session, going: Collection[str] = ()) -> Session | None:
     """A fork that was made with `--here` in this fork's folder."""
-    sharing = app.store.sessions.recent(session.workspace) if session.fork == "folder" else []
+    sharing = store.sessions.recent(session.workspace) if session.fork == "folder" else []
     return next((each for each in sharing if each.fork == "here" and each.id not in going), None)
 
 
-def _hand_over(app: App, session: Session, tenant: Session) -> None:
+def _hand_over(store: Store, session: Session, tenant: Session) -> None:
     """The tenant takes the fork's place: it owns the folder, and is picked into the fork's original."""
-    start, own = start_of(app.store, session), start_of(app.store, tenant)
-    with app.store.transaction():
-        app.store.rules.rebase_fork(own.id, start.details, start.mark)
-        app.store.sessions.update(tenant, fork="folder", forked_from=session.forked_from)
+    start, own = start_of(store, session), start_of(store, tenant)
+    with store.transaction():
+        store.rules.rebase_fork(own.id, start.details, start.mark)
+        store.sessions.update(tenant, fork="folder", forked_from=session.forked_from)
 
 
-def _heirs(app: App, session: Session) -> dict[str, str]:
+def _heirs(store: Store, session: Session) -> dict[str, str]:
     """The session's nodes that the history of another is built on."""
-    store = app.store
     own = {node.id: node for node in store.nodes.of_session(session.id)}
     heirs: dict[str, str] = {}
     for other in store.sessions.recent(None):

@@ -2,7 +2,7 @@
 
 from ctxproxy.operations.evict import Evict
 from ctxproxy.operations.fork import Fork, ForkPlan
-from ctxproxy.operations.fork_making import NewFork
+from ctxproxy.operations.fork_making import NewFork, program_of
 from ctxproxy.operations.mark import Mark, MarkPlan
 from ctxproxy.operations.pick import Pick
 from ctxproxy.operations.planning.plans import ViewPlan
@@ -47,6 +47,7 @@ __all__ = [
     "Trim",
     "Undo",
     "ViewPlan",
+    "program_of",
 ]
 
 

@@ -51,7 +51,7 @@ class Part:
         """By id, the start of one, or name; else the one that `ref` belongs to; else the latest here."""
         if isinstance(name, Session):
             return name
-        marked = None if name else session_for_mark(self._app, self.dir, ref)
+        marked = None if name else session_for_mark(self._app.store, self.dir, ref)
         return marked or choose_session(self._app.store, self.dir, name, ref)
 
     def named_session(self, name: str) -> Session:

@@ -16,7 +16,7 @@ from ctxproxy.workspace import summarize, unified_diff
 class Comparing(Part):
     def forks(self, session: SessionName = None) -> list[Session]:
         """Its own, or from inside a fork that has none, that one and its siblings."""
-        return forks_to_compare(self._app, self.session(session))
+        return forks_to_compare(self._app.store, self.session(session))
 
     def compare(
         self, forks: Sequence[str] = (), *, check: str | None = None, session: SessionName = None

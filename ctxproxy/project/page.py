@@ -53,7 +53,7 @@ class Page(Part):
 
     def changes_in_fork(self, fork: Session, to: Session | None) -> list[Change]:
         """What the fork changed, or how another differs from it."""
-        origin_of(self._app, fork)  # Refuses a session that is not a fork.
+        origin_of(self._app.store, fork)  # Refuses a session that is not a fork.
         return difference(self._app, fork, to) if to else changes_made(self._app, fork)
 
     def files_of(self, changes: Sequence[Change]) -> list[FileSummary]:

@@ -163,6 +163,7 @@ class Walk:
         self.branch, self.redoable, self.last_text = branch, [], None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_rules_are_stable_what_goes_upstream_is_valid_and_nothing_of_the_persons_is_lost(every_api, seed):
     walk = Walk(every_api, f"{seed}{every_api.talker.__name__}")

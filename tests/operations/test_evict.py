@@ -17,6 +17,7 @@ def saved_text(stub):
 
 # After twelve turns, the start is too far back for Anthropic's cache to find.
 @pytest.mark.parametrize(("api", "later_turns"), [*((api, 2) for api in TALKERS), ("anthropic", 12)])
+@pytest.mark.slow
 def test_the_tokens_and_the_cost_are_as_promised(live, model, api, later_turns):
     live.talker, live.settings = TALKERS[api], live.settings | PRICED
     agent = reading_the_log(live)

@@ -87,6 +87,7 @@ def test_ignored_and_large_files_come_along_as_copies(repo):
 
 
 @pytest.mark.parametrize(("editable", "home"), [("pth", "forks"), ("finder", "Application Support")])
+@pytest.mark.slow
 def test_python_in_a_fork_imports_its_code_from_its_virtualenv(repo, editable, home):
     virtualenv(repo, repo.dir / ".venv", editable)
     folder = fork(repo, "--dir", repo.root / home / "one")
@@ -99,6 +100,7 @@ def test_python_in_a_fork_imports_its_code_from_its_virtualenv(repo, editable, h
     assert sh(repo, ".venv/bin/shop", inner).splitlines() == [f"{inner}/.venv", f"{inner}/src/shop/__init__.py"]
 
 
+@pytest.mark.slow
 def test_a_virtualenv_that_is_a_link_or_was_made_through_one(repo):
     (repo.root / "alias").symlink_to(repo.dir)
     virtualenv(repo, repo.root / "env")
@@ -115,6 +117,7 @@ def test_a_virtualenv_that_is_a_link_or_was_made_through_one(repo):
     ("place", "editable", "is_active_at_fork"),
     [("app/.venv", "pth", True), ("env", "pth", True), ("env", "pth", False), ("env", "finder", False)],
 )
+@pytest.mark.slow
 def test_the_shells_active_virtualenv_gives_way_to_the_forks(repo, place, editable, is_active_at_fork):
     env = repo.root / place
     virtualenv(repo, env, editable)
@@ -162,6 +165,7 @@ def test_only_the_whole_path_is_rewritten(text, moved):
 
 @pytest.mark.parametrize("journal", ["WAL", "DELETE"])
 @pytest.mark.parametrize("name", ["dev.db", "node_modules/dev.db"])
+@pytest.mark.slow
 def test_a_database_in_use_arrives_sound_with_what_is_committed(repo, journal, name):
     (repo.dir / "node_modules").mkdir()
     script = (
@@ -204,6 +208,7 @@ def add_submodule(repo):
     repo.commit()
 
 
+@pytest.mark.slow
 def test_submodules_and_nested_repositories_are_the_forks_own(repo):
     add_submodule(repo)
     repo.git("clone", "-q", str(repo.root / "lib"), "out/nested")
@@ -222,6 +227,7 @@ def test_submodules_and_nested_repositories_are_the_forks_own(repo):
     assert (repo.git("status", "--short"), len(repo.git("worktree", "list").splitlines())) == ("?? a.txt\n", 1)
 
 
+@pytest.mark.slow
 def test_a_fork_of_the_past_has_the_submodules_commit_of_then_and_later_packages_but_no_later_results(repo):
     add_submodule(repo)
     repo.writing_turns(repo.start(), "a")

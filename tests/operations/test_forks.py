@@ -50,6 +50,7 @@ def test_the_model_cannot_follow_an_old_path_out_of_a_fork(every_api, model):
     assert Path(f"{live.dir}-sibling").exists()
 
 
+@pytest.mark.slow
 def test_forks_share_the_cached_prefix(every_api, model):
     live = every_api
     live.writing_turns(live.start(), "a", "b")
@@ -59,6 +60,7 @@ def test_forks_share_the_cached_prefix(every_api, model):
         assert model.last.cache_read_tokens >= known - 128
 
 
+@pytest.mark.slow
 def test_a_fork_of_a_fork_at_a_step_and_a_rewind_into_inherited_turns(live, model):
     live.writing_turns(live.start(), "a", "b")
     _, folder = fork(live)
@@ -167,6 +169,7 @@ def test_a_second_pick_replaces_the_first(live):
     assert tree.index("Write a.") < tree.index("├─○") < tree.index("(fork fork-1") < tree.index("Write c.")
 
 
+@pytest.mark.slow
 def test_the_tree_shows_where_unstarted_forks_leave(live):
     live.writing_turns(live.start(), "a", "b")
     for name, ref in (("first", "1"), ("middle", "1.2"), ("started", "2"), ("end", "last+")):
@@ -262,6 +265,7 @@ def test_fork_here_reuses_a_context_and_the_original_goes_on(live):
     assert live.seen() == ["a", "b", "d"]
 
 
+@pytest.mark.slow
 def test_try_runs_a_scripts_command_with_each_prompt(live, model, tmp_path):
     script = tmp_path / "agent.py"
     script.write_text(

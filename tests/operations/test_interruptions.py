@@ -32,6 +32,7 @@ cli.main()
 
 
 @pytest.mark.parametrize(("moment", "left"), [("before", ["a", "b", "c"]), ("after", ["a"])])
+@pytest.mark.slow
 def test_files_and_conversation_agree_after_a_kill_on_either_side_of_the_commit(live, moment, left):
     agent = live.start()
     live.writing_turns(agent, "a", "b", "c")
@@ -45,6 +46,7 @@ def test_files_and_conversation_agree_after_a_kill_on_either_side_of_the_commit(
     assert live.seen() == live.written() == [*left, "d"]
 
 
+@pytest.mark.slow
 def test_a_slow_first_snapshot_shows_progress_before_the_agent_starts(live):
     release = threading.Event()
 

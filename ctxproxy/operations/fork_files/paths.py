@@ -9,12 +9,13 @@ from ctxproxy.lookup.forks import start_of
 from ctxproxy.operations.fork_files.environment import environment
 from ctxproxy.operations.fork_files.path_map import PathMap
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.workspace import Change
 
 
-def environment_in(app: App, workspace: str) -> dict[str, str]:
+def environment_in(store: Store, workspace: str) -> dict[str, str]:
     """This process's variables. In a fork's folder, those that lead to the original lead to the fork."""
-    return environment(path_map_of(details_of_folder(app, workspace)), workspace, os.environ)
+    return environment(path_map_of(details_of_folder(store, workspace)), workspace, os.environ)
 
 
 def for_the_original(app: App, fork: Session, changes: Sequence[Change]) -> list[Change]:
@@ -22,10 +23,10 @@ def for_the_original(app: App, fork: Session, changes: Sequence[Change]) -> list
     return PathMap(start_of(app.store, fork).details.get("moves", {})).backwards().changes(app.files, changes)
 
 
-def details_of_folder(app: App, workspace: str) -> Json:
+def details_of_folder(store: Store, workspace: str) -> Json:
     """The details of the fork that this folder was made for. Empty for any other folder."""
-    owner = next((each for each in app.store.sessions.recent(workspace) if each.fork == "folder"), None)
-    return start_of(app.store, owner).details if owner else {}
+    owner = next((each for each in store.sessions.recent(workspace) if each.fork == "folder"), None)
+    return start_of(store, owner).details if owner else {}
 
 
 def path_map_of(details: Json) -> PathMap:

@@ -53,7 +53,7 @@ def plan_move(app: App, session: Session, kind: str, description: str, target: s
     plan.restored = [step for step in then if step.id not in now_ids]
     if target != session.head:
         require_spliceable(app.store, session)
-        plan.tokens_freed = _tokens_freed(app, session, target)
+        plan.tokens_freed = _tokens_freed(app.store, session, target)
     plan.warnings += plan_warnings.agent_working(app, session)
     return plan
 
@@ -116,7 +116,7 @@ def plan_files(
     add_edits(app, plan, restoring, files, changes)
     undone = steps_of(app.store.nodes.path(session.head))
     kept = {node.id for node in app.store.nodes.path(point.head)}
-    plan.warnings += plan_warnings.others_changes(app, point, found, files, choices)
+    plan.warnings += plan_warnings.others_changes(app.store, point, found, files, choices)
     plan.warnings += out_of_reach.beyond_reach(
         app, session, now, [step for step in undone if step.id not in kept], restoring
     )
@@ -172,19 +172,19 @@ def without_files(plan: ViewPlan, reason: NotSnapshotted) -> None:
     plan.warnings.append(PlanWarning("not-captured", f"The files are left as they are: {str(reason).rstrip('.')}."))
 
 
-def _tokens_freed(app: App, session: Session, target: str | None) -> int | None:
-    now, then = size_after(app.store, session, session.head), size_after(app.store, session, target)
+def _tokens_freed(store: Store, session: Session, target: str | None) -> int | None:
+    now, then = size_after(store, session, session.head), size_after(store, session, target)
     if now is None or then is None:
         return None
-    first, second = last_measured(app.store, session.head), last_measured(app.store, target)
-    steps = [app.store.nodes.get(each.id) for each in (first, second) if each]
+    first, second = last_measured(store, session.head), last_measured(store, target)
+    steps = [store.nodes.get(each.id) for each in (first, second) if each]
     # The steps of a fork that has been removed belong to its heir, but keep their folder.
     if not (first and second) or len({(step.session, step.workspace) for step in steps}) == 1:
         return now - then
     from ctxproxy.reports.context import preamble_tokens
 
     # A fork's agent may have had other tools, as one that runs headless does. They do not move with its turns.
-    return now - preamble_tokens(app.store, first) - (then - preamble_tokens(app.store, second))
+    return now - preamble_tokens(store, first) - (then - preamble_tokens(store, second))
 
 
 def _indented(detail: str | None) -> str:

@@ -12,6 +12,7 @@ from ctxproxy.lookup.sessions import is_working
 from ctxproxy.operations.planning.file_choices import FileChoices
 from ctxproxy.operations.planning.plans import PlanWarning
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.text import wording
 from ctxproxy.workspace import Change, Choices, RestorePlan, display, git_head, is_within
 
@@ -26,7 +27,7 @@ def agent_working(app: App, session: Session) -> Iterator[PlanWarning]:
 
 
 def others_changes(
-    app: App, point: Point, found: Attribution, files: FileChoices, choices: Choices
+    store: Store, point: Point, found: Attribution, files: FileChoices, choices: Choices
 ) -> Iterator[PlanWarning]:
     """What stays and why, and what goes only because the person said so."""
 
@@ -41,8 +42,8 @@ def others_changes(
     if paths := named([*found.by_person, *doubtful], taken=True):
         yield PlanWarning("your-edits", f"Your own changes are reverted too: {wording.listed(paths, 10)}.")
     if paths := named(doubtful):
-        steps = [app.store.nodes.get(step) for step, changes in found.unsure.items() if named(changes)]
-        during = wording.listed([_described(app, step) for step in steps], 3)
+        steps = [store.nodes.get(step) for step, changes in found.unsure.items() if named(changes)]
+        during = wording.listed([_described(store, step) for step in steps], 3)
         again = f"`ctxproxy rewind {point.next_step.id} " if point.next_step else "add `"
         flags = " ".join(f"--take {shlex.quote(path)}" for path in paths[:10])
         way = f" To take them back too: {again}{flags}`" if point.snapshot else ""
@@ -75,8 +76,8 @@ def head_moved(session: Session, point: Point) -> Iterator[PlanWarning]:
         yield PlanWarning("head-moved", f"git has moved from {was} to {new}. Commits and branches stay as they are.")
 
 
-def _described(app: App, step: Node) -> str:
-    frame = app.store.frames.find(step.id)
+def _described(store: Store, step: Node) -> str:
+    frame = store.frames.find(step.id)
     if frame is None or not frame.tool_calls:
         return f"turn {step.turn}"
     call = frame.tool_calls[0]

@@ -15,7 +15,7 @@ from ctxproxy.jsonio import Json
 from ctxproxy.operations.planning import plan_text, stubs
 from ctxproxy.operations.request import NO_AGENT, Line, Plan
 from ctxproxy.state.app import App
-from ctxproxy.store import Operation, Span
+from ctxproxy.store import Operation, Span, Store
 from ctxproxy.store.tables.rules import new_operation_id
 from ctxproxy.text import wording
 from ctxproxy.workspace import Change, FileSummary, display, is_ignored, restore
@@ -163,7 +163,7 @@ def commit(app: App, plan: ViewPlan, operation_id: str) -> None:
     if plan.session.agent == NO_AGENT and not store.sessions.find(plan.session.id):
         store.sessions.add(plan.session)
     session = store.sessions.get(plan.session.id)
-    if session.head != plan.session.head and not _only_went_on(app, plan.session.head, session.head):
+    if session.head != plan.session.head and not _only_went_on(app.store, plan.session.head, session.head):
         raise CtxproxyError("The conversation changed at this very moment, so nothing was done. Run the command again.")
     # Again: until this session is `ruled`, deleting another one in the workspace clears the marker.
     store.markers.set(session.workspace)
@@ -184,9 +184,9 @@ def commit(app: App, plan: ViewPlan, operation_id: str) -> None:
     store.sessions.update(session, head=head, unsigned_through=after.unsigned_through, ruled=True)
 
 
-def _only_went_on(app: App, planned: str | None, head: str | None) -> bool:
+def _only_went_on(store: Store, planned: str | None, head: str | None) -> bool:
     """Further steps of the same turn have changed no file yet, since their snapshots wait for the folder's lock."""
     before, now = (
-        [step.id for step in steps_of(app.store.nodes.path(each)) if step.starts_turn] for each in (planned, head)
+        [step.id for step in steps_of(store.nodes.path(each)) if step.starts_turn] for each in (planned, head)
     )
     return before == now

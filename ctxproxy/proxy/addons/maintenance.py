@@ -59,7 +59,7 @@ class Maintenance:
         try:
             resend = resending.Resend(**job.request)
             place = resend.session, urlsplit(store.frames.get(resend.frame).url).netloc
-            result: Json = {"answers": resending.send(self._app, resend, self._keys.held[place], self._network)}
+            result: Json = {"answers": resending.send(self._app.store, resend, self._keys.held[place], self._network)}
         except Exception as error:
             log.warning("A replay failed", exc_info=not isinstance(error, CtxproxyError))
             result = {"error": cause_of(error)}
