@@ -35,10 +35,11 @@ class Workspace(Project):
         keep: Paths = (),
         take: Paths = (),
         markers: bool = False,
+        keep_git: bool | None = None,
         dry_run: bool = False,
         session: SessionName = None,
     ) -> Any:
-        request = Rewind(str(ref), only, note, exact, paths, keep=keep, take=take, markers=markers)
+        request = Rewind(str(ref), only, note, exact, paths, keep=keep, take=take, markers=markers, keep_git=keep_git)
         return self._run(request, session, dry_run)
 
     def undo(
@@ -48,10 +49,11 @@ class Workspace(Project):
         keep: Paths = (),
         take: Paths = (),
         markers: bool = False,
+        keep_git: bool | None = None,
         dry_run: bool = False,
         session: SessionName = None,
     ) -> Any:
-        return self._run(Undo(op, keep=keep, take=take, markers=markers), session, dry_run)
+        return self._run(Undo(op, keep=keep, take=take, markers=markers, keep_git=keep_git), session, dry_run)
 
     def redo(
         self,
@@ -60,10 +62,11 @@ class Workspace(Project):
         keep: Paths = (),
         take: Paths = (),
         markers: bool = False,
+        keep_git: bool | None = None,
         dry_run: bool = False,
         session: SessionName = None,
     ) -> Any:
-        return self._run(Redo(op, keep=keep, take=take, markers=markers), session, dry_run)
+        return self._run(Redo(op, keep=keep, take=take, markers=markers, keep_git=keep_git), session, dry_run)
 
     def evict(self, ref: Ref, *, dry_run: bool = False, session: SessionName = None) -> Any:
         return self._run(Evict(str(ref)), session, dry_run)
@@ -100,9 +103,16 @@ class Workspace(Project):
         return self._run(request, session, dry_run=False)
 
     def pick(
-        self, fork: str, *, keep: Paths = (), take: Paths = (), markers: bool = False, dry_run: bool = False
+        self,
+        fork: str,
+        *,
+        keep: Paths = (),
+        take: Paths = (),
+        markers: bool = False,
+        keep_git: bool | None = None,
+        dry_run: bool = False,
     ) -> Any:
-        return self._run(Pick(fork, keep=keep, take=take, markers=markers), None, dry_run)
+        return self._run(Pick(fork, keep=keep, take=take, markers=markers, keep_git=keep_git), None, dry_run)
 
     def rm(self, *sessions: str, force: bool = False, dry_run: bool = False) -> Any:
         return self._run(Remove(sessions, force), None, dry_run)

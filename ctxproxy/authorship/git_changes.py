@@ -129,7 +129,7 @@ class _Author:
 
     def _may_have_made(self, subject: str) -> bool:
         subjects = self._git.subjects
-        if subjects is None or self._has_git_tool or (self._is_opaque and not subjects):
+        if subjects is None or self._has_git_tool or self._is_opaque:
             return True
         # A hook may add to the message.
         return any(each.strip() in subject for each in subjects)

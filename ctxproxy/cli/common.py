@@ -59,6 +59,14 @@ Take = Annotated[
     list[str] | None,
     typer.Option(metavar="PATH", help="Overwrite this file or folder, whoever changed it. Repeatable."),
 ]
+KeepGit = Annotated[
+    bool | None,
+    typer.Option(
+        "--keep-git/--no-keep-git",
+        show_default=False,
+        help="Leave HEAD, branches, tags, the stash and the index as they are.",
+    ),
+]
 Markers = Annotated[
     bool, typer.Option("--markers", help="Go through a conflict, and write both sides between conflict markers.")
 ]

@@ -43,6 +43,7 @@ class Settings:
     max_ignored_file_bytes: int = 5_000_000
     max_ignored_bytes: int = 50_000_000
     snapshot_wait_seconds: float = math.inf
+    keep_git: bool = False
 
     keep_days: float = 30.0
     keep_turns: int = 60
@@ -90,6 +91,7 @@ READERS: dict[str, Callable[[object], Any]] = {
     "max_ignored_file_bytes": Amount(f"{_SIZE} none", BYTES, off=0, least=1000, ceiling=_LARGEST_STORED_FILE),
     "max_ignored_bytes": Amount(f"{_SIZE} none", BYTES, off=0, least=1000),
     "snapshot_wait_seconds": Amount("a number of seconds", _SECONDS, off=None, ceiling=86_400, whole=False),
+    "keep_git": values.switch,
     "keep_days": Amount("a number of days, or 0 for no limit", _DAYS, whole=False),
     "keep_turns": Amount("a whole number, or 0 for all turns", COUNTS),
     "max_store_bytes": Amount('a number of bytes, such as "5GB", or 0 for no limit', BYTES, least=1_000_000),

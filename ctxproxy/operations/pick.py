@@ -11,10 +11,12 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.view import View
 from ctxproxy.lookup.forks import start_of
+from ctxproxy.lookup.points import Point
 from ctxproxy.lookup.sessions import is_working, label, named_session
 from ctxproxy.operations.fork_files import fork_folders
 from ctxproxy.operations.fork_files.brought import brought_changes
 from ctxproxy.operations.fork_files.paths import for_the_original
+from ctxproxy.operations.git import planning as git
 from ctxproxy.operations.planning import moving, reverted
 from ctxproxy.operations.planning.file_choices import FileChoices, FileRequest
 from ctxproxy.operations.planning.plans import PlanWarning, ViewPlan
@@ -97,10 +99,7 @@ def _plan_files(app: App, plan: ViewPlan, fork: Session, files: FileChoices) -> 
         )
     if moves := [f"{display(edit.source)} to {display(edit.path)}" for edit in restoring.edits if edit.source]:
         plan.remarks.append(f"Moved as in the fork, though in no snapshot: {wording.listed(moves, 10)}.")
-    if remark := fork_folders.commits_remark(
-        Path(fork.workspace), start.details.get("git_head"), git_head(Path(fork.workspace))
-    ):
-        plan.warnings.append(PlanWarning("head-moved", remark))
+    _plan_git(app, plan, fork, start, files)
     undone = {change.path for change in replaced}
     staying = [each for each in changes_of(app, [step.id for step in plan.dropped]) if each.path not in undone]
     note = f"[The work above was done in a copy of the project, and is now in {session.workspace}. Work only there."
@@ -109,6 +108,20 @@ def _plan_files(app: App, plan: ViewPlan, fork: Session, files: FileChoices) -> 
     if paths := list(dict.fromkeys([*paths, *plan.kept, *map(display, restoring.marked)])):
         note += f" These files have other changes too: {wording.listed(paths, 20)}."
     plan.notes.append(note + "]")
+
+
+def _plan_git(app: App, plan: ViewPlan, fork: Session, start: Operation, files: FileChoices) -> None:
+    if not files.keeps_git(app.settings):
+        given = start.details["replaces"]
+        spans = app.store.spans.after(plan.session.workspace, given["from"] or 0)
+        picks, rewinds = _operations_since(app.store, plan.session, given["to"])
+        last = max([given["to"], *(span.seq for span in spans if span.operation in rewinds)])
+        spans = [span for span in spans if span.seq <= last or span.operation in picks]
+        git.pick(app, plan, Point("at the fork", given["head"], imported=given["imported"]), spans, fork, start.mark)
+    began_at, is_at = start.details.get("git_head"), git_head(Path(fork.workspace))
+    is_brought = plan.git and is_at and is_at.endswith(f" {plan.git.target.commit}")
+    if not is_brought and (remark := fork_folders.commits_remark(Path(fork.workspace), began_at, is_at)):
+        plan.warnings.append(PlanWarning("head-moved", remark))
 
 
 def _by_person(app: App, fork: Session, start: Operation) -> list[str]:

@@ -11,6 +11,8 @@ from ctxproxy.history.model import Session
 from ctxproxy.history.refs import is_numbered
 from ctxproxy.history.view import Reverted
 from ctxproxy.lookup.points import Point, point_of
+from ctxproxy.operations.git.planning import leave_with_note
+from ctxproxy.operations.git.text import note_of_moves
 from ctxproxy.operations.mark import session_for_mark
 from ctxproxy.operations.planning import moving, reverted
 from ctxproxy.operations.planning.file_choices import (
@@ -119,6 +121,8 @@ def _plan_files(app: App, plan: ViewPlan, point: Point, request: Rewind) -> None
     restored = [each.path for each in plan.files] if request.only else []
     if only_drops and plan.dropped and plan.back_to is not None:
         restored = reverted.untold(app, plan, point)
+    if request.only and plan.git and plan.git.moves and moving.is_spliceable(app.store, plan.session):
+        plan.notes.append(note_of_moves(plan.git))
     if restored and moving.is_spliceable(app.store, plan.session):
         plan.notes.append(
             "[The user restored these files to an earlier state, so changes made to them above are gone:"
@@ -128,9 +132,9 @@ def _plan_files(app: App, plan: ViewPlan, point: Point, request: Rewind) -> None
 
 def _note_files_that_stay(app: App, plan: ViewPlan, point: Point) -> None:
     try:
-        changed = [
-            each.path for each in summarize(app.files, moving.changes_since(app, plan.session, point).found.taken)
-        ]
+        since = moving.changes_since(app, plan.session, point)
+        changed = [each.path for each in summarize(app.files, since.found.taken)]
+        leave_with_note(app, plan, point, since.spans)
     except CtxproxyError:
         changed = ["(which ones is not known)"] if plan.dropped else []
     if changed:

@@ -7,6 +7,7 @@ from ctxproxy.authorship.attribution import share_of, working_owners
 from ctxproxy.authorship.observing import Observation, observe
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
+from ctxproxy.operations.git.planning import late_moves
 from ctxproxy.operations.planning.plans import restore_files
 from ctxproxy.recording import running_tools
 from ctxproxy.recording.admission import Admission
@@ -84,10 +85,12 @@ def _take_back_late_changes(app: App, admission: Admission, session: Session, en
     with app.folder(workspace).locked():
         now = observe(app, workspace).tree
         changes: list[Change] = []
-        for span in store.spans.of_steps([running.step for running in ended]):
+        spans = store.spans.of_steps([running.step for running in ended])
+        for span in spans:
             late = [each for each in store.spans.owners(span) if each.doubt == "late" and each.frame in frames]
             changes += share_of(app, span, [*late, *working_owners(app, span)], late.__contains__)
         plan = plan_take_back(app.folder(workspace), now, changes)
+        git = None if operation.details.get("keep_git") else late_moves(app, workspace, spans, frames)
 
         def settle() -> None:
             for running in ended:
@@ -97,5 +100,5 @@ def _take_back_late_changes(app: App, admission: Admission, session: Session, en
             paths = wording.listed([display(each.path) for each in plan.conflicts])
             message = f"A dropped step's tool wrote after the rewind, and that could not be taken back: {paths}."
             app.alert("restore", admission.node.id, workspace, message, session=session.id)
-        elif plan.edits:
-            restore_files(app, session, plan.edits, operation.id, settle)
+        elif plan.edits or git:
+            restore_files(app, session, plan.edits, operation.id, settle, git)

@@ -70,4 +70,9 @@ def plan_or_apply(build: Callable[[Query], Request[Plan]], query: Query) -> Json
 
 
 def _file_choices(query: Query) -> Json:
-    return {"keep": query.texts("keep"), "take": query.texts("take"), "markers": query.flag("markers")}
+    return {
+        "keep": query.texts("keep"),
+        "take": query.texts("take"),
+        "markers": query.flag("markers"),
+        "keep_git": query.flag("keep_git") or None,
+    }

@@ -114,7 +114,8 @@ def test_edits_after_the_agent_has_exited_are_not_its_last_calls(live, model):
     assert live.written() == ["mine"]
 
 
-def test_the_users_repository_is_untouched_and_commits_stay(live):
+def test_with_keep_git_the_repository_is_untouched_and_commits_stay(live):
+    live.settings["CTXPROXY_KEEP_GIT"] = "1"
     live.commit()
     agent = live.start()
     run(live, agent, "echo x > a.txt; git add -A; git -c user.name=T -c user.email=t@example.invalid commit -qm a")

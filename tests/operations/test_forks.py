@@ -221,7 +221,7 @@ def test_pick_refuses_a_working_fork_and_says_where_commits_remain(live, model):
     assert "still working" in live.ctx("pick", name, "--yes", status=1).stderr
     agent.report(agent.run_tools())
     agent.work()
-    (warning,) = live.json("pick", name, "--yes")["warnings"]
+    (warning,) = live.json("pick", name, "--yes", "--keep-git")["warnings"]
     assert live.git("rev-parse", "HEAD", cwd=folder)[:10] in warning["message"]
     assert "commits that are on no branch" in live.ctx("rm", name, "--yes", status=1).stderr
 

@@ -9,6 +9,7 @@ from ctxproxy.cli.common import (
     AsJson,
     DryRun,
     Keep,
+    KeepGit,
     Markers,
     Take,
     Yes,
@@ -26,6 +27,7 @@ def pick_command(
     keep: Keep = None,
     take: Take = None,
     markers: Markers = False,
+    keep_git: KeepGit = None,
     yes: Yes = False,
     dry_run: DryRun = False,
     as_json: AsJson = False,
@@ -38,6 +40,6 @@ def pick_command(
       ctxproxy pick fork-2 --dry-run  # What it would bring
       ctxproxy pick fork-2            # Bring it back
     """
-    request = Pick(name, keep=keep or (), take=take or (), markers=markers, cwd=current_folder())
+    request = Pick(name, keep=keep or (), take=take or (), markers=markers, keep_git=keep_git, cwd=current_folder())
     with open_project() as project:
         propose(project, request, None, yes=yes, dry_run=dry_run, as_json=as_json)

@@ -11,6 +11,7 @@ from ctxproxy.cli.common import (
     AsJson,
     DryRun,
     Keep,
+    KeepGit,
     Markers,
     SessionName,
     Take,
@@ -52,6 +53,7 @@ def rewind_command(
     keep: Keep = None,
     take: Take = None,
     markers: Markers = False,
+    keep_git: KeepGit = None,
     session: SessionName = None,
     yes: Yes = False,
     dry_run: DryRun = False,
@@ -83,6 +85,7 @@ def rewind_command(
         keep=keep or (),
         take=take or (),
         markers=markers,
+        keep_git=keep_git,
         cwd=current_folder(),
     )
     with open_project() as project:

@@ -4,6 +4,7 @@ from ctxproxy.cli.common import (
     AsJson,
     DryRun,
     Keep,
+    KeepGit,
     Markers,
     Operation,
     SessionName,
@@ -21,6 +22,7 @@ def undo_command(
     keep: Keep = None,
     take: Take = None,
     markers: Markers = False,
+    keep_git: KeepGit = None,
     session: SessionName = None,
     yes: Yes = False,
     dry_run: DryRun = False,
@@ -34,6 +36,6 @@ def undo_command(
       ctxproxy undo            # The latest operation
       ctxproxy undo op-3fa9c1  # One that a new turn has followed
     """
-    request = Undo(op, keep=keep or (), take=take or (), markers=markers, cwd=current_folder())
+    request = Undo(op, keep=keep or (), take=take or (), markers=markers, keep_git=keep_git, cwd=current_folder())
     with open_project() as project:
         propose(project, request, session, yes=yes, dry_run=dry_run, as_json=as_json)

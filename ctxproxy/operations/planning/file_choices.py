@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from ctxproxy.config import Settings
 from ctxproxy.errors import CtxproxyError, UsageError
 from ctxproxy.history.model import Session
 from ctxproxy.operations.planning.plans import ViewPlan
@@ -25,6 +26,10 @@ class FileChoices:
     take: Sequence[bytes] = ()
     """Overwritten with the other side, whoever changed them."""
     markers: bool = False
+    keep_git: bool | None = None
+
+    def keeps_git(self, settings: Settings) -> bool:
+        return settings.keep_git if self.keep_git is None else self.keep_git
 
     @classmethod
     def typed(
@@ -51,6 +56,8 @@ class FileRequest(Request[ViewPlan]):
     keep: Sequence[AnyPath] = ()
     take: Sequence[AnyPath] = ()
     markers: bool = False
+    keep_git: bool | None = None
+    """Write nothing in the repository. By default, as the setting says."""
     cwd: Path | None = None
     """Where relative paths start, if that is in the workspace. By default they start at its top."""
 
@@ -60,7 +67,8 @@ class FileRequest(Request[ViewPlan]):
         require(is_list(self.keep) and is_list(self.take), "keep and take must be lists of paths.")
 
     def choices(self, session: Session) -> FileChoices:
-        return FileChoices.typed(session, self.cwd or Path(session.workspace), self.keep, self.take, self.markers)
+        typed = FileChoices.typed(session, self.cwd or Path(session.workspace), self.keep, self.take, self.markers)
+        return replace(typed, keep_git=self.keep_git)
 
 
 def is_list(paths: object) -> bool:

@@ -15,6 +15,7 @@ from ctxproxy.history.view import View
 from ctxproxy.lookup.points import Point
 from ctxproxy.lookup.sizes import in_context, last_measured, size_after
 from ctxproxy.operations.fork_files.brought import brought_changes
+from ctxproxy.operations.git import planning as git
 from ctxproxy.operations.planning import out_of_reach, plan_warnings
 from ctxproxy.operations.planning.file_choices import FileChoices
 from ctxproxy.operations.planning.plans import PlanWarning, ViewPlan
@@ -43,6 +44,8 @@ class Since:
     """Its snapshot."""
     spans: list[Span]
     found: Attribution
+    git_from: int = 0
+    """What was done to the repository up to this span stays."""
 
 
 def plan_move(app: App, session: Session, kind: str, description: str, target: str | None) -> ViewPlan:
@@ -120,7 +123,8 @@ def plan_files(
     plan.warnings += out_of_reach.beyond_reach(
         app, session, now, [step for step in undone if step.id not in kept], restoring
     )
-    plan.warnings += plan_warnings.head_moved(session, point)
+    git_spans = [span for span in since.spans if span.seq > since.git_from]
+    git.take_back(app, plan, point, git_spans, found.taken, keep_git=bool(only) or files.keeps_git(app.settings))
 
 
 def add_edits(app: App, plan: ViewPlan, restoring: RestorePlan, files: FileChoices, changes: Sequence[Change]) -> None:

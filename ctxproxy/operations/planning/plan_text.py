@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from rich.cells import cell_len
 
 from ctxproxy.history.model import Node
+from ctxproxy.operations.git import text as git_text
 from ctxproxy.operations.request import Line
 from ctxproxy.text import wording
 from ctxproxy.workspace import FileSummary
@@ -29,6 +30,7 @@ def plan_lines(plan: "ViewPlan", most_files: int | None = None) -> list[Line]:
             lines.append(("quiet", f"  and {len(plan.files) - most_files} more"))
     else:
         lines.append(("heading", "No file changes"))
+    lines += git_text.lines(plan.git)
     if plan.tokens_freed:
         verb = "shrinks" if plan.tokens_freed > 0 else "grows"
         lines.append(("heading", f"The context {verb} by {wording.tokens(abs(plan.tokens_freed))} tokens"))

@@ -1,9 +1,7 @@
 """What a person should know before confirming a plan."""
 
-import re
 import shlex
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from ctxproxy.authorship.attribution import Attribution, paths_changed
 from ctxproxy.history.model import Node, Session
@@ -14,7 +12,7 @@ from ctxproxy.operations.planning.plans import PlanWarning
 from ctxproxy.state.app import App
 from ctxproxy.store import Store
 from ctxproxy.text import wording
-from ctxproxy.workspace import Change, Choices, RestorePlan, display, git_head, is_within
+from ctxproxy.workspace import Change, Choices, RestorePlan, display, is_within
 
 
 def agent_working(app: App, session: Session) -> Iterator[PlanWarning]:
@@ -43,7 +41,7 @@ def others_changes(
         yield PlanWarning("your-edits", f"Your own changes are reverted too: {wording.listed(paths, 10)}.")
     if paths := named(doubtful):
         steps = [store.nodes.get(step) for step, changes in found.unsure.items() if named(changes)]
-        during = wording.listed([_described(store, step) for step in steps], 3)
+        during = wording.listed([described(store, step) for step in steps], 3)
         again = f"`ctxproxy rewind {point.next_step.id} " if point.next_step else "add `"
         flags = " ".join(f"--take {shlex.quote(path)}" for path in paths[:10])
         way = f" To take them back too: {again}{flags}`" if point.snapshot else ""
@@ -69,14 +67,7 @@ def conflicts(restoring: RestorePlan) -> Iterator[PlanWarning]:
         yield PlanWarning("conflict", f"These cannot hold markers, and stay as they are: {wording.listed(paths, 20)}.")
 
 
-def head_moved(session: Session, point: Point) -> Iterator[PlanWarning]:
-    now = git_head(Path(session.workspace))
-    if point.git_head and now and now != point.git_head and not point.imported:
-        was, new = (re.sub(r"([0-9a-f]{8})[0-9a-f]{32,}", r"\1", head) for head in (point.git_head, now))
-        yield PlanWarning("head-moved", f"git has moved from {was} to {new}. Commits and branches stay as they are.")
-
-
-def _described(store: Store, step: Node) -> str:
+def described(store: Store, step: Node) -> str:
     frame = store.frames.find(step.id)
     if frame is None or not frame.tool_calls:
         return f"turn {step.turn}"

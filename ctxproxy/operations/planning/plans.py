@@ -12,6 +12,7 @@ from ctxproxy.history.model import Node, Session
 from ctxproxy.history.refs import steps_of
 from ctxproxy.history.view import View
 from ctxproxy.jsonio import Json
+from ctxproxy.operations.git import text as git_text
 from ctxproxy.operations.planning import plan_text, stubs
 from ctxproxy.operations.request import NO_AGENT, Line, Plan
 from ctxproxy.state.app import App
@@ -19,6 +20,8 @@ from ctxproxy.store import Operation, Span, Store
 from ctxproxy.store.tables.rules import new_operation_id
 from ctxproxy.text import wording
 from ctxproxy.workspace import Change, FileSummary, display, is_ignored, restore
+from ctxproxy.workspace.repository.moves import GitMoves
+from ctxproxy.workspace.repository.plan_model import GitPlan
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class PlanJson(TypedDict):
     dropped_prompt: str | None
     tokens_freed: int | None
     files: list[Json]
+    git: list[git_text.RefMove]
     notes: list[str]
     remarks: list[str]
     warnings: list[Json]
@@ -58,6 +62,7 @@ class ViewPlan(Plan):
     restored: list[Node] = field(default_factory=list)
     edits: list[Change] = field(default_factory=list)
     files: list[FileSummary] = field(default_factory=list)
+    git: GitPlan | None = None
     merged: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
     """Files that it would have changed, had the person not asked to keep them."""
@@ -73,7 +78,7 @@ class ViewPlan(Plan):
     outputs: list[str] = field(default_factory=list)
     """The full texts that new stubs point to."""
     details: Json = field(default_factory=dict)
-    """Of a pick: what it brings, and from which fork."""
+    """Of a pick: what it brings, and from which fork. Of any: whether it was told to leave git alone."""
     op: str | None = None
 
     @property
@@ -85,16 +90,22 @@ class ViewPlan(Plan):
         return next((step.text for step in self.dropped if step.starts_turn), None)
 
     @property
+    def git_moves(self) -> GitMoves | None:
+        return self.git.moves if self.git and self.git.moves else None
+
+    @property
     def changes_nothing(self) -> bool:
         is_same = self.view.head == self.session.head
-        return is_same and not (self.edits or self.notes or self.outputs or self.undoes or self.details)
+        return is_same and not (
+            self.edits or self.git_moves or self.notes or self.outputs or self.undoes or self.details
+        )
 
     def _essence(self) -> object:
         turns = [step.id for step in self.dropped if step.starts_turn]
         target = self.view.head if self.dropped or self.restored else None
         # An ignored file that keeps changing must not void every plan.
         edits = [edit for edit in self.edits if not is_ignored(edit.before, edit.after)]
-        return self.kind, self.description, target, turns, edits, self.undoes
+        return self.kind, self.description, target, turns, edits, self.undoes, self.git_moves
 
     def to_json(self) -> PlanJson:
         return {
@@ -109,6 +120,7 @@ class ViewPlan(Plan):
             "dropped_prompt": self.dropped_prompt,
             "tokens_freed": self.tokens_freed,
             "files": [asdict(summary) for summary in self.files],
+            "git": git_text.as_json(self.git),
             "notes": self.notes,
             "remarks": self.remarks,
             "warnings": [asdict(warning) for warning in self.warnings],
@@ -127,10 +139,11 @@ class ViewPlan(Plan):
         for text in self.outputs:
             stubs.save(app, session, text)
         record = partial(commit, app, self, operation_id)
-        if not self.edits:
+        git = self.git_moves and replace(self.git_moves, reason=self.description)
+        if not (self.edits or git):
             with app.store.transaction():
                 record()
-        elif kept := restore_files(app, session, self.edits, operation_id, record):
+        elif kept := restore_files(app, session, self.edits, operation_id, record, git):
             names = wording.listed([*map(display, kept)], 10)
             self.warnings.append(
                 PlanWarning("not-captured", f"Ignored and changing just now, so left as they are: {names}.")
@@ -139,21 +152,27 @@ class ViewPlan(Plan):
 
 
 def restore_files(
-    app: App, session: Session, edits: Sequence[Change], operation_id: str, record: Callable[[], None]
+    app: App,
+    session: Session,
+    edits: Sequence[Change],
+    operation_id: str,
+    record: Callable[[], None],
+    git: GitMoves | None = None,
 ) -> list[bytes]:
     """Call it with the folder locked and just observed. Gives the ignored files that changed meanwhile, and stay."""
     workspace, spans, tag = session.workspace, app.store.spans, secrets.token_hex(8)
 
     def finish(tree: str) -> None:
+        state = spans.last_git(workspace)
+        state = app.folder(workspace).repository.record(state, git.foreign) if git else state
         with app.store.transaction():
             record()
-            before = spans.last_seen(workspace)
-            assert before
-            spans.add(Span(0, workspace, before, tree, time.time(), operation_id, session.id, tag))
-            spans.set_last_seen(workspace, tree, spans.last_git(workspace))
+            span = spans.leading_to(workspace, tree, state) or Span(0, workspace, tree, tree, time.time())
+            spans.add(replace(span, operation=operation_id, session=session.id, tag=tag))
+            spans.set_last_seen(workspace, tree, state)
 
     kept: list[bytes] = []
-    restore(app.folder(workspace), list(edits), tag=tag, commit=finish, on_kept=kept.append)
+    restore(app.folder(workspace), list(edits), tag=tag, commit=finish, on_kept=kept.append, git=git)
     return kept
 
 
@@ -177,7 +196,11 @@ def commit(app: App, plan: ViewPlan, operation_id: str) -> None:
     after = replace(plan.view, head=head, unsigned_through=newest if is_voiding else plan.view.unsigned_through)
     operation = Operation(plan.kind, session.id, time.time(), plan.description, before, after, operation_id)
     operation.after, operation.tip, operation.undoes, operation.details = newest, session.tip, plan.undoes, plan.details
-    operation.mark, operation.end_mark, operation.back_to = mark, mark + bool(plan.edits), plan.back_to
+    operation.mark, operation.end_mark, operation.back_to = (
+        mark,
+        mark + bool(plan.edits or plan.git_moves),
+        plan.back_to,
+    )
     store.rules.add(operation)
     if fork := plan.details.get("fork"):
         store.rules.inherit(session.id, fork, with_stubs=False)

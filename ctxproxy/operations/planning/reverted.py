@@ -53,7 +53,8 @@ def changes_of_dropped_steps(
     # Such a path is already older than the point, so only what has changed it since then goes.
     since.found.taken = [change for change in since.found.taken if change.path not in staying]
     for then in {each.mark for each in staying.values()}:
-        own = next(span.seq for span in since.spans if span.seq > then)
+        own, moved_git = next((span.seq, span.git_after) for span in since.spans if span.seq > then)
+        since.git_from = max(since.git_from, own if moved_git else 0)
         later = moving.changes_since(app, session, replace(point, mark=own, imported=[]), where=is_taken).found.taken
         since.found.taken += [each for each in later if each.path in staying and staying[each.path].mark == then]
     return since, frozenset(each for each in present if each.mark < mark or os.fsencode(each.path) in staying)

@@ -42,7 +42,9 @@ class Git:
     def attempt(self, *arguments: str, stdin: bytes | Iterable[str] = b"") -> GitResult:
         """Strings in `stdin` are its lines."""
         given = stdin if isinstance(stdin, bytes) else os.fsencode("".join(f"{line}\n" for line in stdin))
-        return run_git(Path(self.top), *arguments, stdin=given, env={**_LOCAL_OBJECTS, **self.env})
+        # Faced with a damaged repository, git would go on to look for one in the folders above.
+        env = {**_LOCAL_OBJECTS, "GIT_CEILING_DIRECTORIES": os.path.dirname(self.top), **self.env}
+        return run_git(Path(self.top), *arguments, stdin=given, env=env)
 
     def run(self, *arguments: str, stdin: bytes | Iterable[str] = b"") -> bytes:
         result = self.attempt(*arguments, stdin=stdin)

@@ -34,6 +34,8 @@ class GitMoves:
     """Of the branches that come or go."""
     packs: list[str] = field(default_factory=list, repr=False)
     """Stored packs, for any objects that git has pruned."""
+    foreign: list[str] = field(default_factory=list)
+    """Commits that it brings from a fork, and that the fork's agent did not make."""
     reason: str = field(default="restore", compare=False)
     """For the reflog."""
 

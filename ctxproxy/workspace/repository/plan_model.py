@@ -37,8 +37,12 @@ class Surroundings:
 
     is_captured: Callable[[str], bool] = lambda path: True
     """Whether snapshots cover a path, given from the repository's top."""
+    is_own_work: Callable[[str, str, str], bool] = lambda path, before, after: False
+    """Whether the dropped steps alone took a file from one content to another. Each is a digest, or empty for none."""
     published: Collection[str] = ()
     """Tags and commits that were pushed and left no remote-tracking ref."""
+    is_undo: bool = False
+    """Then the person's commits that a pick brought may go too, if the fork still has them."""
 
 
 @dataclass

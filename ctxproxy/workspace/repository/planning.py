@@ -81,8 +81,8 @@ class _Planner:
     def target(self) -> GitState:
         now = self._now
         progress, _ = self._go_back(PROGRESS, "", progress_value(now))
-        if now.unfinished and self.stays.pop(PROGRESS, None):
-            # Moving anything from under it would ruin it.
+        if now.unfinished and any(change not in each.ours for change, each in self._runs.get((PROGRESS, ""), [])[-1:]):
+            # Someone else is in the middle of it, and moving anything from under it would ruin it.
             self.stays = {PROGRESS: "unfinished"}
             return now
         target = self._with_refs()
@@ -115,8 +115,7 @@ class _Planner:
         assert head
         if head in now.branches and not refs[head] and not self._was_unborn(head):
             # It goes back to where it began, as HEAD must have a commit to stand on.
-            born = [change.after for change, _ in self._runs[head, ""] if change.before is None]
-            refs[head], self.stays[head] = born[-1] or "", "checked-out"
+            refs[head], self.stays[head] = self._protection.below_own(now.branches[head]), "checked-out"
         for name, value in now.refs.items():
             if not refs[name] and name != now.head and self._protection.holds_uncaptured(value):
                 refs[name], self.stays[name] = value, "uncaptured"

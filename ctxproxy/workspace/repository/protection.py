@@ -3,12 +3,16 @@
 import os
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from ctxproxy.workspace.disk import read_or_empty
 from ctxproxy.workspace.repository.commands import Git
 from ctxproxy.workspace.repository.plan_model import Reason, Surroundings, Transition
 from ctxproxy.workspace.repository.records import read_pushes
 from ctxproxy.workspace.repository.state import BRANCHES, HEAD, TAGS, GitChange, GitState, is_branch
+from ctxproxy.workspace.storage.manifest import digest_of
+
+_MOST_FILES_COMPARED = 200
 
 
 class Protection:
@@ -16,6 +20,9 @@ class Protection:
         self._git, self._transitions, self._surroundings = git, transitions, surroundings
         self._own = {commit for each in transitions for commit in each.commits}
         self._foreign: set[str] = set()
+        if picked := {commit for each in transitions for commit in each.after.foreign}:
+            holders = self._heads_elsewhere() if surroundings.is_undo else []
+            self._own -= picked.intersection(git.walk(picked, holders))
 
     @cached_property
     def elsewhere(self) -> set[str]:
@@ -41,15 +48,16 @@ class Protection:
             return after, "pushed"
         is_going_home = name == HEAD and is_branch(before)
         pushed = set() if name.startswith(TAGS) or is_going_home else self._pushed(name, transition)
-        if not pushed and not self._foreign:
+        foreign = self._foreign | (transition.after.made.keys() - self._own)
+        if not pushed and not foreign:
             return None
         if before is None and after in self._pushed_as(name):
             return after, "pushed"
         base = [before] if before and not is_going_home else transition.before.state.tips
-        blocking = (pushed | self._foreign).intersection(self._git.walk([after], base))
+        blocking = (pushed | foreign).intersection(self._git.walk([after], base))
         if not blocking:
             return None
-        reason: Reason = "foreign" if blocking & self._foreign else "pushed"
+        reason: Reason = "foreign" if blocking & foreign else "pushed"
         if name.startswith(TAGS):
             return after, reason
         # The oldest commit of the branch's own line that still holds them all.
@@ -63,9 +71,20 @@ class Protection:
     def protect_orphans(self, now: GitState, target: GitState) -> bool:
         """Finds the commits that nothing would hold and that the dropped steps did not make. True if any is new."""
         orphans = set(self._git.walk(now.tips - target.tips, target.tips, "--not", "--remotes")) - self._own
+        # The files of a branch that the person has switched away from are only in its commits.
+        switches = (change for each in self._transitions for change in each.changes if change not in each.ours)
+        for left in {change.before or "" for change in switches if change.part == HEAD} - {now.head}:
+            dropped = self._git.walk(filter(None, [now.branches.get(left)]), target.tips, "--topo-order")
+            if dropped and self._holds_others_work(dropped[-1], dropped[0]):
+                orphans.update(dropped)
         is_new = not orphans <= self._foreign
         self._foreign |= orphans
         return is_new
+
+    def below_own(self, commit: str) -> str:
+        """The newest commit on its line that the dropped steps did not make."""
+        line = self._git.walk([commit], (), "--first-parent", f"--max-count={len(self._own) + 1}")
+        return next((each for each in line if each not in self._own), commit)
 
     def holds_uncaptured(self, commit: str, *, is_stash: bool = False) -> bool:
         """Whether it may be the only copy of work on a file that the restore cannot bring back."""
@@ -79,6 +98,24 @@ class Protection:
             return False
         listing = ("diff-tree", "--stdin", "-r", "-m", "-z", "--root", "--name-only", "--no-commit-id")
         return not all(map(self._surroundings.is_captured, set(self._git.lines(*listing, stdin=commits))))
+
+    def _holds_others_work(self, oldest: str, newest: str) -> bool:
+        """As where the agent committed the person's uncommitted work along with its own."""
+        parents = self._git.walk([oldest], (), "--parents", "--max-count=1")[0].split()[1:]
+        fields = self._git.lines("diff-tree", "-r", "-z", parents[0], newest) if parents else []
+        if not parents or len(fields) > 2 * _MOST_FILES_COMPARED:
+            return True
+        for described, path in zip(fields[::2], fields[1::2], strict=True):
+            blobs = (self._git.attempt("cat-file", "blob", name) for name in described.split()[2:4])
+            if not self._surroundings.is_own_work(
+                path, *("" if each.status else digest_of(each.stdout) for each in blobs)
+            ):
+                return True
+        return False
+
+    def _heads_elsewhere(self) -> list[str]:
+        pairs, own = pairwise(self._git.lines("worktree", "list", "--porcelain")), f"worktree {self._git.top}"
+        return [line.split()[1] for folder, line in pairs if folder != own and line.startswith("HEAD ")]
 
     def _pushed(self, name: str, transition: Transition) -> set[str]:
         return self._pushed_as(name) | (self._on_a_remote & transition.after.made.keys())

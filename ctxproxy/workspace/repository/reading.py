@@ -51,7 +51,7 @@ class Reader:
         git = Git(str(top))
         refs_hold, index_holds = top == self._top and self._refs.hold(), self._index.hold()
         for _ in range(_ATTEMPTS):
-            if refs_hold and index_holds and self._state:
+            if refs_hold and index_holds:
                 break
             if not refs_hold:
                 self._refs = _Stamps(_files_of_refs(git))
@@ -63,8 +63,6 @@ class Reader:
                 self._state = None
             # A git command may have been half way through its work.
             refs_hold, index_holds = not self._refs.differ(), not self._index.differ()
-            if refs_hold and index_holds:
-                break
         return self._state
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
 from typing import Any
 
@@ -28,6 +28,8 @@ class Record:
     """Packs of this state's recent objects, for when one command both drops and prunes them."""
     lost: list[str] = field(default_factory=list)
     """A pack of what the record before reached and this one does not."""
+    foreign: list[str] = field(default_factory=list)
+    """After an operation, its `GitMoves.foreign`."""
 
 
 UNKNOWN = Record()
@@ -45,10 +47,11 @@ class Records:
         state = GitState(**{each.name: self._value(digests[each.name]) for each in fields(GitState)})
         return Record(state, **self._value(digests["record"]))
 
-    def save(self, state: GitState, previous: Record, may_store: packs.MayStore) -> str:
+    def save(self, state: GitState, previous: Record, may_store: packs.MayStore, foreign: Iterable[str] = ()) -> str:
         """Call it inside `store.uncollected()`, and record the tree that it gives before leaving that."""
         writer, rows = objects.Writer(self._store.db), {}
         record = _following(previous, state, writer, may_store) if state.top else Record()
+        record = replace(record, foreign=list(foreign))
         # Each field is stored by itself, so that a commit does not store ten thousand tags again.
         values = {**vars(state), "record": {name: value for name, value in vars(record).items() if name != "state"}}
         for name, value in values.items():

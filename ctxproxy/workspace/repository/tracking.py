@@ -1,7 +1,7 @@
 """The repository around one workspace, as its snapshots see it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,12 +17,14 @@ class Tracker:
         """No copy is kept of a blob that is over `most_bytes`, or whose path in the workspace is excluded."""
         self._root, self._store, self._is_excluded, self._most_bytes = root, store, is_excluded, most_bytes
         self._reader, self.records = Reader(root), Records(store)
+        self.is_current = False
+        """Whether the latest `record` is that of the present state."""
 
     @property
     def has_news(self) -> bool:
         return self._reader.has_news
 
-    def record(self, last: str | None) -> str | None:
+    def record(self, last: str | None, foreign: Iterable[str] = ()) -> str | None:
         """The record of the present state. It is `last` if nothing has changed since that, or if git cannot tell.
 
         Call it with the folder locked and inside `store.uncollected()`, and keep what it gives before leaving that.
@@ -30,6 +32,7 @@ class Tracker:
         state, previous = self._reader.read(), UNKNOWN
         with suppress(MissingData):
             previous = self.records.load(last) if last else UNKNOWN
+        self.is_current = state is not None
         if state is None or (previous is not UNKNOWN and state == previous.state):
             return last
 
@@ -38,8 +41,9 @@ class Tracker:
             return size <= self._most_bytes and not (inside and self._is_excluded(inside))
 
         try:
-            return self.records.save(state, previous, may_store)
+            return self.records.save(state, previous, may_store, foreign)
         except GitFailed:
+            self.is_current = False
             return last
 
     def path_in_workspace(self, top: str, path: str) -> bytes | None:

@@ -13,13 +13,15 @@ export class FileChoices {
   /** By path: "keep", "take" or "markers". */
   chosen = new Map();
 
+  keepsGit = false;
+
   constructor(onChange) {
     this.onChange = onChange;
   }
 
-  /** The `keep` and `take` of a request. */
+  /** The `keep`, `take` and `keep_git` of a request. */
   get request() {
-    return { keep: this.pathsOf("keep"), take: this.pathsOf("take") };
+    return { keep: this.pathsOf("keep"), take: this.pathsOf("take"), keep_git: this.keepsGit };
   }
 
   get leftOut() {
@@ -43,6 +45,15 @@ export class FileChoices {
   checkbox(path) {
     const onchange = (event) => this.choose(path, event.target.checked ? null : "keep");
     return h("input", { type: "checkbox", checked: this.chosen.get(path) !== "keep", "aria-label": `Include ${path}`, "data-key": `include ${path}`, onchange });
+  }
+
+  /** The box that keeps the repository in the plan. */
+  gitCheckbox() {
+    const onchange = (event) => {
+      this.keepsGit = !event.target.checked;
+      this.onChange();
+    };
+    return h("label.check", h("input", { type: "checkbox", checked: !this.keepsGit, "data-key": "git", onchange }), "Move commits, branches and the index too");
   }
 
   conflictRow({ path, reason, detail }) {

@@ -6,6 +6,7 @@ import { icon } from "../parts/icons.js";
 
 const TURN_LINE = /^ {2}(turn \d+) {2}(.*)$/s;
 const FILE_LINE = /^\s+(\w+)\s+(.*?)\s+(?:\+(\d+) -(\d+)|binary)$/s;
+const GIT_HEADING = "Repository";
 const FILE_TONES = ["added", "modified", "deleted"];
 
 /** With `choices`, each file has a box that leaves it out. */
@@ -14,18 +15,26 @@ export function planLines({ lines, files = [], changes_nothing: changesNothing }
   const box = (path) => (paths.has(path) && !choices.conflicts.has(path) ? choices.checkbox(path) : h("span.no-box"));
   const rows = (choices?.leftOut ?? []).map((path) => [path, h("label.plan-file.left-out", choices.checkbox(path), h("span.verb", "keep"), h("code", path))]);
   const [warnings, others, fileList] = [[], [], h("div")];
+  let heading = null;
   for (const [tone, text] of lines) {
+    if (tone === "heading") heading = text;
+    if (heading === GIT_HEADING && FILE_TONES.includes(tone)) {
+      const [, verb, what] = text.match(/^\s+(\w+)\s+(.*)$/s);
+      others.push(h("div.plan-file", choices && h("span.no-box"), h("span.verb", { class: tone }, verb), h("code", what)));
+      continue;
+    }
     const [, verb, path, added, removed] = (FILE_TONES.includes(tone) && text.match(FILE_LINE)) || [];
     if (verb) {
       const counts = lineCounts([{ added: added && +added, removed: removed && +removed }]);
       rows.push([path, h("label.plan-file", choices && box(path), h("span.verb", { class: tone }, verb), h("code", path), counts)]);
       if (!others.includes(fileList)) others.push(fileList);
     } else if (tone === "warning") warnings.push(warning(text));
-    else others.push(line(tone, text));
+    else others.push(line(tone, text), choices && tone === "heading" && text === GIT_HEADING && choices.gitCheckbox());
   }
   // By path, so that a file stays in its place when it is left out.
   fileList.append(...rows.sort(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row));
-  return [changesNothing && h("p.notice", "There is nothing to change."), warnings, others, !others.includes(fileList) && fileList];
+  const keptGit = choices?.keepsGit && [h("h3", GIT_HEADING), choices.gitCheckbox()];
+  return [changesNothing && h("p.notice", "There is nothing to change."), warnings, others, !others.includes(fileList) && fileList, keptGit];
 }
 
 function warning(text) {
