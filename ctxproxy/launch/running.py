@@ -65,9 +65,10 @@ def proxy_for(app: App, network: Network, client: Client, *, auth: bool = True) 
 
 
 def why_nothing_was_recorded(traffic: Traffic) -> str:
-    if traffic.distrusting:
+    if traffic.certificate_refused:
+        hosts = wording.listed(sorted(traffic.certificate_refused))
         return (
-            f"The client did not trust ctxproxy's certificate for {wording.listed(sorted(traffic.distrusting))}."
+            f"The client did not trust ctxproxy's certificate for {hosts}."
             " Point it at the file that SSL_CERT_FILE names inside `ctxproxy run`."
         )
     if traffic.unauthorised and not traffic.tunnelled:

@@ -22,7 +22,7 @@ class Traffic:
 
     model_calls: int = 0
     tunnelled: Counter[str] = field(default_factory=Counter)
-    distrusting: set[str] = field(default_factory=set)
+    certificate_refused: set[str] = field(default_factory=set)
     """The hosts for which a client refused our certificate."""
     unrecognised: Counter[str] = field(default_factory=Counter)
     unauthorised: int = 0

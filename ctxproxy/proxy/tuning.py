@@ -21,7 +21,8 @@ def tune_process() -> None:
 
 
 def release_memory() -> None:
-    """glibc keeps the holes that large requests leave in its heap."""
+    """The memos on a request's blocks form cycles, and glibc keeps the holes that large requests leave in its heap."""
+    gc.collect()
     _call_glibc("malloc_trim", 0)
 
 

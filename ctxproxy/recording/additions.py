@@ -18,7 +18,7 @@ _witnesses: Witnesses = {}
 
 
 class Additions:
-    """Making one stores its substitutions, so do that in the call's transaction."""
+    """Creating one writes substitutions to the store, so do that in the call's transaction."""
 
     def __init__(self, app: App, arrival: Arrival, placement: Placement, session: Session) -> None:
         self.app, self.arrival, self.placement, self.session = app, arrival, placement, session
@@ -28,7 +28,7 @@ class Additions:
         self.edited: dict[Block, str] = {}
         if arrival.identity.kind != "side":
             self._scrub()
-            self._unmerge()
+            self._split_off_dropped_prompt()
             self._guard()
 
     @cached_property
@@ -54,7 +54,7 @@ class Additions:
 
     @cached_property
     def inputs(self) -> dict[Block, str]:
-        """The call's own prompts and notices, with which they are."""
+        """The blocks that this call is the first to send, each with its kind: a prompt or a notice."""
         reading, own = self.arrival.reading, self.placement.node.id
         owned = zip(reading.anchors, self.placement.owners, strict=True)
         return {reading.blocks[anchor.index]: anchor.kind for anchor, owner in owned if owner == own}
@@ -109,6 +109,7 @@ class Additions:
         return fresh
 
     def _scrub(self) -> None:
+        """Rewrites what the agent remembers of dropped steps and repeats in new blocks."""
         if not self.session.ruled:
             return
         calls = cache(self._dropped_and_kept)
@@ -117,7 +118,7 @@ class Additions:
         for block, text in self.arrival.profile.scrub(blocks, list(self.calls.values()), leftovers):
             self._substitute(block, text)
 
-    def _unmerge(self) -> None:
+    def _split_off_dropped_prompt(self) -> None:
         """A script may join a prompt that got no answer to the next one, as lines of one text."""
         store, node, session = self.app.store, self.placement.node, self.session
         if not (session.ruled and session.tip and node.text and self.arrival.profile is GENERIC):
@@ -157,6 +158,7 @@ class Additions:
         return dropped, [call for step in (kept - evicted) & frames.keys() for call in frames[step].tool_calls]
 
     def _guard(self) -> None:
+        """Shortens each new tool output that is over the `--guard` limit."""
         limit = self.app.settings.guard
         if not limit or self.arrival.request.headers.get("authorization", "").startswith("AWS4-"):
             return

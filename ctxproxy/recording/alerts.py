@@ -9,7 +9,7 @@ from ctxproxy.history.model import Node
 from ctxproxy.lookup.costs import cost_of
 from ctxproxy.lookup.sizes import in_context, window_of
 from ctxproxy.recording.admission import Admission
-from ctxproxy.recording.rewriting import LEAK
+from ctxproxy.recording.rewriting import SUMMARY_WARNING
 from ctxproxy.reports.bloat import raise_bloat_alerts
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
@@ -73,7 +73,7 @@ def _check_for_quoted_turns(app: App, admission: Admission) -> None:
         kept = {each.id for each in store.nodes.path(session.head)}
         for step in store.nodes.lineage(session.tip):
             if step.kind == "main" and step.id not in kept and _is_quoted(app, step, text):
-                app.alert("summary", node.id, node.workspace, LEAK, session=session.id)
+                app.alert("summary", node.id, node.workspace, SUMMARY_WARNING, session=session.id)
                 return
 
 

@@ -15,9 +15,8 @@ _DECODER = json.JSONDecoder(strict=False)
 class Layout:
     path: tuple[str, ...]
     """The keys that lead to the message list."""
-    key: int
-    """The offset of the last of them."""
     starts: list[int]
+    """The offset of each item."""
     end: int
     """The offset of the list's closing bracket."""
 
@@ -54,17 +53,17 @@ def _in_object(text: str, at: int, path: tuple[str, ...], depth: int) -> tuple[L
             layout, at = _in_object(text, value, path, depth + 1)
             found.append(layout)
         else:
-            found.append(layout := _in_list(text, value, path, at))
+            found.append(layout := _in_list(text, value, path))
             at = _next(text, layout.end + 1)
     return found[0] if len(found) == 1 else None, _next(text, at + 1)
 
 
-def _in_list(text: str, at: int, path: tuple[str, ...], key: int) -> Layout:
+def _in_list(text: str, at: int, path: tuple[str, ...]) -> Layout:
     starts, at = [], _next(text, at + 1)
     while text[at] != "]":
         starts.append(at)
         at = _read(text, at)[1]
-    return Layout(path, key, starts, at)
+    return Layout(path, starts, at)
 
 
 def _read(text: str, at: int) -> tuple[Any, int]:

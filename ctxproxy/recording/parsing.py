@@ -23,7 +23,7 @@ SMALLEST_BODY = 48_000
 """Below this, parsing all of it costs too little to matter."""
 _KEPT_REQUESTS, _KEPT_BYTES = 4, 6_000_000
 _DEEPEST_KEPT = 100
-"""A request takes on the depth of the one that it repeats, which must not put it past any limit."""
+"""Deeper requests are not kept: one that repeats them inherits their `depth`, and would look too deep."""
 
 
 @dataclass(eq=False)
@@ -118,7 +118,7 @@ def _continuing(dialect: Dialect, content: bytes, earlier: Parsed) -> Parsed | N
     rest.items[:0] = earlier.items[:repeated]
     parsed = Parsed(dialect, content, rest.body, rest.items, max(rest.depth, earlier.depth))
     starts = [*(each - first + start for each in known.starts[:repeated]), *(each + skipped for each in new.starts)]
-    parsed.layout = Layout(new.path, new.key, starts, new.end + skipped)
+    parsed.layout = Layout(new.path, starts, new.end + skipped)
     parsed.take_over(earlier, repeated)
     return parsed
 

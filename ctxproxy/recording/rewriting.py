@@ -10,7 +10,7 @@ from ctxproxy.recording.additions import Additions
 from ctxproxy.state.app import App
 from ctxproxy.store import Frame
 
-LEAK = (
+SUMMARY_WARNING = (
     "The agent asked for a summary with the history written into one text, which ctxproxy cannot cut."
     " Dropped turns may be back in the summary. Rewind to before it, or start a new conversation."
 )
@@ -59,7 +59,7 @@ def _with_true_transcript(app: App, additions: Additions) -> Json:
         if block.kind == "text" and (text := arrival.profile.with_transcript(block.text, branch_as_text)):
             blocks[at] = request.dialect.with_text(block, text)
             return request.dialect.join(request.body, blocks)
-    app.alert("summary", additions.placement.node.id, session.workspace, LEAK, session=session.id)
+    app.alert("summary", additions.placement.node.id, session.workspace, SUMMARY_WARNING, session=session.id)
     return request.body
 
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ctxproxy.state.processes import Address, Family
 
 _FIRST_PAUSE_SECONDS = 0.05
-"""Before a snapshot of our own. A quick tool's results arrive sooner, and bring theirs."""
+"""The wait before an extra snapshot. A quick tool's results arrive sooner, and their call takes one anyway."""
 _LONGEST_PAUSE_SECONDS = 60.0
 _SCAN_SECONDS = 1.0
 _LAST_MOMENT_NS = 10**9
@@ -39,7 +39,7 @@ class RunningTools:
         self._began: int | None = None
         self._has_started = False
         self._busy = threading.Lock()
-        self._pause, self._next_look = _FIRST_PAUSE_SECONDS, 0.0
+        self._pause, self._next_snapshot = _FIRST_PAUSE_SECONDS, 0.0
 
     def find_agent(self, peer: "Address") -> None:
         self._family = self._app.activity.family_of(peer)
@@ -79,14 +79,14 @@ class RunningTools:
     def _on_quiet(self) -> None:
         """What the person saves during a wait is captured before a tool can write over it."""
         folder = self._app.folder(self._node.workspace)
-        if time.monotonic() < self._next_look:
+        if time.monotonic() < self._next_snapshot:
             return
         if folder.has_news or not folder.watching:
-            self._in_background(self._look)
+            self._in_background(self._take_snapshot)
         else:
             self._pause = _FIRST_PAUSE_SECONDS
 
-    def _look(self) -> None:
+    def _take_snapshot(self) -> None:
         is_watched = self._app.folder(self._node.workspace).watching
         time.sleep(_FIRST_PAUSE_SECONDS if is_watched else _SCAN_SECONDS)
         began = time.monotonic()
@@ -94,7 +94,7 @@ class RunningTools:
             if (watch := self._app.activity.current(self._node.id)) and watch.is_quiet:
                 observe(self._app, self._node.workspace)
         finally:
-            self._next_look = time.monotonic() + max(self._pause, 10 * (time.monotonic() - began))
+            self._next_snapshot = time.monotonic() + max(self._pause, 10 * (time.monotonic() - began))
             # A file that never stops changing must not fill the store.
             self._pause = min(self._pause * (2 if is_watched else 1.2), _LONGEST_PAUSE_SECONDS)
 
@@ -117,14 +117,14 @@ class RunningTools:
     def _in_background(self, work: Callable[[], None]) -> None:
         def guarded() -> None:
             try:
-                # Safe to ignore: the next frame's snapshot meets the same fault, and tells the user.
+                # Safe to ignore: the next frame's snapshot hits this error too, and tells the user.
                 with suppress(*STORE_ERRORS):
                     work()
             finally:
                 self._busy.release()
 
         if self._busy.acquire(blocking=False):
-            threading.Thread(target=guarded, name="ctxproxy-look", daemon=True).start()
+            threading.Thread(target=guarded, name="ctxproxy-tools", daemon=True).start()
 
 
 def _end_turn(app: App, node: Node) -> None:
@@ -141,7 +141,7 @@ def stop(app: App, running: Running, results: Sequence[Block] | None) -> None:
         if has_run:
             spans.settle_doubt(running, "interrupted")
         if has_run and watch and spans.owners_in(running):
-            _review(app, running, watch)
+            _correct_evidence(app, running, watch)
         if has_run and watch and watch.ours:
             watch.is_job = True
             spans.start(replace(running, is_job=True))
@@ -150,8 +150,8 @@ def stop(app: App, running: Running, results: Sequence[Block] | None) -> None:
             spans.stop(running.frame)
 
 
-def _review(app: App, running: Running, watch: Watch) -> None:
-    """The calls did run. Where no process of theirs was seen, it was not for want of one."""
+def _correct_evidence(app: App, running: Running, watch: Watch) -> None:
+    """The calls are known to have run, so changes are not taken for the person's just because no process was seen."""
     claims, saw = claims_of(calls_of(app, running.frame)), watch.saw
     if claims.runs_commands and saw == {"idle"}:
         # They run on another machine, or in the agent's own process.

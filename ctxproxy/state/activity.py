@@ -42,10 +42,10 @@ class Watch:
     on_quiet: Callable[[], None]
     """Called again and again while nothing runs. It must return at once."""
     on_job_end: Callable[[], None]
-    """The same, once a job has ended."""
+    """Called once a job has ended. It must return at once."""
     stretches: list[Stretch] = field(default_factory=lambda: [(0, "idle")])
     words: set[str] | None = None
-    """By which a process of these calls is known. None until the response has ended."""
+    """The words that identify a process of these calls in a command line. None until the response has ended."""
     is_job: bool = False
     """The results have come, and a process of these calls lives on."""
     is_disturbed: bool = False
@@ -173,7 +173,7 @@ class Activity:
                     watch.sample()
             pause = max(_TICK_SECONDS, (time.thread_time() - began) / _SAMPLING_SHARE)
             for frame, watch in watches.items():
-                # Safe to ignore: recording the next call meets the same fault, and tells the user.
+                # Safe to ignore: recording the next call hits this error too, and tells the user.
                 with suppress(*STORE_ERRORS):
                     self._follow(frame, watch)
             time.sleep(pause)

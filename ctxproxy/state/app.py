@@ -28,7 +28,7 @@ class App:
         self.frame_listeners: list[Callable[[Node], None]] = []
         """Told of each call that this process has recorded, once its response is stored. They must return at once."""
         self.on_corrupt_snapshots: Callable[[], None] | None = None
-        """Set before `files` is first used, by a process that mends them. It must return at once."""
+        """Set before `files` is first used, by a process that repairs them. It must return at once."""
         self._folders: dict[str, Folder] = {}
         self._lock = threading.RLock()
 

@@ -81,6 +81,16 @@ def test_compressed_bodies_pass_as_they_are_and_are_read(desk, upstream, encodin
     assert desk.body(frame.response)["content"] == ANSWER["content"]
 
 
+@pytest.mark.parametrize(("encoding", "compress"), [*COMPRESSORS[::2], COMPRESSORS[-1]])
+def test_a_spliced_request_is_compressed_as_it_came(desk, upstream, encoding, compress):
+    asked = compress(json.dumps(desk.rewind_a_turn()).encode())
+    assert desk.http.post(MESSAGES, content=asked, headers={"content-encoding": encoding}).content == STREAM
+    seen = upstream.seen[-1]
+    assert seen.headers["content-encoding"] == encoding
+    sent = httpx.Response(200, headers=seen.headers, content=seen.body).json()
+    assert sent == asking("First.", "Grüß 🌍", "Third.")
+
+
 @pytest.mark.parametrize("body", [b"", b"not JSON \xff", b"[1, 2]", b'{"messages": 3}', b'{"messages": ['])
 def test_a_body_that_is_no_request_is_forwarded_untouched(desk, upstream, body):
     desk.rewind_a_turn()

@@ -3,6 +3,7 @@
 import json
 import random
 from copy import deepcopy
+from itertools import pairwise
 
 import pytest
 
@@ -12,10 +13,12 @@ from ctxproxy.dialects.anthropic import join, sound_rounds
 from ctxproxy.history.anchors import Reading
 from ctxproxy.store import contents
 from ctxproxy.store.contents import Digests
+from ctxproxy.store.tables.frames import Frames
 from ctxproxy.testing.model import Say, read
 from tests.dialects.recordings import everything
 from tests.dialects.requests.test_invariants import conversation, with_markers
 from tests.dialects.wire import request
+from tests.support.talkers import ChainedResponses
 
 ANTHROPIC = DIALECTS["anthropic"]
 
@@ -105,3 +108,20 @@ def test_the_work_of_a_call_under_rules_does_not_grow_with_its_history(live, mon
     live.ctx("evict", "1.1", "--yes")
     assert work_after(6) == work_after(6)
     assert all(counts.values())
+
+
+def test_a_chained_call_finds_its_history_without_reading_it_from_the_store(live, monkeypatch):
+    live.talker, read_back, body = ChainedResponses, [], Frames.body
+    agent = live.start()
+    live.writing_turns(agent, "a", "b")
+    live.ctx("rewind", "2", "--yes")
+    with monkeypatch.context() as patch:
+        patch.setattr(Frames, "body", lambda frames, row: (read_back.append(row), body(frames, row))[1])
+        live.writing_turns(agent, "c", "d")
+    assert live.seen() == ["a", "c", "d"]
+    with live.app() as app:
+        frames = [app.store.frames.get(node.id) for node in app.store.nodes.calls_in(str(live.dir))]
+        assert read_back and not {frame.sent_whole for frame in frames} & set(read_back)
+        for before, frame in pairwise(frames):
+            parts = map(app.store.frames.body, (frame.sent, before.sent_whole, before.response))
+            assert app.store.frames.body(frame.sent_whole) == DIALECTS[frame.dialect].expand(*parts)

@@ -1,4 +1,4 @@
-"""Rounds that need no mending, so that `join` works on the seams of a long conversation and not on all of it."""
+"""Rounds that need no repair, so that `join` works on the seams of a long conversation and not on all of it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,9 +20,9 @@ class SoundRound:
 
 
 def set_aside(blocks: Sequence[Block], live: Live) -> tuple[list[Block], dict[int, list[SoundRound]]]:
-    """The blocks to mend, and the other rounds by the `id` of the item that they come before.
+    """The blocks to repair, and the other rounds by the `id` of the item that they come before.
 
-    The first and the last round of each unbroken run stay, since mending a seam may change its neighbours.
+    The first and the last round of each unbroken run stay, since repairing a seam may change its neighbours.
     """
     blocks = list(blocks)
     # A stored step may repeat a call's id, and a server tool's result may come rounds after its call.

@@ -90,7 +90,7 @@ class Maintenance:
                 await self._workers.run(release_memory)
 
     def _fold_logs(self) -> None:
-        """Each can hold megabytes more than its database. Whatever stops this, the next call reports."""
+        """Empties the write-ahead logs. An error is safe to ignore: the next call hits it too, and tells the user."""
         with suppress(*STORE_ERRORS):
             self._app.store.database.fold_log()
             self._app.files.db.fold_log()

@@ -44,4 +44,4 @@ class Tunnels:
             data.layer = layers.TCPLayer(data.context, ignore=True)
 
     def tls_failed_client(self, data: tls.TlsData) -> None:
-        self._traffic.distrusting.add(data.conn.sni or "a model host")
+        self._traffic.certificate_refused.add(data.conn.sni or "a model host")

@@ -10,7 +10,7 @@ from ctxproxy.proxy.addons.socks import SOCKS_FAILED
 from ctxproxy.proxy.failures import Failures
 from ctxproxy.proxy.flows import facts
 
-# By a piece of mitmproxy's message. The agent sees these only as a 502.
+# Keyed by a piece of mitmproxy's error message. The agent sees only a 502, so the user gets an alert.
 _ADVICE = {
     "Certificate verify failed": "If your network has a CA of its own, name its file in SSL_CERT_FILE.",
     "refused HTTP CONNECT": "Check the user and password in HTTPS_PROXY, and NO_PROXY.",
