@@ -34,6 +34,7 @@ CASES = {
     "stash pop": (STASHES, "git stash pop -q"),
     "stash drop": (STASHES, "git stash drop -q 'stash@{1}'"),
     "stash clear": (STASHES, "git stash clear"),
+    "reflogs expired": ("echo 1 >> notes.txt; git stash -q", "git reflog expire --expire=now --all"),
     "reset --hard": (f"{RIVAL}; {DIRTY}", "git reset -q --hard HEAD~"),
     "reset --soft": (RIVAL, "git reset -q --soft HEAD~"),
     "pull": (UPSTREAM, "git pull -q"),

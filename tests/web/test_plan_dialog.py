@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from ctxproxy.testing.model import Say, write
+from ctxproxy.testing.model import Say, shell, write
 from tests.web.test_page import confirm, expect_step
 
 pytestmark = pytest.mark.browser
@@ -96,3 +96,19 @@ def test_a_refusal_or_a_plan_that_changes_nothing_cannot_be_confirmed(live, agen
     expect(page.locator(".plan").get_by_role("alert")).to_contain_text("name")
     expect(page.locator("dialog .primary")).to_be_disabled()
     page.errors[:] = [error for error in page.errors if "status of 40" not in error]
+
+
+def test_the_repository_can_be_left_out_of_a_rewind(live, ui, page):
+    live.commit()
+    commit = "echo x > a.txt; git add -A; git -c user.name=T -c user.email=t@example.invalid commit -qm '<i>Add a'"
+    live.model.on("Commit.", Say(calls=[shell(f"git switch -qc topic; {commit}")]), Say("Done."))
+    live.start().say("Commit.")
+    page.goto(ui.url)
+    expect_step(page, "1.2")
+    page.keyboard.type("gr")
+    expect(page.get_by_role("dialog")).to_contain_text("<i>Add a")
+    page.get_by_label("Move commits").uncheck()
+    expect(page.get_by_role("dialog")).to_contain_text("git has moved from main")
+    page.locator("dialog .primary").click()
+    expect(page.locator("dialog .outcome")).to_be_visible()
+    assert live.git("status", "--short", "--branch") == "## topic\n D a.txt\n"

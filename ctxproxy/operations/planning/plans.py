@@ -164,7 +164,14 @@ def restore_files(
 
     def finish(tree: str) -> None:
         state = spans.last_git(workspace)
-        state = app.folder(workspace).repository.record(state, git.foreign) if git else state
+        if git:
+            tracker = app.folder(workspace).repository
+            state = tracker.record(state, git.foreign)
+            if not tracker.is_current:
+                raise CtxproxyError(
+                    "Nothing was changed, since git could not give what `undo` would need. `git fsck` may say why, and"
+                    " `--keep-git` leaves the repository as it is."
+                )
         with app.store.transaction():
             record()
             span = spans.leading_to(workspace, tree, state) or Span(0, workspace, tree, tree, time.time())

@@ -125,6 +125,9 @@ def _set_upstreams(git: Git, moves: Sequence[Move], upstreams: dict[str, list[st
 
 def _set_stash(git: Git, present: Sequence[str], wanted: Sequence[str]) -> None:
     """git can drop any entry, but adds only at the top."""
+    if wanted and not present:
+        # `git reflog expire` empties the stash but leaves its ref, and git logs no move to the same commit.
+        git.run("update-ref", "-d", STASH)
     kept = 0
     for at, entry in enumerate(present):
         if wanted[kept : kept + 1] == [entry]:

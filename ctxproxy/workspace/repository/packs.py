@@ -44,6 +44,9 @@ def old_history(git: Git, commit: str | None) -> list[str]:
 
 def is_whole(git: Git, roots: Collection[str]) -> bool:
     """Whether these objects exist, with all that they reach."""
+    # From git 2.45, `--missing` also excuses a missing root.
+    if roots and any(line.endswith(" missing") for line in git.lines("cat-file", "--batch-check", stdin=roots)):
+        return False
     check = ("rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin", "--not", "--all")
     return not roots or git.attempt(*check, stdin=roots).status == 0
 
