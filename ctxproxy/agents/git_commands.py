@@ -81,6 +81,8 @@ def _add_git(claims: GitClaims, words: list[str], command: str) -> None:
     kinds = _WRITES.get(verb, () if verb in _LEAVE_IT_ALONE else _ALL)
     if (verb, operands[:1]) == ("stash", ["branch"]):
         kinds = _ALL
+    elif verb == "reflog" and operands[:1] in (["expire"], ["delete"], ["drop"]):
+        kinds = ("stash",)
     elif verb == "fetch" and any(":" in each for each in operands[1:]):
         kinds = ("tag", "branch")
     if not kinds:

@@ -62,7 +62,7 @@ Take = Annotated[
 KeepGit = Annotated[
     bool | None,
     typer.Option(
-        "--keep-git/--no-keep-git",
+        "--keep-git",
         show_default=False,
         help="Leave HEAD, branches, tags, the stash and the index as they are.",
     ),

@@ -39,6 +39,13 @@ def test_a_pushed_branch_stays_and_head_goes_home(cloned):
     assert "reverse" not in warned(plan) + "".join(plan["notes"])
 
 
+def test_the_persons_work_in_a_pushed_commit_is_not_staged_again(cloned):
+    cloned.person("echo staged >> notes.txt; git add -A; echo unstaged >> app.py")
+    cloned.turn("git commit -qam work; git push -q")
+    assert cloned.live.ctx("rewind", "1", "--yes").stdout.count("stage") == 0
+    assert (cloned.log(), cloned.status()) == (["base", "work"], [])
+
+
 def test_a_pushed_tag_stays_and_another_goes(cloned):
     cloned.turn("git tag v1; git tag v2; git push -q origin v1")
     assert "tag v1 stays" in warned(cloned.do("rewind", "1"))

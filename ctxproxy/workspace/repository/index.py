@@ -27,18 +27,22 @@ def read_entries(git: Git, staged: Mapping[str, str]) -> tuple[dict[str, str], d
     return entries | {path: entry for path, entry in staged.items() if entry.endswith(INTENT)}, flags
 
 
-def plan_index(
-    git: Git, staged_now: Mapping[str, str], commit: str | None, staged: Mapping[str, str]
-) -> tuple[list[Move], dict[str, str]]:
-    """The moves and flags for an index that holds this commit with `staged` on top."""
-    present, flags = read_entries(git, staged_now)
-    listing = git.lines("ls-tree", "-r", "-z", "--full-tree", commit) if commit else []
-    wanted = {}
-    for line in listing:
+def entries_of(git: Git, commit: str | None) -> dict[str, str]:
+    """Those of an index with nothing staged on this commit."""
+    entries = {}
+    for line in git.lines("ls-tree", "-r", "-z", "--full-tree", commit) if commit else ():
         described, _, path = line.partition("\t")
         mode, _, blob = described.split()
-        wanted[path] = f"{mode} {blob} 0"
-    wanted = {path: entry for path, entry in (wanted | dict(staged)).items() if entry != ABSENT}
+        entries[path] = f"{mode} {blob} 0"
+    return entries
+
+
+def plan_index(
+    git: Git, staged_now: Mapping[str, str], entries: Mapping[str, str]
+) -> tuple[list[Move], dict[str, str]]:
+    """The moves and flags that give the index these entries."""
+    present, flags = read_entries(git, staged_now)
+    wanted = {path: entry for path, entry in entries.items() if entry != ABSENT}
     paths = sorted({path for path, _ in present.items() ^ wanted.items()})
     if git.attempt("config", "--bool", "core.sparseCheckout").stdout == b"true\n":
         # A file in a folder that a sparse checkout leaves out would show as deleted.

@@ -12,6 +12,7 @@ from ctxproxy.workspace.repository.plan_model import GitPlan, Reason, Surroundin
 from ctxproxy.workspace.repository.protection import Protection
 from ctxproxy.workspace.repository.records import Record
 from ctxproxy.workspace.repository.state import (
+    ABSENT,
     BRANCHES,
     HEAD,
     INDEX,
@@ -63,7 +64,11 @@ def plan_move(git: Git, now: GitState, target: GitState) -> GitPlan:
         if not (before and after) and (upstream := (target if after else now).upstreams.get(name)):
             moves.upstreams[name] = upstream
     if (now.commit, now.staged) != (target.commit, target.staged):
-        moves.index, moves.flags = index.plan_index(git, now.staged, target.commit, target.staged)
+        committed = index.entries_of(git, target.commit)
+        # What was staged then may be in a commit that stays.
+        staged = {path: entries for path, entries in target.staged.items() if entries != committed.get(path, ABSENT)}
+        target = replace(target, staged=staged)
+        moves.index, moves.flags = index.plan_index(git, now.staged, committed | staged)
     names = sorted({name for name, _ in now.progress.items() ^ target.progress.items()})
     moves.progress = [Move(name, now.progress.get(name), target.progress.get(name)) for name in names]
     old, new = _branch_tips(now), _branch_tips(target)
