@@ -13,6 +13,8 @@ from tests.web.serving import chromium, console_errors, serving
 from tests.web.showcase import Showcase
 
 SCREENS = {"light": (1440, 900, "light"), "dark": (1440, 900, "dark"), "phone": (390, 844, "light")}
+KEY = {"ANTHROPIC_API_KEY": "made-up"}
+"""With no key, a replay is refused and has no plan to show."""
 
 
 def views(ui):
@@ -81,5 +83,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as root, ScriptedModel() as model:
         live = Live(Path(root).resolve(), model)
         Showcase(live).record()
-        with serving(live.dir, live.env) as ui:
+        with serving(live.dir, live.env | KEY) as ui:
             take(ui, Path(sys.argv[1]))

@@ -169,7 +169,7 @@ def test_a_match_deep_in_an_output_is_marked_and_in_view(live, ui, page, width):
     page.goto(f"{ui.url}#/search?q=QUOK")
     page.locator(".match", has_text="result").click()
     result = page.locator(".call-result")
-    expect(result.locator("mark")).to_have_text("quokka")
+    expect(result.locator("mark")).to_have_text("quok")
     expect(result.locator("mark")).to_be_in_viewport()
     result.get_by_role("button", name="Show from the start").click()
     expect(result).to_contain_text("[00001]")
@@ -188,7 +188,8 @@ def test_errors_say_what_to_do(live, page):
 
 def test_every_view_fits_a_phone(live, browser):
     Showcase(live).record()
-    with serving(live.dir, live.env) as ui, browser.new_page(viewport={"width": 360, "height": 740}) as page:
+    env = live.env | screenshots.KEY
+    with serving(live.dir, env) as ui, browser.new_page(viewport={"width": 360, "height": 740}) as page:
         errors = console_errors(page)
         for name, (fragment, key) in screenshots.views(ui).items():
             screenshots.visit(page, ui, fragment, key)
