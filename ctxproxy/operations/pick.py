@@ -163,12 +163,12 @@ def _operations_since(store: Store, session: Session, fork_mark: int) -> tuple[s
     picked = {each.end_mark for each in log if each.kind == "pick"}
     picks, rewinds, overridden_from = set(), set(), store.spans.newest_seq() + 1
     for each in log:
+        if each.mark >= overridden_from:
+            continue
         if each.kind == "pick" or (each.back_to is None and reverted.toggles(each, fork_mark)):
-            if each.mark < overridden_from:
-                picks.add(each.id)
+            picks.add(each.id)
         elif each.back_to is not None and (each.back_to <= fork_mark or each.back_to in picked):
-            if each.mark < overridden_from:
-                rewinds.add(each.id)
+            rewinds.add(each.id)
         elif each.back_to is not None and each.view_after.reverted <= each.view_before.reverted:
-            overridden_from = min(overridden_from, each.back_to)
+            overridden_from = each.back_to
     return picks, rewinds
