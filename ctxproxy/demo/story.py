@@ -7,11 +7,13 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from ctxproxy.config import Settings
 from ctxproxy.demo.agent import Agent
 from ctxproxy.launch.running import proxy_for
+from ctxproxy.lookup.costs import total_cost
 from ctxproxy.network import Network
 from ctxproxy.recording import Client
 from ctxproxy.state.app import App
@@ -30,6 +32,7 @@ _FILES = {
         f"[{line:05}] compiling module_{line * 7919 % 1000:03} ... ok in {line % 97:02} ms\n" for line in range(2040)
     ),
 }
+_REVIEW, _MODULES = "Review every module.", 40
 _DESIGNS = {
     "Add discounts as a percentage.": _CART
     + "\n\ndef discounted(items, percent):\n    return total(items) * (1 - percent / 100)\n",
@@ -97,13 +100,34 @@ class Story:
         self._turn(agent, "ctx log")
         self._turn(agent, "Thanks.")
         self._show_upstream()
+
+        self._chapter(f"9. A long task reads {_MODULES} files. With --trim, old outputs become stubs when that pays.")
+        plain, trimmed = self._review("plain", trim=False), self._review("trimmed", trim=True)
+        self._narrate("modified", f"\nThe same task cost {1 - trimmed / plain:.0%} less, by the model's own counts.")
         self._narrate("title", "\nNow with your own agent: ctxproxy run -- claude")
 
+    def _review(self, name: str, *, trim: bool) -> float:
+        """Plays the long task in a folder of its own, and returns what it cost."""
+        folder = self.folder.with_name(name)
+        folder.mkdir()
+        for number in range(_MODULES):
+            (folder / f"module{number}.py").write_text(_CART.replace("total", f"total_{number}") * 120)
+        # The prompt cache forgets what came before, so that both runs start alike.
+        self.model.skip(3600)
+        with closing(App(replace(self.app.settings, trim=trim))) as app, self._agent(folder, app) as agent:
+            self._turn(agent, _REVIEW, " with --trim" if trim else "")
+        with chdir(folder):
+            self._run("ops" if trim else "bloat")
+            self._run("status")
+        (session,) = self.app.store.sessions.recent(str(folder))
+        frames = self.app.store.frames.many([node.id for node in self.app.store.nodes.of_session(session.id)])
+        return total_cost(self.app.prices, list(frames.values())) or 0
+
     @contextmanager
-    def _agent(self, folder: Path) -> Iterator[Agent]:
+    def _agent(self, folder: Path, app: App | None = None) -> Iterator[Agent]:
         network = Network([f"api.anthropic.com={self.model.url}"], environ={})
         client = Client(os.urandom(6).hex(), str(folder))
-        with proxy_for(self.app, network, client) as run, closing(Agent(folder, run.variables)) as agent:
+        with proxy_for(app or self.app, network, client) as run, closing(Agent(folder, run.variables)) as agent:
             yield agent
 
     def _chapter(self, title: str) -> None:
@@ -156,6 +180,8 @@ def _script(model: ScriptedModel) -> None:
     model.on("Suggest a name for it.", Say(texts=["Tally.", "Till.", "Cartographer."], thinking=False))
     for prompt, content in _DESIGNS.items():
         model.on(prompt, say("", "Write", file_path="src/cart.py", content=content), say(f"Added {prompt[4:]}"))
+    reads = [say("", "Read", file_path=f"module{number}.py") for number in range(_MODULES)]
+    model.on(_REVIEW, *reads, say("They all total a cart."))
     model.on("Thanks.", say("You are welcome."))
 
 
