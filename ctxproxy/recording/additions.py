@@ -27,7 +27,7 @@ class Additions:
         self.fresh = self._fresh()
         self.edited: dict[Block, str] = {}
         if arrival.identity.kind != "side":
-            self._scrub()
+            self.scrub()
             self._split_off_dropped_prompt()
             self._guard()
 
@@ -108,7 +108,7 @@ class Additions:
                 fresh.append(each)
         return fresh
 
-    def _scrub(self) -> None:
+    def scrub(self) -> None:
         """Rewrites what the agent remembers of dropped steps and repeats in new blocks."""
         if not self.session.ruled:
             return
@@ -116,7 +116,8 @@ class Additions:
         leftovers = Leftovers(lambda: calls()[0], lambda: calls()[1], self._has_dropped_steps)
         blocks = [each.block for each in self.fresh]
         for block, text in self.arrival.profile.scrub(blocks, list(self.calls.values()), leftovers):
-            self._substitute(block, text)
+            if block not in self.edited:
+                self._substitute(block, text)
 
     def _split_off_dropped_prompt(self) -> None:
         """A script may join a prompt that got no answer to the next one, as lines of one text."""

@@ -43,6 +43,8 @@ def trim_before(app: App, additions: Additions, frame: Frame) -> None:
     blocks = additions.splicer.upstream(node, additions.live, arrival.profile)
     if trim_if_due(app, session, Prompt(node.parent, blocks, frame, arrival.request.body, arrival.profile)):
         session.ruled, session.unsigned_through = True, app.store.sessions.get(session.id).unsigned_through
+        # A new result may only point to one that has just been trimmed.
+        additions.scrub()
 
 
 def _with_true_transcript(app: App, additions: Additions) -> Json:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxproxy.testing.model import Say, read, shell
+from ctxproxy.testing.model import Say, read, shell, tool
 from tests.support.bloat import PRICED, RATES
 
 TRIMMING = {"CTXPROXY_TRIM": "1"}
@@ -186,3 +186,38 @@ def test_it_trims_before_the_window_is_full(live, model):
     assert max(call.input_tokens for call in model.calls) < 0.8 * 16_000
     assert "window was nearly full" in trims(live)[0]["description"]
     assert all(call.results[-1:] != stubs_in(call)[-1:] for call in model.calls[1:])
+
+
+@pytest.mark.slow
+def test_a_trimmed_session_is_rewound_forked_and_cleaned_like_any_other(live, model):
+    live.settings |= COLD
+    agent = live.start()
+    reading(live, agent, range(6))
+    reading(live, agent, range(6, 9))
+    live.ctx("rewind", "2", "--yes")
+    live.ctx("gc")
+    agent.say("Go on.")
+    assert (len(stubs_in(model.last)), len(model.last.results)) == (5, 6)
+    assert all(Path(re.search(r"saved in full at (\S+)", each)[1]).exists() for each in stubs_in(model.last))
+    original = model.last.results
+    (fork,) = live.json("fork")
+    live.start(Path(fork["dir"]), fork["session"]).say("And in the fork.")
+    assert model.last.results == original
+    assert not any(call.dropped_thinking for call in model.calls)
+
+
+def test_claude_code_is_not_left_pointing_to_a_result_that_this_very_call_trims(live, model):
+    live.settings |= COLD
+    live.write("part.py", source(0))
+    live.start()
+    agent = live.another(headers={"x-claude-code-session-id": "one"})
+    agent.body = lambda plain=agent.body: plain() | {"tools": [{"name": "Read", "input_schema": {"type": "object"}}]}
+    paths = ["part.py", *"abcd", "part.py"]
+    model.on("Read.", *(Say(calls=[tool("Read", {"file_path": str(live.dir / path)})]) for path in paths))
+    agent.type("Read.")
+    for result in (source(0), *"abcd", "Wasted call — file unchanged since your last Read."):
+        agent.ask()
+        agent.report([result])
+    agent.ask()
+    assert stubs_in(model.last) == model.last.results[:1]
+    assert "value_0_150" in model.last.results[-1]

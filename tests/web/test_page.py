@@ -286,3 +286,15 @@ def test_a_huge_dropped_prompt_is_shown_in_part_and_copied_whole(live, ui, page)
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     assert len(page.locator("body").inner_text()) < len(BIG_LOG) / 2
     assert page.evaluate("navigator.clipboard.readText()") == BIG_LOG.strip()
+
+
+def test_middling_outputs_are_trimmed_from_their_finding(live, ui, page):
+    for number in range(8):
+        live.write(f"{number}.py", f"value = {number}\n" * 700)
+    live.model.on("Read.", *(Say(calls=[read(f"{number}.py")]) for number in range(8)))
+    live.start().say("Read.")
+    page.goto(ui.url)
+    page.locator(".bloat-label").click()
+    page.locator(".finding").get_by_role("button", name="Trim").click()
+    confirm(page, "Trim")
+    assert [each["description"] for each in live.json("ops")] == ["trim 4 outputs up to step 1.4"]
