@@ -65,8 +65,8 @@ class Live:
 
     def __init__(self, items: Sequence[Json]) -> None:
         self.items = items
-        self._ids = {id(item) for item in items}
-        self._neighbours = {(id(first), id(second)) for first, second in pairwise(items)}
+        ids = list(map(id, items))
+        self._ids, self._neighbours = set(ids), set(pairwise(ids))
 
     def __contains__(self, item: Json) -> bool:
         return id(item) in self._ids

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from websockets.exceptions import ConnectionClosed
+from websockets.frames import Frame, Opcode
 from websockets.sync.client import connect
 from websockets.sync.server import serve
 
@@ -60,7 +61,7 @@ def socket_to(live, heard, answers, compression=None, **place):
             for message in line:
                 heard.append(message)
                 for answer in answers.pop(0) if answers else [DONE]:
-                    line.send(answer)
+                    answer(line) if callable(answer) else line.send(answer)
 
     with serve(upstream, "127.0.0.1", 0, max_size=None) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -109,8 +110,17 @@ def test_in_a_fork_a_message_that_is_still_arriving_does_not_mix_with_the_one_be
     live.talker = Responses
     live.writing_turns(live.start(), "a")
     [fork] = live.json("fork")
-    deltas = [{"type": "response.output_text.delta", "delta": text} for text in ("short", "Grüß 🌍 " * 30_000)] * 3
-    events = [*(json.dumps(each, ensure_ascii=False) for each in deltas), DONE]
-    with socket_to(live, [], [events], folder=Path(fork["dir"]), session=fork["session"]) as (line, _):
+    events = [{"type": "response.output_text.delta", "delta": text} for text in ("short", "Grüß 🌍 " * 3000)]
+    texts = (json.dumps(each, ensure_ascii=False).encode() for each in events)
+    wire, has_first = b"".join(Frame(Opcode.TEXT, text).serialize(mask=False) for text in texts), threading.Event()
+
+    def in_two_pieces(line):
+        line.socket.sendall(wire[:500])
+        has_first.wait(60)
+        line.socket.sendall(wire[500:])
+
+    with socket_to(live, [], [[in_two_pieces, DONE]], folder=Path(fork["dir"]), session=fork["session"]) as (line, _):
         line.send(create("Say much."))
-        assert [json.loads(line.recv(30)) for _ in events] == [*deltas, json.loads(DONE)]
+        first = line.recv(30)
+        has_first.set()
+        assert [json.loads(each) for each in (first, line.recv(30), line.recv(30))] == [*events, json.loads(DONE)]
