@@ -42,7 +42,7 @@ def attribute(
 
     What the person wrote in a fork that was picked stays, unless the pick is undone and the fork still has it.
     """
-    found, unseen = Attribution(), list(_unseen_turns(app, dropped))
+    found, unseen = Attribution(), list(unseen_turns(app, dropped))
 
     def is_ours(owner: Owner) -> bool:
         return owner.step not in kept and (owner.session == session_id or owner.step in dropped)
@@ -80,6 +80,21 @@ def working_owners(app: App, span: Span) -> list[Owner]:
     owners = [owner for owner in app.store.spans.owners(span) if owner.doubt != "late"]
     frames = app.store.frames.many([owner.frame for owner in owners])
     return [each for each in owners if each.frame in frames and frames[each.frame].tool_calls]
+
+
+def authors_of(app: App, spans: Sequence[Span]) -> dict[int, list[Author]]:
+    """By span, the calls that were at work in it."""
+    owners = [each for each in app.store.spans.owners_of([span.seq for span in spans]) if each.doubt != "late"]
+    frames = [each for each in app.store.frames.many([owner.frame for owner in owners]).values() if each.tool_calls]
+    claims = {
+        each.id: claims_of([b for b in app.store.frames.answer_blocks(each) if b.kind == "call"]) for each in frames
+    }
+    workspaces = {span.seq: span.workspace for span in spans}
+    found: dict[int, list[Author]] = {seq: [] for seq in workspaces}
+    for owner in owners:
+        if owner.frame in claims:
+            found[owner.span].append(Author(app.files, workspaces[owner.span], owner, claims[owner.frame]))
+    return found
 
 
 def calls_of(app: App, frame_id: str) -> list[Block]:
@@ -153,7 +168,7 @@ def _share_operation(
     found.taken += [each for each in changes_of(app, picked) if each.path in by_hand]
 
 
-def _unseen_turns(app: App, dropped: Collection[str]) -> Iterator[tuple[int, int, Author]]:
+def unseen_turns(app: App, dropped: Collection[str]) -> Iterator[tuple[int, int, Author]]:
     """For turns made without the proxy: the spans in which they fell, and their calls as the next request has them."""
     nodes = [app.store.nodes.get(each) for each in dropped]
     unseen = {node.id for node in nodes if node.kind == "unseen"}

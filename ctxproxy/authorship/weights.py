@@ -43,7 +43,7 @@ class Share:
 
 class Author:
     def __init__(self, files: FileStore, workspace: str, owner: Owner, claims: Claims) -> None:
-        self.owner, self._files, self._workspace, self._claims = owner, files, workspace, claims
+        self.owner, self._files, self._workspace, self.claims = owner, files, workspace, claims
         self._edits = [(edit, self._spellings(edit.path)) for edit in claims.edits]
         reaches, self._runs_commands = claims.reaches, claims.runs_commands
         self._paths = [each for reach in reaches for path in reach.paths for each in self._spellings(path)]
@@ -75,7 +75,7 @@ class Author:
         written = None if after is None else edited_text.written_by(edits, before, after)
         if written is None or change.after is None:
             # An agent may run a formatter or a hook on what it has edited.
-            if state == "brief" and is_finished and not self._claims.commands:
+            if state == "brief" and is_finished and not self.claims.commands:
                 return Share(Weight.LIKELY)
             return Share(Weight.NONE if state == "idle" else Weight.POSSIBLE)
         if written == after:
@@ -84,7 +84,7 @@ class Author:
         return Share(Weight.NAMED, replace(change, after=own))
 
     def _by_command(self, change: Change, path: str, state: State | None) -> Weight:
-        reaches = self._claims.reaches
+        reaches = self.claims.reaches
         if state == "idle" or not self._runs_commands:
             return Weight.NONE
         is_finished = self.owner.doubt != "interrupted"
@@ -96,15 +96,15 @@ class Author:
             return Weight.NONE
         was_running = state == "call" or (is_finished and state in (None, "brief"))
         if was_running and any(self._covers(reach, change, path) for reach in reaches):
-            return Weight.NAMED if _mentions(self._claims.commands, path) else Weight.LIKELY
+            return Weight.NAMED if _mentions(self.claims.commands, path) else Weight.LIKELY
         return Weight.POSSIBLE
 
     def _by_unknown_tool(self, path: str, state: State | None) -> Weight:
-        if not self._claims.unknown or state == "job":
+        if not self.claims.unknown or state == "job":
             return Weight.NONE
         if self.owner.doubt == "interrupted":
             return Weight.POSSIBLE
-        if _mentions(self._claims.unknown, path):
+        if _mentions(self.claims.unknown, path):
             return Weight.NAMED
         return Weight.POSSIBLE if state == "idle" else Weight.LIKELY
 

@@ -47,7 +47,7 @@ def _is_sentence(command: Command, tokens: list[str], is_known: Callable[[str], 
     unknown = [word for word in words if not is_known(word)]
     if any(map(_SENTENCE_WORD.fullmatch, unknown)):
         return True
-    takes = " ".join(command.argument_names())
+    takes = " ".join(name for name in command.argument_names() if not name.startswith("[--"))
     if "TEXT" in takes:
         return False
     # One unknown word may be a new name, or a typing mistake. A file's name has a dot or a slash.

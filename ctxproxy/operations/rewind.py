@@ -1,11 +1,11 @@
 """Rewind: everything after a point never happened."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Literal, Self
 
+from ctxproxy.authorship.attribution import is_file
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import is_numbered
@@ -20,8 +20,8 @@ from ctxproxy.operations.planning.file_choices import (
     AnyPath,
     FileRequest,
     is_list,
-    path_in_workspace,
 )
+from ctxproxy.operations.planning.pathspec import Pathspec
 from ctxproxy.operations.planning.plans import ViewPlan
 from ctxproxy.operations.request import require, session_to_change
 from ctxproxy.reports.bloat import lesson_for
@@ -44,7 +44,9 @@ class Rewind(FileRequest):
         super().__post_init__()
         require(self.only in (None, "files", "conversation"), "--only must be files or conversation.")
         require(is_list(self.paths), "paths must be a list.")
-        require(not self.paths or self.only == "files", "Paths go with --only files.")
+        if self.paths:
+            require(self.only != "conversation", "Paths restore files, which --only conversation leaves alone.")
+            object.__setattr__(self, "only", "files")
         if self.only == "conversation":
             require(not self.exact, "--exact restores files, which --only conversation leaves alone. Choose one.")
             require(
@@ -88,8 +90,7 @@ def _plan(app: App, session: Session, request: Rewind) -> ViewPlan:
 
 def _plan_files(app: App, plan: ViewPlan, point: Point, request: Rewind) -> None:
     session, files = plan.session, request.choices(plan.session)
-    paths = [path_in_workspace(session, path, request.cwd or Path(session.workspace)) for path in request.paths]
-    only = [] if "." in paths else [os.fsencode(path) for path in paths]
+    paths, wanted = [os.fspath(each) for each in request.paths], Pathspec(session, request.paths, request.cwd)
     files = replace(files, take=EVERYTHING) if request.exact else files
     is_mark = app.store.marks.find(plan.session.workspace, request.ref.removesuffix("+"))
     only_drops = not (request.only or request.exact or plan.restored or is_mark)
@@ -100,7 +101,9 @@ def _plan_files(app: App, plan: ViewPlan, point: Point, request: Rewind) -> None
         else:
             since = moving.changes_since(app, plan.session, point)
             after = reverted.at_span(app.store, plan.session, point.mark or 0)
-        moving.plan_files(app, plan, point, since, files, only)
+        only = wanted.among(_changed_files(app, point, since)) if paths else []
+        if only or not paths:
+            moving.plan_files(app, plan, point, since, files, [] if b"." in only else only)
         if request.only:
             mark = app.store.spans.newest_seq()
             after = present | {Reverted(os.fsdecode(edit.path), point.head, mark) for edit in plan.edits}
@@ -128,6 +131,11 @@ def _plan_files(app: App, plan: ViewPlan, point: Point, request: Rewind) -> None
             "[The user restored these files to an earlier state, so changes made to them above are gone:"
             f" {wording.listed(restored, _FILES_IN_A_NOTE)}. Read them again before relying on their content.]"
         )
+
+
+def _changed_files(app: App, point: Point, since: moving.Since) -> Iterator[bytes]:
+    by_anyone = app.files.diff(point.snapshot, since.now) if point.snapshot else []
+    yield from (change.path for change in (*since.found.taken, *by_anyone) if is_file(change))
 
 
 def _note_files_that_stay(app: App, plan: ViewPlan, point: Point) -> None:

@@ -18,6 +18,7 @@ from ctxproxy.project.chatting import Chatting
 from ctxproxy.project.comparing import Comparing
 from ctxproxy.project.keeping import Keeping
 from ctxproxy.project.page import Page
+from ctxproxy.project.questioning import Questioning
 from ctxproxy.project.reading import Reading
 from ctxproxy.project.steps import Steps
 from ctxproxy.store import Alert
@@ -51,5 +52,5 @@ __all__ = [
 ]
 
 
-class Project(Reading, Steps, Chatting, Comparing, Acting, Keeping, Page, Alerting):
+class Project(Reading, Steps, Questioning, Chatting, Comparing, Acting, Keeping, Page, Alerting):
     """One workspace."""

@@ -38,7 +38,7 @@ class Chatting(Part):
         return False
 
     def is_foreign_frame(self, ref: str, own: Session) -> bool:
-        node = self._app.store.nodes.find(ref.removesuffix("+"))
+        node = self._app.store.nodes.find(ref.partition(":")[0].removesuffix("+"))
         if node is None or node.workspace == self.dir:
             return False
         return node.session is None or self.is_foreign_session(node.session, own)

@@ -1,11 +1,14 @@
 """Questions about what is recorded. Each method returns what the command of its name prints with `--json`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import Turn, turns_of
 from ctxproxy.lookup.trimming.weighing import weighed_now
+from ctxproxy.operations.planning.file_choices import AnyPath
+from ctxproxy.operations.planning.pathspec import Pathspec
 from ctxproxy.project.base import Part, Ref, SessionName
 from ctxproxy.reports import listings
 from ctxproxy.reports.bloat import Bloat, FindingInfo, brought_up_to_date
@@ -35,9 +38,17 @@ class Reading(Part):
         forks = [fork for each in sessions.recent(self.dir) for fork in sessions.forks_of(each.id)]
         return [fork for fork in forks if fork.fork == "folder"]
 
-    def log(self, *, all: bool = False, session: SessionName = None) -> list[TurnInfo]:
-        """The turns of the current branch, newest first. With `all`, those of every branch."""
-        return [*self.tree(session=session)[0]] if all else listings.log_json(self._app, self.session(session))
+    def log(
+        self, *, all: bool = False, paths: Sequence[AnyPath] = (), cwd: Path | None = None, session: SessionName = None
+    ) -> list[TurnInfo]:
+        """The turns of the current branch, newest first. With `all`, those of every branch.
+
+        With `paths`, only the turns that changed them. They start at `cwd`, which is by default the workspace.
+        """
+        chosen = self.session(session)
+        wanted = Pathspec(chosen, paths, cwd)
+        turns: list[TurnInfo] = [*self.tree(session=chosen)[0]] if all else listings.log_json(self._app, chosen)
+        return [turn for turn in turns if not paths or any(wanted.covers(file["path"]) for file in turn["files"])]
 
     def tree(self, *, session: SessionName = None) -> tuple[list[BranchTurn], list[UnstartedFork]]:
         branches = Branches(self._app, self.session(session))
@@ -63,13 +74,30 @@ class Reading(Part):
         """Newest first."""
         return [listings.operation_json(each) for each in self._app.store.rules.operations(self.session(session).id)]
 
-    def diff(self, ref: Ref, other: Ref | None = None, *, session: SessionName = None) -> str:
+    def diff(
+        self,
+        ref: Ref,
+        other: Ref | None = None,
+        *,
+        paths: Sequence[AnyPath] = (),
+        cwd: Path | None = None,
+        session: SessionName = None,
+    ) -> str:
         """A unified diff of what a turn or step changed, or between two points."""
-        return unified_diff(self._app.files, self._changes(ref, other, session))
+        return unified_diff(self._app.files, self._changes(ref, other, paths, cwd, session))
 
-    def changed_files(self, ref: Ref, other: Ref | None = None, *, session: SessionName = None) -> list[FileInfo]:
+    def changed_files(
+        self,
+        ref: Ref,
+        other: Ref | None = None,
+        *,
+        paths: Sequence[AnyPath] = (),
+        cwd: Path | None = None,
+        session: SessionName = None,
+    ) -> list[FileInfo]:
         """The files of that diff."""
-        return [listings.file_json(each) for each in summarize(self._app.files, self._changes(ref, other, session))]
+        changes = self._changes(ref, other, paths, cwd, session)
+        return [listings.file_json(each) for each in summarize(self._app.files, changes)]
 
     def search(self, text: str, *, all: bool = False, n: int = 50, session: SessionName = None) -> "list[Hit]":
         """The newest `n` matches in this workspace, or with `all` in every one."""
@@ -123,6 +151,10 @@ class Reading(Part):
             wanted = [alert for alert in alerts if chosen is None or alert.session == chosen.id]
             yield [listings.alert_json(self._app.store, each) for each in brought_up_to_date(self._app, wanted)]
 
-    def _changes(self, ref: Ref, other: Ref | None, session: SessionName) -> list[Change]:
+    def _changes(
+        self, ref: Ref, other: Ref | None, paths: Sequence[AnyPath], cwd: Path | None, session: SessionName
+    ) -> list[Change]:
         chosen = self.session(session, str(ref))
-        return changes_named(self._app, chosen, str(ref), None if other is None else str(other))
+        wanted = Pathspec(chosen, paths, cwd)
+        changes = changes_named(self._app, chosen, str(ref), None if other is None else str(other))
+        return [change for change in changes if wanted.covers(change.path)]

@@ -18,9 +18,9 @@ def _changes_named(app: App, session: Session, ref: str, other: str | None) -> l
     if any(each.session == session.id for each in app.store.spans.running(session.workspace)):
         observe(app, session.workspace)
     if other is not None:
-        return app.files.diff(_snapshot(app, session, ref), _snapshot(app, session, other))
+        return app.files.diff(snapshot_named(app, session, ref), snapshot_named(app, session, other))
     if app.store.marks.find(session.workspace, ref.removesuffix("+")):
-        return app.files.diff(_snapshot(app, session, ref), observe(app, session.workspace).tree)
+        return app.files.diff(snapshot_named(app, session, ref), observe(app, session.workspace).tree)
     steps = [
         node.origin or node.id if node.kind == "subagent" else node.id for node in named_nodes(app.store, session, ref)
     ]
@@ -30,7 +30,7 @@ def _changes_named(app: App, session: Session, ref: str, other: str | None) -> l
     return squash(changes_of(app, steps))
 
 
-def _snapshot(app: App, session: Session, ref: str) -> str:
+def snapshot_named(app: App, session: Session, ref: str) -> str:
     point = point_of(app.store, session, ref)
     if point.snapshot is None:
         raise CtxproxyError(

@@ -155,6 +155,8 @@ def test_every_command_that_needs_no_terminal_works(live, model, capsys):
         "frames": "a.txt",
         "show 1": "Write a.",
         "diff 2": "+++ b/b.txt",
+        "blame a.txt": "1.1 (Write a. 1) a",
+        "show 2:a.txt": "a",
         "play": "+++ b/a.txt",
         "search Write a.txt": "step 1.1",
         "context 1": "At step 1.2",
@@ -211,7 +213,12 @@ def test_the_chat_starts_no_program_and_stays_in_its_project(live):
         *("replay 1 -y --route api.anthropic.com=" + live.model.url, "sessions --all", "search --all secret"),
         *("export ../out.md", "export link/out.md", "import ../out.ctx", "fork -y --dir ../copy"),
         *(f"log --session {theirs['id'][:5]}", f"rm {theirs['id']} -y", f"show {turn['frame']}"),
-        *(f"rewind {turn['frame']} -y", f"diff 1 {turn['frame']}+", f"search secret --session={turn['frame']}"),
+        *(
+            f"rewind {turn['frame']} -y",
+            f"diff 1 {turn['frame']}+",
+            f"show {turn['frame']}+:secret.txt",
+            f"search secret --session={turn['frame']}",
+        ),
     ):
         assert "does not work in the chat" in agent.say(f"ctx {line}"), line
     assert (live.written(other), len(live.json("sessions", "--all"))) == (["secret"], 2)

@@ -23,7 +23,7 @@ from tests.support.project import tree_of
         (Rewind, {"ref": "1", "only": "conversation", "exact": True}),
         (Rewind, {"ref": "1", "only": "conversation", "keep": ["a"]}),
         (Rewind, {"ref": "1", "only": "both"}),
-        (Rewind, {"ref": "1", "paths": ["a"]}),
+        (Rewind, {"ref": "1", "only": "conversation", "paths": ["a"]}),
         (Rewind, {"ref": "1", "only": "files", "paths": "a"}),
         (Undo, {"keep": "a"}),
         (Redo, {"take": Path("a")}),

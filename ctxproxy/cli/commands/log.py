@@ -5,12 +5,16 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import output, tree
-from ctxproxy.cli.common import AsJson, SessionName, open_project
+from ctxproxy.cli.common import AsJson, SessionName, current_folder, open_project
+from ctxproxy.cli.parsing import split_at_dashes
 from ctxproxy.reports.listings import TurnInfo
 from ctxproxy.text import wording
 
 
 def log_command(
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- PATH...]", help="Only the turns that changed these.")
+    ] = None,
     every_branch: Annotated[bool, typer.Option("--all", help="Draw every branch: rewinds, forks and replays.")] = False,
     session: SessionName = None,
     as_json: AsJson = False,
@@ -20,16 +24,27 @@ def log_command(
     Examples:
       ctxproxy log                   # The current branch
       ctxproxy log --all             # Every branch, as a tree
+      ctxproxy log -- src/ "*.md"    # The turns that changed these
       ctxproxy log --session fork-2  # Another session
     """
+    if paths and (stray := split_at_dashes(paths)[0]) and not (current_folder() / stray[0]).exists():
+        raise typer.BadParameter(f"there is no file {stray[0]}. For a deleted one or a pattern, put `--` before it")
     with open_project() as project:
         chosen = project.session(session)
-        if as_json:
-            output.print_json(project.log(all=every_branch, session=chosen))
-        elif every_branch:
+        if every_branch and not (paths or as_json):
             tree.draw(*project.tree(session=chosen))
-        elif turns := project.log(session=chosen):
+            return
+        turns = project.log(all=every_branch, paths=paths or (), cwd=current_folder(), session=chosen)
+        if as_json:
+            output.print_json(turns)
+        elif turns:
             _print_turns(turns, chosen.workspace)
+        elif paths:
+            output.say(
+                f"No turn of this {'session' if every_branch else 'branch'} changed {wording.listed(paths)}."
+                " `ctxproxy blame PATH` also covers other sessions and your own edits.",
+                stream=output.stderr(),
+            )
         else:
             output.say("This branch has no turns. `ctxproxy log --all` shows the others.")
 

@@ -38,7 +38,7 @@ def rewind_command(
         ),
     ] = None,
     paths: Annotated[
-        list[str] | None, typer.Argument(metavar="[-- PATH...]", help="With --only files: restore just these.")
+        list[str] | None, typer.Argument(metavar="[-- PATH...]", help="Restore just these. It implies --only files.")
     ] = None,
     only: Annotated[
         Literal["files", "conversation"] | None,
@@ -70,11 +70,12 @@ def rewind_command(
       ctxproxy rewind 3+                        # Keep turn 3, and drop the rest
       ctxproxy rewind 3.2 --note "Needs Redis"  # Leave the model a lesson
       ctxproxy rewind 3 --keep NOTES.md         # Leave one file as it is now
-      ctxproxy rewind last --only files -- src/  # Restore one folder, and no more
+      ctxproxy rewind last -- src/              # Restore one folder, and no more
     """
-    if ref and only == "files" and not split_at_dashes([ref, *(paths or ())])[0]:
-        paths = [ref, *(paths or ())]
-        ref = None
+    before, after = split_at_dashes([ref, *(paths or ())] if ref is not None else [])
+    if before[1:] and only != "files":
+        raise typer.BadParameter("give one REF, and any paths after `--`")
+    ref, paths = before[0] if before else None, before[1:] + after
     # Built before the picker opens, so that options which contradict each other are refused at once.
     request = Rewind(
         ref or "last",

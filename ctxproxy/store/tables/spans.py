@@ -120,6 +120,9 @@ class Spans:
     def owners(self, span: Span) -> list[Owner]:
         return self._owners.select("WHERE span = ?", span.seq)
 
+    def owners_of(self, seqs: Sequence[int]) -> list[Owner]:
+        return self._owners.select(f"WHERE span {IN_LIST}", list(seqs))
+
     def owners_in(self, running: Running) -> list[Owner]:
         return self._owners.select("WHERE step = ? AND frame = ?", running.step, running.frame)
 

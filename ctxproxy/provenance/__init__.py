@@ -1,0 +1,1 @@
+"""Which change wrote a line, or broke a check: `blame` and `bisect`."""
