@@ -13,7 +13,8 @@ import httpx
 from rig import Conversation, Rig, rig
 
 from ctxproxy.config import load_settings
-from ctxproxy.project import Evict, Project
+from ctxproxy.operations.evict import Evict
+from ctxproxy.project import Project
 from ctxproxy.state.app import App
 
 DELAY = 0.1

@@ -5,7 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from ctxproxy.project import Evict, Fork, Mark, Pick, Plan, Project, Redo, Remove, Replay, Request, Rewind, Trim, Undo
+from ctxproxy.operations.evict import Evict
+from ctxproxy.operations.fork import Fork
+from ctxproxy.operations.mark import Mark
+from ctxproxy.operations.pick import Pick
+from ctxproxy.operations.replay import Replay
+from ctxproxy.operations.request import Plan, Request
+from ctxproxy.operations.rewind import Rewind
+from ctxproxy.operations.rm import Remove
+from ctxproxy.operations.trim import Trim
+from ctxproxy.operations.undo import Redo, Undo
+from ctxproxy.project import Project
 from ctxproxy.project.base import Ref, SessionName
 
 AnyPath = str | os.PathLike[str]

@@ -12,7 +12,8 @@ from ctxproxy.cli import chat_context, completing, output
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.lookup.sessions import label
-from ctxproxy.project import Project, SeveralSessions
+from ctxproxy.operations.request import SeveralSessions
+from ctxproxy.project import Project
 from ctxproxy.reports import listings
 from ctxproxy.text import wording
 from ctxproxy.text.wording import harmless

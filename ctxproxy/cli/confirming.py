@@ -5,7 +5,9 @@ from typing import TextIO, TypeVar
 from ctxproxy.cli import output
 from ctxproxy.cli.common import ask_which
 from ctxproxy.history.model import Session
-from ctxproxy.project import Plan, Project, Request, SeveralSessions, ViewPlan
+from ctxproxy.operations.planning.plans import ViewPlan
+from ctxproxy.operations.request import Plan, Request, SeveralSessions
+from ctxproxy.project import Project
 
 P = TypeVar("P", bound=Plan)
 _MOST_FILES_IN_CHAT = 30

@@ -5,7 +5,7 @@ from itertools import zip_longest
 from rich.cells import chop_cells, set_cell_size
 
 from ctxproxy.cli import output
-from ctxproxy.jsonio import Json
+from ctxproxy.operations.compare import ForkRow
 from ctxproxy.text import wording
 
 _LABEL_WIDTH = 8
@@ -13,7 +13,7 @@ _NARROWEST = 22
 _LINES_PER_CELL = 4
 
 
-def print_comparison(rows: list[Json]) -> None:
+def print_comparison(rows: list[ForkRow]) -> None:
     per_block = max((output.width() - _LABEL_WIDTH) // (_NARROWEST + 2), 1)
     for start in range(0, len(rows), per_block):
         _print_block(rows[start : start + per_block])
@@ -23,7 +23,7 @@ def print_comparison(rows: list[Json]) -> None:
     output.say(advice + priced, "quiet")
 
 
-def _print_block(rows: list[Json]) -> None:
+def _print_block(rows: list[ForkRow]) -> None:
     room = (output.width() - _LABEL_WIDTH) // len(rows) - 2
     forks = [_cells(row) for row in rows]
     for name in forks[0]:
@@ -53,7 +53,7 @@ def _verdict(status: int | None) -> str:
     return f"FAILED (exit status {status})" if status else "passed"
 
 
-def _cells(row: Json) -> dict[str, str]:
+def _cells(row: ForkRow) -> dict[str, str]:
     files, check = row["files"], row["check"]
     last_line = check["output"].rpartition("\n")[2] if check else ""
     return {

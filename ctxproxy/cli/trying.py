@@ -15,7 +15,8 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.jsonio import Json
 from ctxproxy.lookup.sessions import label
-from ctxproxy.project import NewFork, Project, program_of
+from ctxproxy.operations.fork_making import NewFork, program_of
+from ctxproxy.project import Project
 from ctxproxy.text import wording
 
 _POLL_SECONDS = 0.2

@@ -1,6 +1,8 @@
 """Where a fork began, and what is its own."""
 
+from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node, Session
+from ctxproxy.lookup.sessions import label
 from ctxproxy.store import Operation, Store
 
 
@@ -12,3 +14,13 @@ def own_branch(store: Store, fork: Session) -> list[Node]:
 
 def start_of(store: Store, fork: Session) -> Operation:
     return next(each for each in store.rules.operations(fork.id) if each.kind == "fork")
+
+
+def origin_of(store: Store, fork: Session) -> Session:
+    origin = store.sessions.find(fork.forked_from)
+    if origin is None or not fork.fork:
+        raise CtxproxyError(
+            f"Session {label(fork)} is not a fork of a session in the store. `ctxproxy compare` lists this"
+            " session's forks."
+        )
+    return origin

@@ -2,25 +2,49 @@
 
 import subprocess
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
+from typing import Literal, TypedDict
 
 from ctxproxy.authorship.attribution import changes_of
 from ctxproxy.authorship.observing import observe
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import steps_of, turns_of
-from ctxproxy.jsonio import Json
 from ctxproxy.lookup.costs import total_cost
 from ctxproxy.lookup.exchanges import parts_of
 from ctxproxy.lookup.forks import own_branch, start_of
 from ctxproxy.lookup.sessions import is_working, label
 from ctxproxy.operations.fork_files.paths import environment_in, for_the_original
+from ctxproxy.reports.listings import FileInfo, file_json
 from ctxproxy.state.app import App
 from ctxproxy.store import Store
 from ctxproxy.workspace import Change, squash, summarize, without_ignored
 
 _CHECK_OUTPUT_KEPT = 2000
+
+
+class CheckResult(TypedDict):
+    command: str
+    status: int | None
+    """None if it could not be run."""
+    passed: bool
+    output: str
+
+
+class ForkRow(TypedDict):
+    session: str
+    name: str | None
+    dir: str
+    state: Literal["working", "idle"]
+    turns: int
+    prompt: str | None
+    answer: str | None
+    files: list[FileInfo]
+    input_tokens: int | None
+    output_tokens: int | None
+    cost_usd: float | None
+    seconds: float
+    check: CheckResult | None
 
 
 def forks_to_compare(store: Store, session: Session) -> list[Session]:
@@ -37,13 +61,13 @@ def forks_to_compare(store: Store, session: Session) -> list[Session]:
     raise CtxproxyError(f"Session {label(session)} has no forks. Make some with `ctxproxy fork -n 2`.")
 
 
-def comparison(app: App, forks: Sequence[Session], check: str | None = None) -> list[Json]:
+def comparison(app: App, forks: Sequence[Session], check: str | None = None) -> list[ForkRow]:
     rows = [_row(app, fork) for fork in forks]
-    # One at a time: tests in two copies of a project may share a port or a database.
-    return [
-        row | {"check": _checked(app.store, check, fork) if check else None}
-        for row, fork in zip(rows, forks, strict=True)
-    ]
+    if check:
+        # One at a time: tests in two copies of a project may share a port or a database.
+        for row, fork in zip(rows, forks, strict=True):
+            row["check"] = _checked(app.store, check, fork)
+    return rows
 
 
 def changes_made(app: App, fork: Session) -> list[Change]:
@@ -62,7 +86,7 @@ def difference(app: App, first: Session, second: Session) -> list[Change]:
     return changes
 
 
-def _row(app: App, fork: Session) -> Json:
+def _row(app: App, fork: Session) -> ForkRow:
     branch = own_branch(app.store, fork)
     turns, steps = turns_of(branch), [step for step in steps_of(branch) if step.kind == "main"]
     # A fork takes over the earlier calls of an original that is removed.
@@ -80,7 +104,7 @@ def _row(app: App, fork: Session) -> Json:
         "turns": len(turns),
         "prompt": turns[0].prompt if turns else None,
         "answer": "".join(answers) or None,
-        "files": [asdict(summary) for summary in summarize(app.files, changes_made(app, fork))],
+        "files": [file_json(summary) for summary in summarize(app.files, changes_made(app, fork))],
         "input_tokens": sum(frame.input_tokens or 0 for frame in used) if used else None,
         "output_tokens": sum(frame.output_tokens or 0 for frame in used) if used else None,
         "cost_usd": total_cost(app.prices, used),
@@ -92,10 +116,11 @@ def _row(app: App, fork: Session) -> Json:
             ),
             1,
         ),
+        "check": None,
     }
 
 
-def _checked(store: Store, command: str, fork: Session) -> Json:
+def _checked(store: Store, command: str, fork: Session) -> CheckResult:
     if not Path(fork.workspace).is_dir():
         return {"command": command, "status": None, "passed": False, "output": "The fork's folder is gone."}
     done = subprocess.run(

@@ -10,7 +10,7 @@ from ctxproxy.authorship.observing import observe
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.view import View
-from ctxproxy.lookup.forks import start_of
+from ctxproxy.lookup.forks import origin_of, start_of
 from ctxproxy.lookup.points import Point
 from ctxproxy.lookup.sessions import is_working, label, named_session
 from ctxproxy.operations.fork_files import fork_folders
@@ -51,16 +51,6 @@ class Pick(FileRequest):
         if fork.workspace != session.workspace:
             _plan_files(app, plan, fork, files)
         return plan
-
-
-def origin_of(store: Store, fork: Session) -> Session:
-    origin = store.sessions.find(fork.forked_from)
-    if origin is None or not fork.fork:
-        raise CtxproxyError(
-            f"Session {label(fork)} is not a fork of a session in the store. `ctxproxy compare` lists this"
-            " session's forks."
-        )
-    return origin
 
 
 def _plan_stubs(store: Store, plan: ViewPlan, start: View, theirs: View) -> None:

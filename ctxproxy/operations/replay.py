@@ -6,10 +6,10 @@ from typing import Self, TypedDict
 
 from ctxproxy.context.prices import Terms
 from ctxproxy.history.model import Node, Session
-from ctxproxy.jsonio import Json
 from ctxproxy.lookup.points import named_nodes
 from ctxproxy.lookup.sessions import choose_session
 from ctxproxy.operations.request import Line, Plan, Request, require
+from ctxproxy.reports.listings import ReplayAnswer
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
 
@@ -35,8 +35,8 @@ class ReplayPlan(Plan):
     input_tokens: int | None
     cost_usd: float | None
     """Of all the calls, with no cache hit."""
-    send: Callable[[], list[Json]]
-    answers: list[Json] = field(default_factory=list)
+    send: Callable[[], list[ReplayAnswer]]
+    answers: list[ReplayAnswer] = field(default_factory=list)
 
     def outcome(self, command: str = "ctxproxy") -> list[str]:
         return [text for _, text in self.answer_lines()]
@@ -55,7 +55,7 @@ class ReplayPlan(Plan):
             lines.append(("plain", ""))
         return lines
 
-    def to_json(self) -> list[Json] | ReplayPlanJson:
+    def to_json(self) -> list[ReplayAnswer] | ReplayPlanJson:
         if self.applied:
             return self.answers
         return ReplayPlanJson(

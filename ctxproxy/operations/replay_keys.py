@@ -9,10 +9,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 from ctxproxy.dialects.hosts import is_model_host, key_headers, key_variables
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.jsonio import Json
 from ctxproxy.lookup.sessions import IMPORTED
 from ctxproxy.network import Network
 from ctxproxy.operations.resending import Resend, send
+from ctxproxy.reports.listings import ReplayAnswer
 from ctxproxy.state.app import App
 
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
@@ -40,7 +40,7 @@ def reusable_credentials(url: str, headers: Mapping[str, str]) -> dict[str, str]
     return credentials
 
 
-def sender(app: App, resend: Resend, routes: Sequence[str]) -> Callable[[], list[Json]]:
+def sender(app: App, resend: Resend, routes: Sequence[str]) -> Callable[[], list[ReplayAnswer]]:
     """What sends the replay. `routes` are for this replay alone, so a running proxy would not follow them."""
     network = Network([*app.settings.route, *routes])
     frame = app.store.frames.get(resend.frame)
@@ -80,7 +80,7 @@ def sender(app: App, resend: Resend, routes: Sequence[str]) -> Callable[[], list
     )
 
 
-def _by_proxy(app: App, proxy: str, resend: Resend) -> list[Json]:
+def _by_proxy(app: App, proxy: str, resend: Resend) -> list[ReplayAnswer]:
     job = app.store.jobs.submit(proxy, asdict(resend))
     try:
         while (result := app.store.jobs.result(job)) is None:

@@ -17,6 +17,7 @@ from ctxproxy.history.model import Node
 from ctxproxy.jsonio import Json
 from ctxproxy.network import Network, redaction
 from ctxproxy.reports import listings
+from ctxproxy.reports.listings import ReplayAnswer
 from ctxproxy.store import Store
 from ctxproxy.store.answers import answer_columns, said_in
 from ctxproxy.store.tables.frames import Frame
@@ -36,7 +37,7 @@ class Resend:
     count: int = 1
 
 
-def send(store: Store, resend: Resend, credentials: Mapping[str, str], network: Network) -> list[Json]:
+def send(store: Store, resend: Resend, credentials: Mapping[str, str], network: Network) -> list[ReplayAnswer]:
     """`credentials` are headers, for the host of the original call."""
     node, frame = store.nodes.get(resend.frame), store.frames.get(resend.frame)
     dialect = DIALECTS[frame.dialect]
@@ -56,7 +57,7 @@ def send(store: Store, resend: Resend, credentials: Mapping[str, str], network: 
     target = network.routed(url)
     with network.http_client(target, _TIMEOUT) as client, ThreadPoolExecutor(_AT_ONCE) as pool:
 
-        def once(_: int) -> Json:
+        def once(_: int) -> ReplayAnswer:
             try:
                 response = client.post(target, content=jsonio.dumps(body), headers={**headers, **credentials})
             except httpx.HTTPError as error:
@@ -91,8 +92,8 @@ def _with_prompt(dialect: Dialect, node: Node, body: Json, prompt: str) -> Json:
 
 def _record(
     store: Store, resend: Resend, original: Node, template: Frame, body: Json, response: httpx.Response, content: bytes
-) -> Json:
-    store, parts = store, urlsplit(template.url)
+) -> ReplayAnswer:
+    parts = urlsplit(template.url)
     known = recognise("POST", f"{parts.path}?{parts.query}")
     answer = (
         known[0].fold(known[1], response.status_code, response.headers.get("content-type", ""), content)

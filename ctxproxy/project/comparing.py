@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.refs import steps_of
-from ctxproxy.jsonio import Json
 from ctxproxy.lookup.forks import own_branch
-from ctxproxy.operations.compare import comparison, difference, forks_to_compare
+from ctxproxy.operations.compare import ForkRow, comparison, difference, forks_to_compare
 from ctxproxy.operations.denials import Denial, denials
 from ctxproxy.project.base import Part, SessionName
 from ctxproxy.reports.listings import FileInfo, file_json
@@ -20,7 +19,7 @@ class Comparing(Part):
 
     def compare(
         self, forks: Sequence[str] = (), *, check: str | None = None, session: SessionName = None
-    ) -> list[Json]:
+    ) -> list[ForkRow]:
         """By default, the session's forks. `check` is a shell command to run in each."""
         return comparison(self._app, [*map(self.named_session, forks)] or self.forks(session), check)
 

@@ -5,9 +5,9 @@ from functools import cached_property
 
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.refs import turns_of
+from ctxproxy.lookup.forks import origin_of
 from ctxproxy.lookup.sessions import is_working
 from ctxproxy.operations.compare import changes_made, difference
-from ctxproxy.operations.pick import origin_of
 from ctxproxy.project.base import Part
 from ctxproxy.reports import listings, request_items
 from ctxproxy.reports.bloat import brought_up_to_date

@@ -83,6 +83,17 @@ class FrameInfo(TypedDict):
     files: list[FileInfo]
 
 
+class ReplayAnswer(TypedDict):
+    frame: str
+    text: str
+    tool_calls: list[CallInfo]
+    input_tokens: int | None
+    cache_read_tokens: int | None
+    output_tokens: int | None
+    status: int | None
+    error: str | None
+
+
 class OperationInfo(TypedDict):
     id: str
     kind: str

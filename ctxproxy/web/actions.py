@@ -4,21 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from ctxproxy.jsonio import Json
-from ctxproxy.project import (
-    Evict,
-    Fork,
-    ForkPlan,
-    Pick,
-    Plan,
-    Redo,
-    Replay,
-    ReplayPlan,
-    Request,
-    Rewind,
-    Trim,
-    Undo,
-    ViewPlan,
-)
+from ctxproxy.operations.evict import Evict
+from ctxproxy.operations.fork import Fork, ForkPlan
+from ctxproxy.operations.pick import Pick
+from ctxproxy.operations.planning.plans import ViewPlan
+from ctxproxy.operations.replay import Replay, ReplayPlan
+from ctxproxy.operations.request import Plan, Request
+from ctxproxy.operations.rewind import Rewind
+from ctxproxy.operations.trim import Trim
+from ctxproxy.operations.undo import Redo, Undo
 from ctxproxy.web.query import Query
 
 _MOST_FILES = 500

@@ -13,7 +13,8 @@ from ctxproxy import jsonio
 from ctxproxy.errors import CtxproxyError, UsageError
 from ctxproxy.history.model import Node, Session
 from ctxproxy.jsonio import Json
-from ctxproxy.project import FileConflicts, Project
+from ctxproxy.operations.request import FileConflicts
+from ctxproxy.project import Project
 from ctxproxy.web.text_pages import TextPage, page_of
 from ctxproxy.workspace import display
 

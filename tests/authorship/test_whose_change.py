@@ -5,7 +5,8 @@ import sqlite3
 import pytest
 
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.project import Project, Rewind
+from ctxproxy.operations.rewind import Rewind
+from ctxproxy.project import Project
 from ctxproxy.testing.model import Say, shell, write
 from tests.support.project import eventually, tree_of
 

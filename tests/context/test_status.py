@@ -53,3 +53,24 @@ def test_it_waits_neither_for_an_open_input_nor_for_the_price_list(live):
         done = subprocess.run(argv, cwd=live.dir, env=live.env, stdin=silent.stdout, capture_output=True, text=True)
     assert json.loads(done.stdout)["cost_usd"] > 0
     assert not [name for name in ("genai_prices", "httpx", "apprise", "mitmproxy") if name in done.stderr]
+
+
+SLOW_TO_IMPORT = (
+    *("apprise", "cryptography", "detect_secrets", "genai_prices", "httpx", "mitmproxy", "msgspec", "opentelemetry"),
+    *("psutil", "starlette", "uvicorn"),
+    *(f"ctxproxy.{name}" for name in ("proxy", "recording", "sharing", "testing", "web")),
+    *(f"ctxproxy.operations.{name}" for name in ("evict", "fork", "git", "pick", "planning.moving", "rewind", "rm")),
+)
+
+
+@pytest.mark.parametrize("command", ["status", "log"])
+def test_a_command_that_only_reads_loads_no_operation_and_no_heavy_library(live, command):
+    live.talker = Chat
+    reading_the_log(live)
+    alerts(live)
+    program = "import sys, ctxproxy.cli; ctxproxy.cli.run(sys.argv[1:]); print(*sys.modules)"
+    argv = [sys.executable, "-c", program, command]
+    printed = subprocess.check_output(argv, cwd=live.dir, env=live.env, stdin=subprocess.DEVNULL, text=True)
+    loaded = set(printed.splitlines()[-1].split())
+    assert f"ctxproxy.cli.commands.{command}" in loaded
+    assert loaded & set(SLOW_TO_IMPORT) == set()

@@ -1,6 +1,7 @@
 from ctxproxy.operations.planning import plans
+from ctxproxy.operations.rewind import Rewind
 from ctxproxy.operations.rm import delete_session
-from ctxproxy.project import Project, Rewind
+from ctxproxy.project import Project
 
 
 def test_a_rewind_keeps_its_marker_when_another_session_is_deleted_meanwhile(live, monkeypatch):

@@ -9,7 +9,9 @@ import subprocess
 import pytest
 
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.project import Project, Rewind, StalePlan
+from ctxproxy.operations.request import StalePlan
+from ctxproxy.operations.rewind import Rewind
+from ctxproxy.project import Project
 from ctxproxy.workspace import recover, restore
 from ctxproxy.workspace.repository import commands
 from ctxproxy.workspace.repository.plan_model import Surroundings, Transition

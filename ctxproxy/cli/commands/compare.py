@@ -5,12 +5,7 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import completing, output
-from ctxproxy.cli.common import (
-    AsJson,
-    Check,
-    SessionName,
-    open_project,
-)
+from ctxproxy.cli.common import AsJson, Check, SessionName, open_project
 from ctxproxy.cli.side_by_side import print_comparison
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.lookup.sessions import label

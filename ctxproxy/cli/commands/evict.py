@@ -1,15 +1,8 @@
 """`ctxproxy evict`."""
 
-from ctxproxy.cli.common import (
-    AsJson,
-    DryRun,
-    Ref,
-    SessionName,
-    Yes,
-    open_project,
-)
+from ctxproxy.cli.common import AsJson, DryRun, Ref, SessionName, Yes, open_project
 from ctxproxy.cli.confirming import propose
-from ctxproxy.project import Evict
+from ctxproxy.operations.evict import Evict
 
 
 def evict_command(

@@ -26,7 +26,8 @@ from ctxproxy.cli.side_by_side import print_comparison
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.jsonio import Json
 from ctxproxy.lookup.sessions import label
-from ctxproxy.project import Fork, NewFork
+from ctxproxy.operations.fork import Fork
+from ctxproxy.operations.fork_making import NewFork
 
 
 def fork_command(
@@ -99,11 +100,11 @@ def fork_command(
             _print_remarks(forks)
             runs = trying.run_all(project, forks, commands, route or [])
             compared = project.compare([fork.session.id for fork in forks], check=check)
-            rows = [row | figures | run for row, figures, run in zip(rows, compared, runs, strict=True)]
+            rows = [{**row, **figures, **run} for row, figures, run in zip(rows, compared, runs, strict=True)]
     if as_json:
         output.print_json(rows)
     elif commands:
-        print_comparison(rows)
+        print_comparison(compared)
     else:
         _print_forks(forks)
     if commands and all(row["status"] for row in rows):

@@ -5,13 +5,9 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import output
-from ctxproxy.cli.common import (
-    AsJson,
-    SessionName,
-    open_project,
-)
+from ctxproxy.cli.common import AsJson, SessionName, open_project
 from ctxproxy.cli.confirming import carry_out
-from ctxproxy.project import Mark
+from ctxproxy.operations.mark import Mark
 
 
 def mark_command(

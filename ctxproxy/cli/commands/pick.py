@@ -5,19 +5,9 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import completing
-from ctxproxy.cli.common import (
-    AsJson,
-    DryRun,
-    Keep,
-    KeepGit,
-    Markers,
-    Take,
-    Yes,
-    current_folder,
-    open_project,
-)
+from ctxproxy.cli.common import AsJson, DryRun, Keep, KeepGit, Markers, Take, Yes, current_folder, open_project
 from ctxproxy.cli.confirming import propose
-from ctxproxy.project import Pick
+from ctxproxy.operations.pick import Pick
 
 
 def pick_command(

@@ -14,7 +14,7 @@ from ctxproxy.cli.common import (
     open_project,
 )
 from ctxproxy.cli.confirming import propose
-from ctxproxy.project import Redo
+from ctxproxy.operations.undo import Redo
 
 
 def redo_command(

@@ -5,17 +5,9 @@ from typing import Annotated
 import typer
 
 from ctxproxy.cli import output
-from ctxproxy.cli.common import (
-    AsJson,
-    ChatYes,
-    DryRun,
-    Ref,
-    Routes,
-    SessionName,
-    open_project,
-)
+from ctxproxy.cli.common import AsJson, ChatYes, DryRun, Ref, Routes, SessionName, open_project
 from ctxproxy.cli.confirming import carry_out, propose
-from ctxproxy.project import Replay
+from ctxproxy.operations.replay import Replay
 
 
 def replay_command(

@@ -24,7 +24,8 @@ from ctxproxy.cli.confirming import propose
 from ctxproxy.cli.parsing import split_at_dashes
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
-from ctxproxy.project import Project, Rewind
+from ctxproxy.operations.rewind import Rewind
+from ctxproxy.project import Project
 from ctxproxy.text import wording
 
 

@@ -7,7 +7,7 @@ import typer
 from ctxproxy.cli import chat_context, completing, output
 from ctxproxy.cli.common import AsJson, DryRun, Yes, open_project
 from ctxproxy.cli.confirming import propose
-from ctxproxy.project import Remove
+from ctxproxy.operations.rm import Remove
 
 
 def rm_command(

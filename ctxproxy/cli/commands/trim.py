@@ -6,7 +6,7 @@ import typer
 
 from ctxproxy.cli.common import AsJson, DryRun, SessionName, Yes, open_project
 from ctxproxy.cli.confirming import propose
-from ctxproxy.project import Trim
+from ctxproxy.operations.trim import Trim
 
 
 def trim_command(

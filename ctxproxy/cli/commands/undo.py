@@ -14,7 +14,7 @@ from ctxproxy.cli.common import (
     open_project,
 )
 from ctxproxy.cli.confirming import propose
-from ctxproxy.project import Undo
+from ctxproxy.operations.undo import Undo
 
 
 def undo_command(

@@ -6,7 +6,10 @@ from hashlib import sha256
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.notify.channel import title_of
-from ctxproxy.project import FileConflicts, Project, Rewind, ViewPlan
+from ctxproxy.operations.planning.plans import ViewPlan
+from ctxproxy.operations.request import FileConflicts
+from ctxproxy.operations.rewind import Rewind
+from ctxproxy.project import Project
 from ctxproxy.sharing.outgoing import Outgoing
 from ctxproxy.sharing.resplicing import without_dropped_call
 from ctxproxy.text import wording
