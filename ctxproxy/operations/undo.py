@@ -185,7 +185,8 @@ def _view_without(log: _Log, present: View, operation: Operation) -> View:
         if each.id in undone and not each.undone:
             stubs = with_difference(stubs, each.view_after.stubs, each.view_before.stubs)
     for each in reversed(log.originals):
-        if each.undone and each.id not in undone:
+        # Not only those that come back: two operations in force may have made the same stub.
+        if each.id not in undone:
             stubs = with_difference(stubs, each.view_before.stubs, each.view_after.stubs)
     spent = {each.id for each in log.all if each.kind == "undo" and (each.undone or each.undoes not in undone)}
     return replace(present, head=head, stubs=stubs, reverted=reverted, undone=undone | spent)
@@ -214,6 +215,8 @@ def _corrections(store: Store, plan: ViewPlan, original: Operation) -> Sequence[
     if plan.files:
         names = wording.listed([each.path for each in plan.files], 20)
         return [f"[The user has just changed these files: {names}. Read them again before relying on their content.]"]
-    earlier = {node.id for node in store.nodes.path(original.view_before.head)}
-    notes = [node.text or "" for node in store.nodes.path(original.view_after.head) if node.id not in earlier]
+    old, new = original.view_before.head, original.view_after.head
+    if without_notes(store.nodes, old) != without_notes(store.nodes, new):
+        return []  # Its notes are on another branch.
+    notes = [node.text or "" for node in store.nodes.path(new)[len(store.nodes.path(old)) :]]
     return notes if plan.kind == "redo" else [f"[The user withdrew this note: {note}]" for note in notes]

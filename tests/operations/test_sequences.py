@@ -136,7 +136,7 @@ class Walk:
 
 @pytest.mark.parametrize(
     ("seed", "length"),
-    [(0, 10), (1, 10), *(pytest.param(seed, 25, marks=pytest.mark.slow) for seed in (*range(2, 13), 33))],
+    [(0, 10), (1, 10), *(pytest.param(seed, 25, marks=pytest.mark.slow) for seed in (*range(2, 11), 33, 39, 63))],
 )
 def test_disk_conversation_and_log_are_as_the_model_says(live, seed, length):
     walk = Walk(live, seed)

@@ -24,6 +24,8 @@ class Entry:
     undone_before: frozenset
     stubs: frozenset = frozenset()
     subject: "Entry | None" = None
+    took_along: frozenset = frozenset()
+    """Of an undo or a redo: every original that it took back."""
 
     @property
     def moves(self):
@@ -102,9 +104,12 @@ class World:
         else:
             if kind == "undo":
                 entry = [each for each in self.log if each is entry or (each.subject, each.kind) == (entry, "redo")][-1]
+            else:
+                undone -= entry.took_along
             dropped = set(entry.before.branch) - set(now.branch)
             back = entry.before.files - entry.after.files - dropped
             gone = (entry.after.files - entry.before.files) & now.files
             after = replace(now, files=(now.files | back) - gone, put_back=(now.put_back | gone) - back)
         new = self.record(op, kind, after, subject=subject)
+        new.took_along = frozenset(undone - set(self.undone))
         self.undone = {each: self.undone.get(each, new) for each in undone}
