@@ -134,8 +134,9 @@ class Walk:
     def jump(self):
         if self.tips:
             tip = self.random.choice(sorted(self.tips, key=self.tips.get))
-            self.live.ctx("rewind", f"{tip}+", "--yes")
-            self._moved(self.tips[tip])
+            if self.live.json("rewind", f"{tip}+", "--yes")["op"]:
+                self._moved(self.tips[tip])
+            assert self.branch == self.tips[tip]
 
     def undo(self):
         if self.undoable:
