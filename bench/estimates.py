@@ -51,7 +51,7 @@ def calls_in(folder: Path) -> Iterator[Call]:
             dialect, endpoint = found
             if dialect.previous_id(body) or dialect.holds_history_elsewhere(body) or "cachedContent" in body:
                 continue
-            answer = dialect.fold(endpoint, line["status"], "", jsonio.encode(line["response"]))
+            answer = dialect.fold(endpoint, line["status"], jsonio.encode(line["response"]))
             blocks = [block for block in dialect.blocks(dialect.items(body) or []) if block.kind != "preamble"]
             said = dialect.blocks(dialect.answer_items(answer.body))
             if answer.usage.input and not any(block.kind in ("other", "summary") for block in (*blocks, *said)):

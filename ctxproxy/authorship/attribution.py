@@ -179,7 +179,7 @@ def unseen_turns(app: App, dropped: Collection[str]) -> Iterator[tuple[int, int,
         after = app.store.frames.get(step.id)
         if before and before.snapshot and after.snapshot and turn.text:
             dialect = DIALECTS[after.dialect]
-            blocks = dialect.blocks(dialect.items(app.store.frames.whole_request(step.id)) or [])
+            blocks = dialect.read_request(app.store.frames.whole_request(step.id))
             own = blocks[: -1 if step.text == turn.text else None]
             starts = [at for at, each in enumerate(own) if each.kind == "text" and each.text.strip() == turn.text]
             claims = claims_of([each for each in own[max(starts, default=len(own)) :] if each.kind == "call"])

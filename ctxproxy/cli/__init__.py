@@ -1,5 +1,6 @@
 """The command line. Each command parses its words, asks a `Project`, and prints the answer."""
 
+import atexit
 import gc
 import os
 import sqlite3
@@ -17,6 +18,8 @@ FAILURES = (typer.TyperException, CtxproxyError, sqlite3.Error, OSError)
 
 
 def main() -> None:
+    # On its way out Python would search all that was imported for garbage, which takes longer than most commands do.
+    atexit.register(gc.freeze)
     output.prepare_streams()
     try:
         try:
@@ -33,8 +36,6 @@ def main() -> None:
             _drop_output()
         output.say(f"ctxproxy: {explain(error)}", stream=sys.stderr, hang=2)
         status = getattr(error, "exit_code", None) or getattr(error, "status", 1)
-    # On its way out Python would search all that was imported for garbage, which takes longer than most commands.
-    gc.freeze()
     sys.exit(status)
 
 

@@ -1,14 +1,13 @@
-"""The wire APIs, behind one message model.
-
-Every command imports this package and few of them join, fold or reply, so each dialect imports that code on first use.
-"""
+"""The wire APIs, behind one message model."""
 
 from ctxproxy.dialects.anthropic import Anthropic
-from ctxproxy.dialects.base import Answer, CallRewriter, Dialect, Endpoint, Reply, Usage
+from ctxproxy.dialects.base import Dialect
+from ctxproxy.dialects.exchange import Answer, Endpoint, Reply, Usage
 from ctxproxy.dialects.gemini import Gemini
 from ctxproxy.dialects.messages import Block, BlockKind, Image, Role
 from ctxproxy.dialects.openai_chat import OpenAIChat
 from ctxproxy.dialects.openai_responses import OpenAIResponses
+from ctxproxy.dialects.rewriting.rewriter import CallRewriter
 
 __all__ = [
     "DIALECTS",

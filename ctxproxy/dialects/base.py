@@ -2,92 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar
 
-from ctxproxy.dialects.billing import Billing
+from ctxproxy.dialects.exchange import Answer, Endpoint, Reply, Usage
+from ctxproxy.dialects.folding import Folder
 from ctxproxy.dialects.messages import Block
+from ctxproxy.dialects.rewriting.editor import CallEditor
+from ctxproxy.dialects.rewriting.rewriter import CallRewriter
 from ctxproxy.dialects.shapes import as_dict, item_list
 from ctxproxy.jsonio import Json
-
-if TYPE_CHECKING:
-    from ctxproxy.dialects.folding import Folder
-
-
-@dataclass(frozen=True, slots=True)
-class Endpoint:
-    """What a URL says about a call."""
-
-    action: Literal["generate", "count", "compact", "fetch"]
-    """`fetch` reads a stored response back and has no request body."""
-    model: str | None = None
-    stream: bool | None = None
-    """None where the body decides."""
-    framing: Literal["sse", "json-array", "aws", "websocket"] = "sse"
-    """How a streamed response is laid out."""
-    wrapped: bool = False
-    """Requests and responses sit inside an outer object, as with Google's Code Assist."""
-
-    def streams(self, body: Json) -> bool:
-        return bool(body.get("stream") if self.stream is None else self.stream)
-
-
-@dataclass(frozen=True, slots=True)
-class Usage:
-    """Token counts, None where the response does not say."""
-
-    input: int | None = None
-    """The whole prompt, cached parts included."""
-    cache_read: int | None = None
-    cache_write: int | None = None
-    output: int | None = None
-    """Reasoning included."""
-    context: int | None = None
-    """The size of the window's content. Differs from `input` where that is summed over server-side rounds."""
-    billing: Billing | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    """A response, folded into what the API would have given unstreamed."""
-
-    body: Any
-    """JSON, or the text of a response that is not JSON."""
-    complete: bool
-    """The model finished: no HTTP error, no in-stream error, not cut off."""
-    id: str | None = None
-    model: str | None = None
-    usage: Usage = field(default_factory=Usage)
-    error: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Reply:
-    """A response that the proxy makes up. Over a WebSocket, `messages` go out in place of the rest."""
-
-    status: int
-    headers: dict[str, str]
-    content: bytes
-    messages: tuple[bytes, ...] = ()
-
-
-class CallRewriter(ABC):
-    """Passes one response on, with the strings in its client-side tool calls rewritten.
-
-    Order is kept: what arrives between the pieces of a call waits with them. If no string changes, no byte does.
-    """
-
-    @abstractmethod
-    def feed(self, chunk: bytes) -> bytes:
-        """Takes the next bytes of an uncompressed 2xx body, cut anywhere, and gives those that may go out now."""
-
-    @abstractmethod
-    def close(self) -> bytes:
-        """The rest, once the body has ended or broken off. A half event that needs rewriting is left out."""
-
-    @abstractmethod
-    def message(self, message: bytes) -> list[bytes]:
-        """In place of `feed` and `close` on a WebSocket. Nothing is held past a response's final message."""
 
 
 class Dialect(ABC):
@@ -95,6 +18,10 @@ class Dialect(ABC):
 
     name: ClassVar[str]
     items_field: ClassVar[str] = "messages"
+    folder: ClassVar[type[Folder]]
+    """What reads one response."""
+    editor: ClassVar[type[CallEditor]]
+    """What finds the calls in one."""
     binds_thinking: ClassVar[bool] = False
     """Signed thinking holds only under the system prompt, tools and messages that preceded it.
 
@@ -139,10 +66,6 @@ class Dialect(ABC):
         """A text or result block with other text. A result's media stay."""
 
     @abstractmethod
-    def folder(self, endpoint: Endpoint) -> "Folder":
-        """What reads one response."""
-
-    @abstractmethod
     def answer_items(self, answer: Any) -> list[Json]:
         """An answer's body as the items that a client would send back. Empty for an error."""
 
@@ -157,12 +80,12 @@ class Dialect(ABC):
     def refusal(self, endpoint: Endpoint, message: str) -> Reply:
         """A 400 in the API's own format that no client retries."""
 
-    @abstractmethod
     def call_rewriter(self, endpoint: Endpoint, body: Json, rewrite: Callable[[str], str]) -> CallRewriter:
         """For the response to the request `body`.
 
         `rewrite` gets each decoded string of a call's arguments, keys included, as often as the response repeats it.
         """
+        return CallRewriter(endpoint, body, self.editor(rewrite))
 
     @abstractmethod
     def system_text(self, body: Json) -> str: ...
@@ -175,7 +98,7 @@ class Dialect(ABC):
     def standalone(self, url: str, body: Json, model: str | None) -> tuple[str, Json]:
         """A whole request as an HTTP call that joins no server-side history, optionally to another model."""
 
-    def fold(self, endpoint: Endpoint, status: int, content_type: str, content: bytes) -> Answer:
+    def fold(self, endpoint: Endpoint, status: int, content: bytes) -> Answer:
         """Never raises. For a WebSocket, `content` is the server's messages, one a line."""
         return self.folder(endpoint).fold(status, content)
 

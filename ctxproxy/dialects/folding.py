@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from ctxproxy.dialects import framing
-from ctxproxy.dialects.base import Answer, Endpoint, Usage
+from ctxproxy.dialects.exchange import Answer, Endpoint, Usage
 from ctxproxy.dialects.failures import ERROR_LENGTH, error_in, message_of
 from ctxproxy.dialects.shapes import as_text
 from ctxproxy.jsonio import Json

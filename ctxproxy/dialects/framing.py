@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from ctxproxy.dialects.base import Reply
+from ctxproxy.dialects.exchange import Reply
 from ctxproxy.dialects.shapes import as_dict, as_text
 from ctxproxy.jsonio import Json, dumps, loads
 

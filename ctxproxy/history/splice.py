@@ -73,7 +73,7 @@ class Splicer:
         profile = reading.profile
         held = self.own(witness, reading, [owner for _, owner in known_anchors(tree, witness.id)])
         if witness.id == node.id:
-            answer = self.dialect.blocks(self.dialect.answer_items(frames.answer(node.id)))
+            answer = self.dialect.read_answer(frames.answer(node.id))
             held += [Owned(block, node.id) for block in answer]
         branch = tree.path(node.id)
         on_branch = {each.id for each in branch}

@@ -19,7 +19,7 @@ from ctxproxy.network import Network, redaction
 from ctxproxy.reports import listings
 from ctxproxy.reports.listings import ReplayAnswer
 from ctxproxy.store import Store
-from ctxproxy.store.answers import answer_columns, said_in
+from ctxproxy.store.answers import answer_columns
 from ctxproxy.store.tables.frames import Frame
 from ctxproxy.text import wording
 
@@ -79,7 +79,7 @@ def send(store: Store, resend: Resend, credentials: Mapping[str, str], network: 
 
 def _with_prompt(dialect: Dialect, node: Node, body: Json, prompt: str) -> Json:
     """A turn's first step gets it in place of its own prompt. A later step gets it after the tool results."""
-    blocks = dialect.blocks(dialect.items(body) or [])
+    blocks = dialect.read_request(body)
     reading = Reading(blocks, profile_named(node.agent))
     last = reading.anchors[-1] if reading.anchors else None
     prompts = [reading.blocks[anchor.index] for anchor in reading.anchors if anchor.kind == "prompt"]
@@ -95,12 +95,8 @@ def _record(
 ) -> ReplayAnswer:
     parts = urlsplit(template.url)
     known = recognise("POST", f"{parts.path}?{parts.query}")
-    answer = (
-        known[0].fold(known[1], response.status_code, response.headers.get("content-type", ""), content)
-        if known
-        else Answer(None, False)
-    )
-    said, usage = said_in(DIALECTS[template.dialect], answer), answer.usage
+    answer = known[0].fold(known[1], response.status_code, content) if known else Answer(None, False)
+    said, usage = DIALECTS[template.dialect].read_answer(answer.body), answer.usage
     with store.transaction():
         node = Node(
             store.nodes.new_id(), "replay", resend.session, store.sessions.get(resend.session).workspace, time.time()

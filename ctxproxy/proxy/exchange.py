@@ -5,7 +5,6 @@ mitmproxy reports a call in separate hooks. Each hook hands its news to the coro
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass
 from typing import Any
 
 from ctxproxy.recording import Response, Verdict, limits
@@ -13,17 +12,11 @@ from ctxproxy.recording import Response, Verdict, limits
 _KEPT_OF_UNREADABLE = 2**20
 
 
-@dataclass(frozen=True)
-class Head:
-    status: int
-    content_type: str = ""
-
-
 class Exchange:
     def __init__(self, start: Callable[["Exchange"], "asyncio.Task[None]"]) -> None:
         self.verdict: asyncio.Future[Verdict] = asyncio.Future()
         """Set by the coroutine: what to do with the request."""
-        self.head: asyncio.Future[Head | None] = asyncio.Future()
+        self.status: asyncio.Future[int | None] = asyncio.Future()
         """Set by the addon. None if the call ended with no response."""
         self.may_stream: asyncio.Future[bool] = asyncio.Future()
         """Set by the coroutine: whether the agent may have the response."""
@@ -37,10 +30,10 @@ class Exchange:
         self._stored: asyncio.Future[None] | None = None
         self._task = start(self)
 
-    async def response_starts(self, head: Head) -> bool:
+    async def response_starts(self, status: int) -> bool:
         """Waits for the snapshot. False if the response must be kept from the agent."""
-        if not self.head.done():
-            self.head.set_result(head)
+        if not self.status.done():
+            self.status.set_result(status)
         await self._wait_for(self.may_stream)
         return not self.may_stream.done() or self.may_stream.result()
 
@@ -82,13 +75,13 @@ class Exchange:
                 return
 
     def _end(self, error: str | None, *, is_final: bool) -> None:
-        for future in (self.head, self.ended):
+        for future in (self.status, self.ended):
             if not future.done():
                 future.set_result(None)
         if not self._task.done():
-            status, content_type = (head.status, head.content_type) if (head := self.head.result()) else (None, "")
+            response = Response(self.status.result(), bytes(self.received), error, is_final)
             self._stored = asyncio.Future()
-            self._ends.put_nowait((Response(status, content_type, bytes(self.received), error, is_final), self._stored))
+            self._ends.put_nowait((response, self._stored))
 
     async def _wait_for(self, answer: "asyncio.Future[Any]") -> None:
         """The coroutine of a call that is not recorded ends without answering."""

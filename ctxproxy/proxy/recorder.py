@@ -69,7 +69,7 @@ class Recorder:
         exchange.verdict.set_result(verdict)
         if verdict.reply:
             return
-        await asyncio.wait([exchange.head], timeout=_HEAD_START_SECONDS)
+        await asyncio.wait([exchange.status], timeout=_HEAD_START_SECONDS)
         if not decides_first:
             await _all_stored(unstored)
             admission, is_overtaken = await attempt(workspace, self._admit_unchanged, call, content) or (None, False)
@@ -81,16 +81,16 @@ class Recorder:
 
         # Snapshot, while the model thinks. Agents run tools before a response ends, so the response waits for it.
         tools = RunningTools(app, admission.node, call.proxy) if admission.takes_snapshot else None
-        snapshot = spawn(self._snapshots.take(admission, tools, exchange.head)) if tools else None
+        snapshot = spawn(self._snapshots.take(admission, tools, exchange.status)) if tools else None
         outputs = await attempt(workspace, self._note_request, admission) or []
         if outputs:
             spawn(self._alert_if_slow(admission, outputs, exchange.ended))
-        head = await exchange.head
-        if head and snapshot:
+        status = await exchange.status
+        if status and snapshot:
             await snapshot
 
         # Stream. From here on, a change in the folder may be the work of this response's tools.
-        if head and head.status < 400 and tools:
+        if status and status < 400 and tools:
             await self._snapshots.catch_up(admission)
             tools.response_passes()
             exchange.may_stream.set_result(True)

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from ctxproxy.authorship.observing import observe
-from ctxproxy.proxy.exchange import Head
 from ctxproxy.proxy.failures import EXPECTED, Failures
 from ctxproxy.proxy.logs import log
 from ctxproxy.proxy.workers import Workers
@@ -40,13 +39,13 @@ class Snapshots:
         if workspace not in self.first:
             self.first[workspace] = self._workers.snapshot_threads.submit(self._take_first, workspace)
 
-    async def take(self, admission: Admission, tools: RunningTools, head: "asyncio.Future[Head | None]") -> None:
-        """Gives the frame its snapshot, or else the reason why it has none. The time limit starts with `head`."""
+    async def take(self, admission: Admission, tools: RunningTools, status: "asyncio.Future[int | None]") -> None:
+        """Gives the frame its snapshot, or else the reason why it has none. The time limit starts with `status`."""
         app, attempt, workspace = self._app, self._failures.attempt, admission.node.workspace
         taking = self._workers.spawn(attempt(workspace, snapshots.take, app, admission, tools, on_files=True))
-        either: list[asyncio.Future[Any]] = [taking, head]
+        either: list[asyncio.Future[Any]] = [taking, status]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-        seconds = self._patience(workspace, head.result() if head.done() else None)
+        seconds = self._patience(workspace, status.result() if status.done() else None)
         await self._wait(workspace, taking, seconds)
         if taking.done():
             self._with_frame.add(workspace)
@@ -69,9 +68,9 @@ class Snapshots:
     def _limit(self) -> float:
         return self._app.settings.snapshot_wait_seconds
 
-    def _patience(self, workspace: str, head: Head | None) -> float:
+    def _patience(self, workspace: str, status: int | None) -> float:
         # Whatever the setting says, no tool runs before a first snapshot: there would be nothing to go back to.
-        if head is None or (head.status < 400 and workspace not in self._with_frame):
+        if status is None or (status < 400 and workspace not in self._with_frame):
             return math.inf
         is_queued = workspace in self._overdue and not self._overdue[workspace].done()
         return self._limit * (_QUEUED_SHARE if is_queued else 1)

@@ -55,7 +55,6 @@ class Verdict:
 class Response:
     status: int | None
     """None if the call ended with no response."""
-    content_type: str
     content: bytes
     """Decompressed, and as the agent got it. From a WebSocket, one message a line."""
     error: str | None = None

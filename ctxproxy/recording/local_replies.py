@@ -35,7 +35,7 @@ def answer_locally(app: App, admission: Admission) -> Reply:
         context_tokens=size,
     )
     content = b"\n".join(reply.messages) or reply.content
-    folded = call.dialect.fold(call.endpoint, reply.status, reply.headers.get("content-type", ""), content)
+    folded = call.dialect.fold(call.endpoint, reply.status, content)
     with app.store.transaction():
         # Without usage: the size in the reply is for the agent's meter, and no tokens were spent.
         store_answer(app.store, admission, 200, Answer(folded.body, complete=True, id=folded.id), tools=tools)

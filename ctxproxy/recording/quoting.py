@@ -28,7 +28,7 @@ def without_dropped_quotes(app: App, arrival: Arrival, session: Session | None, 
         return body
     said = [pair for each in sessions for pair in _said_in(app, each)]
     wording = Wording((text for text, stays in said if stays), (text for text, stays in said if not stays))
-    blocks = dialect.blocks(dialect.items(body) or [])
+    blocks = dialect.read_request(body)
     cut = {block: without_dropped(block.text, span, wording) for block, span in quoted_lines(blocks, quote).items()}
     cut = {block: text for block, text in cut.items() if text != block.text}
     if not cut:
@@ -63,7 +63,7 @@ def _held(app: App, session: Session, tip: Node) -> list[Owned]:
     store = app.store
     frame = store.frames.get(tip.id)
     dialect = DIALECTS[frame.dialect]
-    blocks = dialect.blocks(dialect.items(store.frames.whole_request(tip.id)) or [])
+    blocks = dialect.read_request(store.frames.whole_request(tip.id))
     owners = [owner for _, owner in known_anchors(store.nodes, tip.id)]
     request = Splicer(store, dialect, session).own(tip, Reading(blocks, profile_named(tip.agent)), owners)
     return request + [Owned(block, tip.id) for block in store.frames.answer_blocks(frame)]

@@ -12,7 +12,7 @@ from ctxproxy.recording.call import Call, Response
 from ctxproxy.recording.outputs import measured
 from ctxproxy.recording.running_tools import RunningTools
 from ctxproxy.store import Store
-from ctxproxy.store.answers import answer_columns, said_in
+from ctxproxy.store.answers import answer_columns
 
 _SHORTEST_REAL_KEY = 20
 """A shorter one may be a dummy such as "lm-studio", which the model can say in earnest."""
@@ -51,7 +51,7 @@ def store_answer(
     tools: RunningTools | None = None,
 ) -> None:
     """Call it inside a transaction."""
-    frame, said = admission.frame, said_in(admission.call.dialect, answer)
+    frame, said = admission.frame, admission.call.dialect.read_answer(answer.body)
     store.frames.update(
         frame,
         response=None if answer.body is None else store.contents.put(answer.body),
@@ -71,7 +71,7 @@ def _folded(call: Call, response: Response) -> Answer:
     if response.status is None:
         return Answer(None, complete=False)
     content = redaction.without_credentials(response.content, call.url, call.headers, shortest=_SHORTEST_REAL_KEY)
-    answer = call.dialect.fold(call.endpoint, response.status, response.content_type, content)
+    answer = call.dialect.fold(call.endpoint, response.status, content)
     if not answer.complete and (blanked := redaction.without_credentials(content, call.url, call.headers)) != content:
-        return call.dialect.fold(call.endpoint, response.status, response.content_type, blanked)
+        return call.dialect.fold(call.endpoint, response.status, blanked)
     return answer

@@ -184,7 +184,7 @@ class Bloat:
             return self.outputs
         dialect = DIALECTS[self.app.store.frames.get(newest.id).dialect]
         largest: dict[str, int] = defaultdict(int)
-        for block in dialect.blocks(dialect.items(self.app.store.frames.whole_request(newest.id)) or []):
+        for block in dialect.read_request(self.app.store.frames.whole_request(newest.id)):
             if block.kind == "result":
                 largest[key_of(block)] = max(largest[key_of(block)], estimate(block))
         return [

@@ -64,7 +64,7 @@ def context_json(store: Store, prices: Prices, session: Session, ref: str | None
     node, dialect = store.nodes.get(frame.id), DIALECTS[frame.dialect]
     body = store.frames.body(frame.upstream_whole or frame.sent_whole) or {}
     if ref:
-        blocks, total = dialect.blocks(dialect.items(body) or []), frame.context_tokens
+        blocks, total = dialect.read_request(body), frame.context_tokens
     else:
         blocks = [each.block for each in Splicer(store, dialect, session).through(session.head)]
         total = size_after(store, session, session.head)
@@ -110,7 +110,7 @@ def preamble_tokens(store: Store, frame: Frame) -> int:
     dialect, body = DIALECTS[frame.dialect], store.frames.body(frame.upstream_whole or frame.sent_whole) or {}
     loaded = [tool for tool in dialect.tools(body).values() if not tool.get("defer_loading")]
     preamble = estimate_text(dialect.system_text(body)) + sum(map(estimate_json, loaded))
-    rest = sum(estimate(block) for block in dialect.blocks(dialect.items(body) or []) if block.kind != "preamble")
+    rest = sum(estimate(block) for block in dialect.read_request(body) if block.kind != "preamble")
     return round(preamble * frame.context_tokens / (preamble + rest)) if frame.context_tokens and rest else preamble
 
 

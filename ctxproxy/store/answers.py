@@ -4,12 +4,8 @@ import time
 from typing import Any
 
 from ctxproxy.agents import ToolCall
-from ctxproxy.dialects import Answer, Block, Dialect
+from ctxproxy.dialects import Answer, Block
 from ctxproxy.store.tables.frames import usage_columns
-
-
-def said_in(dialect: Dialect, answer: Answer) -> list[Block]:
-    return dialect.blocks(dialect.answer_items(answer.body))
 
 
 def answer_columns(status: int | None, answer: Answer, said: list[Block], error: str | None = None) -> dict[str, Any]:

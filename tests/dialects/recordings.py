@@ -21,7 +21,7 @@ class Exchange:
             self.content = encode(response) if isinstance(response, str) else dumps(response)
 
     def fold(self, content=None):
-        return self.dialect.fold(self.endpoint, self.status, "", self.content if content is None else content)
+        return self.dialect.fold(self.endpoint, self.status, self.content if content is None else content)
 
     def answer_blocks(self, content=None):
         return self.dialect.blocks(self.dialect.answer_items(self.fold(content).body))

@@ -149,4 +149,4 @@ def sse(*events):
 
 def folded(path, content, method="POST"):
     dialect, endpoint = recognise(method, path)
-    return dialect.fold(endpoint, 200, "", content)
+    return dialect.fold(endpoint, 200, content)

@@ -61,7 +61,7 @@ def mangled_text(*samples, rounds=ROUNDS):
 def test_a_response_is_folded_and_rewritten_alike_at_any_split(path):
     dialect, endpoint = recognise("POST", path)
     for content in mangled(*filter(None, (STREAMS.get(path), BODIES.get(path))), rounds=ROUNDS // 4):
-        assert isinstance(dialect.fold(endpoint, 200, "", content).complete, bool)
+        assert isinstance(dialect.fold(endpoint, 200, content).complete, bool)
         whole, in_pieces = (dialect.call_rewriter(endpoint, {"stream": True}, str) for _ in range(2))
         passed = b"".join(in_pieces.feed(content[at : at + 97]) for at in range(0, len(content), 97))
         assert passed + in_pieces.close() == whole.feed(content) + whole.close()

@@ -57,7 +57,7 @@ def play(app, workspace, exchanges):
         response = each["response"]
         content = response if isinstance(response, str) else "\n".join(map(json.dumps, response))
         status = 200 if each["method"] == "WS" else each["status"]
-        store_response(app.store, admission, Response(status, "", content.encode()))
+        store_response(app.store, admission, Response(status, content.encode()))
         nodes.append(admission.node)
     return nodes
 

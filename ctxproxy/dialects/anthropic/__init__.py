@@ -1,19 +1,19 @@
 """Anthropic Messages: direct, on Vertex and on Bedrock."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 from urllib.parse import quote, unquote
 
-from ctxproxy.dialects.anthropic import content
-from ctxproxy.dialects.base import CallRewriter, Dialect, Endpoint, Reply
+from ctxproxy.dialects.anthropic import content, join, markers, responses
+from ctxproxy.dialects.anthropic.editor import ToolUseEditor
+from ctxproxy.dialects.anthropic.responses import MessageFolder
+from ctxproxy.dialects.base import Dialect
+from ctxproxy.dialects.exchange import Endpoint, Reply
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, route_of, text_of, without
 from ctxproxy.jsonio import Json
-
-if TYPE_CHECKING:
-    from ctxproxy.dialects.folding import Folder
 
 _VERTEX = r"(?<=/publishers/anthropic/models/)([^/:]+)(?=:(rawPredict|streamRawPredict)\b)"
 _BEDROCK = r"(?<=/model/)([^?]+)(?=/(invoke|invoke-with-response-stream)(?:\?|$))"
@@ -23,10 +23,14 @@ _BEDROCK_CLAUDE = "anthropic|claude|^arn:"
 
 class Anthropic(Dialect):
     name = "anthropic"
+    folder = MessageFolder
+    editor = ToolUseEditor
     binds_thinking = True
     blocks = staticmethod(content.blocks)
     user_text = staticmethod(content.user_text)
     with_text = staticmethod(content.with_text)
+    reply = staticmethod(responses.reply)
+    refusal = staticmethod(responses.refusal)
     tools = staticmethod(content.tools)
 
     def endpoint(self, method: str, path: str) -> Endpoint | None:
@@ -46,34 +50,11 @@ class Anthropic(Dialect):
         return None
 
     def join(self, body: Json, blocks: Sequence[Block], *, stored: Json | None = None) -> Json:
-        from ctxproxy.dialects.anthropic.join import join
-
-        return join(body, blocks, stored, continues=self.previous_id(body) is not None)
-
-    def folder(self, endpoint: Endpoint) -> "Folder":
-        from ctxproxy.dialects.anthropic.responses import MessageFolder
-
-        return MessageFolder(endpoint)
+        return join.join(body, blocks, stored, continues=self.previous_id(body) is not None)
 
     def answer_items(self, answer: Any) -> list[Json]:
         parts = dicts(as_dict(answer).get("content"))
         return [{"role": "assistant", "content": parts}] if parts and not error_in(answer) else []
-
-    def reply(self, endpoint: Endpoint, body: Json, text: str, *, reply_id: str, context_tokens: int) -> Reply:
-        from ctxproxy.dialects.anthropic import responses
-
-        return responses.reply(endpoint, body, text, reply_id, context_tokens)
-
-    def refusal(self, endpoint: Endpoint, message: str) -> Reply:
-        from ctxproxy.dialects.anthropic import responses
-
-        return responses.refusal(endpoint, message)
-
-    def call_rewriter(self, endpoint: Endpoint, body: Json, rewrite: Callable[[str], str]) -> CallRewriter:
-        from ctxproxy.dialects.anthropic.editor import ToolUseEditor
-        from ctxproxy.dialects.rewriting.rewriter import FrameRewriter
-
-        return FrameRewriter(endpoint, body, ToolUseEditor(rewrite))
 
     def system_text(self, body: Json) -> str:
         return text_of(body.get("system"))
@@ -91,13 +72,9 @@ class Anthropic(Dialect):
         return as_text(as_dict(body.get("thread")).get("previous_message_id")) or None
 
     def resend_request(self, endpoint: Endpoint) -> Reply | None:
-        from ctxproxy.dialects.anthropic import responses
-
         return responses.thread_not_found()
 
     def expand(self, body: Json, earlier: Json, answer: Any) -> Json:
-        from ctxproxy.dialects.anthropic import markers
-
         if self.previous_id(body) is None:
             return body
         inherited: Json = {key: earlier[key] for key in ("system", "tools") if key in earlier}

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from ctxproxy.dialects import framing
 from ctxproxy.dialects.anthropic.usage import usage_of
-from ctxproxy.dialects.base import Endpoint, Reply, Usage
+from ctxproxy.dialects.exchange import Endpoint, Reply, Usage
 from ctxproxy.dialects.folding import Folder, append_text
 from ctxproxy.dialects.shapes import as_dict, as_list, as_text, dicts, without
 from ctxproxy.jsonio import Json, loads
@@ -64,7 +64,7 @@ class MessageFolder(Folder):
         return usage_of(body)
 
 
-def reply(endpoint: Endpoint, body: Json, text: str, reply_id: str, context_tokens: int) -> Reply:
+def reply(endpoint: Endpoint, body: Json, text: str, *, reply_id: str, context_tokens: int) -> Reply:
     if endpoint.action == "count":
         return framing.json_reply({"input_tokens": context_tokens})
     usage = {

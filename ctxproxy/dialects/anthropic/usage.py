@@ -1,7 +1,7 @@
 """The tokens that a response was billed for."""
 
-from ctxproxy.dialects.base import Usage
 from ctxproxy.dialects.billing import Billing, Round, count, reported_cost, tier_named
+from ctxproxy.dialects.exchange import Usage
 from ctxproxy.dialects.shapes import as_count, as_dict, as_text, dicts, total
 from ctxproxy.jsonio import Json
 

@@ -1,20 +1,20 @@
 """Gemini's generateContent: direct, on Vertex, and inside the Code Assist envelope."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Sequence
+from typing import Any, Literal
 from urllib.parse import quote, unquote
 
-from ctxproxy.dialects.base import CallRewriter, Dialect, Endpoint, Reply
+from ctxproxy.dialects.base import Dialect
+from ctxproxy.dialects.exchange import Endpoint, Reply
 from ctxproxy.dialects.failures import error_in
-from ctxproxy.dialects.gemini import content, envelope
+from ctxproxy.dialects.gemini import content, envelope, join, replies
 from ctxproxy.dialects.gemini.content import field
+from ctxproxy.dialects.gemini.editor import FunctionCallEditor
+from ctxproxy.dialects.gemini.stream import CandidateFolder
 from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, query_of, route_of, text_of
 from ctxproxy.jsonio import Json
-
-if TYPE_CHECKING:
-    from ctxproxy.dialects.folding import Folder
 
 _METHODS = ("generateContent", "streamGenerateContent", "countTokens")
 _MODEL_IN_URL = r"(?<=/models/)[^?]+(?=(?::|%3A)\w+(?:\?|$))"
@@ -22,6 +22,8 @@ _MODEL_IN_URL = r"(?<=/models/)[^?]+(?=(?::|%3A)\w+(?:\?|$))"
 
 class Gemini(Dialect):
     name = "gemini"
+    folder = CandidateFolder
+    editor = FunctionCallEditor
     with_items = staticmethod(envelope.with_contents)
     blocks = staticmethod(content.blocks)
     user_text = staticmethod(content.user_text)
@@ -43,14 +45,7 @@ class Gemini(Dialect):
         return envelope.contents(as_dict(body))
 
     def join(self, body: Json, blocks: Sequence[Block], *, stored: Json | None = None) -> Json:
-        from ctxproxy.dialects.gemini.join import join
-
-        return join(body, blocks, continues=self.holds_history_elsewhere(body))
-
-    def folder(self, endpoint: Endpoint) -> "Folder":
-        from ctxproxy.dialects.gemini.stream import CandidateFolder
-
-        return CandidateFolder(endpoint)
+        return join.join(body, blocks, continues=self.holds_history_elsewhere(body))
 
     def answer_items(self, answer: Any) -> list[Json]:
         candidates = [] if error_in(answer) else dicts(envelope.response(as_dict(answer)).get("candidates"))
@@ -58,20 +53,10 @@ class Gemini(Dialect):
         return [{"role": "model", "parts": parts}] if parts else []
 
     def reply(self, endpoint: Endpoint, body: Json, text: str, *, reply_id: str, context_tokens: int) -> Reply:
-        from ctxproxy.dialects.gemini import replies
-
         return replies.reply(endpoint, self.model(endpoint, body) or "", text, reply_id, context_tokens)
 
     def refusal(self, endpoint: Endpoint, message: str) -> Reply:
-        from ctxproxy.dialects.gemini import replies
-
         return replies.refusal(message)
-
-    def call_rewriter(self, endpoint: Endpoint, body: Json, rewrite: Callable[[str], str]) -> CallRewriter:
-        from ctxproxy.dialects.gemini.editor import FunctionCallEditor
-        from ctxproxy.dialects.rewriting.rewriter import FrameRewriter
-
-        return FrameRewriter(endpoint, body, FunctionCallEditor(rewrite))
 
     def system_text(self, body: Json) -> str:
         instruction = field(envelope.request(body), "systemInstruction", "system_instruction")

@@ -1,7 +1,7 @@
 """Responses of our own."""
 
 from ctxproxy.dialects import framing
-from ctxproxy.dialects.base import Endpoint, Reply
+from ctxproxy.dialects.exchange import Endpoint, Reply
 from ctxproxy.jsonio import Json
 
 

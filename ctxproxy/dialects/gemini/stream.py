@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from ctxproxy.dialects.base import Endpoint, Usage
 from ctxproxy.dialects.billing import Billing, tier_named
+from ctxproxy.dialects.exchange import Endpoint, Usage
 from ctxproxy.dialects.folding import Folder, append_text
 from ctxproxy.dialects.gemini import envelope
 from ctxproxy.dialects.shapes import as_count, as_dict, as_text, dicts, total, without

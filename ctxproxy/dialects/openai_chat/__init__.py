@@ -1,23 +1,26 @@
 """OpenAI Chat Completions, and the many hosts that speak it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ctxproxy.dialects.base import CallRewriter, Dialect, Endpoint, Reply
+from ctxproxy.dialects import framing
+from ctxproxy.dialects.base import Dialect
+from ctxproxy.dialects.exchange import Endpoint, Reply
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.messages import Block
-from ctxproxy.dialects.openai_chat import content
+from ctxproxy.dialects.openai_chat import content, join, replies
+from ctxproxy.dialects.openai_chat.editor import ToolCallEditor
+from ctxproxy.dialects.openai_chat.stream import ChoiceFolder
 from ctxproxy.dialects.openai_common import SYSTEM_ROLES, deployment, invalid_request, with_model
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, route_of, text_of
 from ctxproxy.jsonio import Json
 
-if TYPE_CHECKING:
-    from ctxproxy.dialects.folding import Folder
-
 
 class OpenAIChat(Dialect):
     name = "openai-chat"
+    folder = ChoiceFolder
+    editor = ToolCallEditor
     blocks = staticmethod(content.blocks)
     user_text = staticmethod(content.user_text)
     with_text = staticmethod(content.with_text)
@@ -33,34 +36,17 @@ class OpenAIChat(Dialect):
         return item.get("role") not in SYSTEM_ROLES
 
     def join(self, body: Json, blocks: Sequence[Block], *, stored: Json | None = None) -> Json:
-        from ctxproxy.dialects.openai_chat.join import join
-
-        return join(body, blocks)
-
-    def folder(self, endpoint: Endpoint) -> "Folder":
-        from ctxproxy.dialects.openai_chat.stream import ChoiceFolder
-
-        return ChoiceFolder(endpoint)
+        return join.join(body, blocks)
 
     def answer_items(self, answer: Any) -> list[Json]:
         choices = [] if error_in(answer) else dicts(as_dict(answer).get("choices"))
         return content.echoed(as_dict(choices[0].get("message"))) if choices else []
 
     def reply(self, endpoint: Endpoint, body: Json, text: str, *, reply_id: str, context_tokens: int) -> Reply:
-        from ctxproxy.dialects.openai_chat import replies
-
         return replies.reply(self.model(endpoint, body) or "", body, text, reply_id, context_tokens)
 
     def refusal(self, endpoint: Endpoint, message: str) -> Reply:
-        from ctxproxy.dialects import framing
-
         return framing.json_refusal(invalid_request(message))
-
-    def call_rewriter(self, endpoint: Endpoint, body: Json, rewrite: Callable[[str], str]) -> CallRewriter:
-        from ctxproxy.dialects.openai_chat.editor import ToolCallEditor
-        from ctxproxy.dialects.rewriting.rewriter import FrameRewriter
-
-        return FrameRewriter(endpoint, body, ToolCallEditor(rewrite))
 
     def system_text(self, body: Json) -> str:
         preamble = takewhile(lambda message: message.get("role") in SYSTEM_ROLES, dicts(body.get("messages")))

@@ -3,7 +3,7 @@
 import time
 
 from ctxproxy.dialects import framing
-from ctxproxy.dialects.base import Reply
+from ctxproxy.dialects.exchange import Reply
 from ctxproxy.dialects.shapes import as_dict
 from ctxproxy.jsonio import Json
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ctxproxy.dialects import framing
-from ctxproxy.dialects.base import Endpoint, Usage
 from ctxproxy.dialects.billing import Billing, Round, count, reported_cost, tier_named
+from ctxproxy.dialects.exchange import Endpoint, Usage
 from ctxproxy.dialects.folding import Folder
 from ctxproxy.dialects.openai_chat.deltas import MessageBuilder
 from ctxproxy.dialects.shapes import as_count, as_dict, dicts, first_count, without

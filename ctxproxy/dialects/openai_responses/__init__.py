@@ -1,31 +1,37 @@
 """OpenAI Responses: over HTTP and over a WebSocket, on OpenAI, ChatGPT's backend and compatible hosts."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ctxproxy.dialects.base import CallRewriter, Dialect, Endpoint, Reply
+from ctxproxy.dialects.base import Dialect
+from ctxproxy.dialects.exchange import Endpoint
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.openai_common import deployment, with_model
-from ctxproxy.dialects.openai_responses import content
+from ctxproxy.dialects.openai_responses import content, join, reasoning, replies
+from ctxproxy.dialects.openai_responses.editor import OutputEditor
+from ctxproxy.dialects.openai_responses.stream import ResponseFolder, is_final
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, query_of, route_of, text_of, without
 from ctxproxy.jsonio import Json
-
-if TYPE_CHECKING:
-    from ctxproxy.dialects.folding import Folder
 
 _SERVER_HISTORY = ("previous_response_id", "conversation")
 
 
 class OpenAIResponses(Dialect):
     name = "openai-responses"
+    folder = ResponseFolder
+    editor = OutputEditor
     items_field = "input"
     items = staticmethod(content.items)
     blocks = staticmethod(content.blocks)
     user_text = staticmethod(content.user_text)
     with_text = staticmethod(content.with_text)
+    reply = staticmethod(replies.reply)
+    refusal = staticmethod(replies.refusal)
+    resend_request = staticmethod(replies.previous_not_found)
+    is_final = staticmethod(is_final)
 
     def endpoint(self, method: str, path: str) -> Endpoint | None:
         route = route_of(path)
@@ -48,35 +54,12 @@ class OpenAIResponses(Dialect):
         return content.is_message(item) and item.get("role") == "user"
 
     def join(self, body: Json, blocks: Sequence[Block], *, stored: Json | None = None) -> Json:
-        from ctxproxy.dialects.openai_responses.join import join
-
-        return join(body, blocks)
-
-    def folder(self, endpoint: Endpoint) -> "Folder":
-        from ctxproxy.dialects.openai_responses.stream import ResponseFolder
-
-        return ResponseFolder(endpoint)
+        return join.join(body, blocks)
 
     def answer_items(self, answer: Any) -> list[Json]:
         output = [] if error_in(answer) else dicts(as_dict(answer).get("output"))
         # The API writes this field and refuses to read it.
         return [without(item, "created_by") if "created_by" in item else item for item in output]
-
-    def reply(self, endpoint: Endpoint, body: Json, text: str, *, reply_id: str, context_tokens: int) -> Reply:
-        from ctxproxy.dialects.openai_responses import replies
-
-        return replies.reply(endpoint, body, text, reply_id, context_tokens)
-
-    def refusal(self, endpoint: Endpoint, message: str) -> Reply:
-        from ctxproxy.dialects.openai_responses import replies
-
-        return replies.refusal(endpoint, message)
-
-    def call_rewriter(self, endpoint: Endpoint, body: Json, rewrite: Callable[[str], str]) -> CallRewriter:
-        from ctxproxy.dialects.openai_responses.editor import OutputEditor
-        from ctxproxy.dialects.rewriting.rewriter import FrameRewriter
-
-        return FrameRewriter(endpoint, body, OutputEditor(rewrite))
 
     def system_text(self, body: Json) -> str:
         preamble = takewhile(content.is_preamble, dicts(body.get("input")))
@@ -102,22 +85,10 @@ class OpenAIResponses(Dialect):
     def previous_id(self, body: Json) -> str | None:
         return as_text(body.get("previous_response_id")) or None
 
-    def resend_request(self, endpoint: Endpoint) -> Reply | None:
-        from ctxproxy.dialects.openai_responses import replies
-
-        return replies.previous_not_found(endpoint)
-
     def holds_history_elsewhere(self, body: Json) -> bool:
         return bool(body.get("conversation"))
 
-    def is_final(self, message: bytes) -> bool:
-        from ctxproxy.dialects.openai_responses.stream import is_final
-
-        return is_final(message)
-
     def expand(self, body: Json, earlier: Json, answer: Any) -> Json:
-        from ctxproxy.dialects.openai_responses import reasoning
-
         if self.previous_id(body) is None:
             return body
         if as_dict(answer).get("object") == "response.compaction":

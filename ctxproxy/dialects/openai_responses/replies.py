@@ -4,13 +4,13 @@ import time
 from dataclasses import replace
 
 from ctxproxy.dialects import framing
-from ctxproxy.dialects.base import Endpoint, Reply
+from ctxproxy.dialects.exchange import Endpoint, Reply
 from ctxproxy.dialects.openai_common import invalid_request
 from ctxproxy.dialects.shapes import as_text
 from ctxproxy.jsonio import Json, dumps
 
 
-def reply(endpoint: Endpoint, body: Json, text: str, reply_id: str, context_tokens: int) -> Reply:
+def reply(endpoint: Endpoint, body: Json, text: str, *, reply_id: str, context_tokens: int) -> Reply:
     if endpoint.action == "count":
         return framing.json_reply({"object": "response.input_tokens", "input_tokens": context_tokens})
     part = {"type": "output_text", "text": text, "annotations": [], "logprobs": []}

@@ -1,8 +1,8 @@
 """Reading the API's responses."""
 
 from ctxproxy.dialects import framing
-from ctxproxy.dialects.base import Endpoint, Usage
 from ctxproxy.dialects.billing import Billing, reported_cost, tier_named
+from ctxproxy.dialects.exchange import Endpoint, Usage
 from ctxproxy.dialects.folding import Folder, append_text
 from ctxproxy.dialects.shapes import as_count, as_dict, as_list, dicts
 from ctxproxy.jsonio import Json

@@ -4,7 +4,7 @@ from codecs import BOM_UTF8
 from collections import deque
 from collections.abc import Iterable
 
-from ctxproxy.dialects.base import CallRewriter, Endpoint
+from ctxproxy.dialects.exchange import Endpoint
 from ctxproxy.dialects.failures import error_in
 from ctxproxy.dialects.rewriting import frames
 from ctxproxy.dialects.rewriting.editor import CallEditor
@@ -12,7 +12,12 @@ from ctxproxy.dialects.rewriting.strings import in_json_text
 from ctxproxy.jsonio import Json
 
 
-class FrameRewriter(CallRewriter):
+class CallRewriter:
+    """Passes one response on, with the strings in its client-side tool calls rewritten.
+
+    Order is kept: what arrives between the pieces of a call waits with them. If no string changes, no byte does.
+    """
+
     def __init__(self, endpoint: Endpoint, body: Json, editor: CallEditor) -> None:
         self._editor = editor
         self._streams = endpoint.streams(body)
@@ -21,6 +26,7 @@ class FrameRewriter(CallRewriter):
         self._queue: deque[frames.Frame] = deque()
 
     def feed(self, chunk: bytes) -> bytes:
+        """Takes the next bytes of an uncompressed 2xx body, cut anywhere, and gives those that may go out now."""
         if self._splitter is None:
             self._opening += chunk
             first = self._opening.removeprefix(BOM_UTF8).lstrip()[:1]
@@ -31,9 +37,11 @@ class FrameRewriter(CallRewriter):
         return b"".join(self._pass(self._splitter.feed(chunk)))
 
     def message(self, message: bytes) -> list[bytes]:
+        """In place of `feed` and `close` on a WebSocket. Nothing is held past a response's final message."""
         return self._pass([frames.json_frame(message)])
 
     def close(self) -> bytes:
+        """The rest, once the body has ended or broken off. A half event that needs rewriting is left out."""
         last = self._splitter.rest() if self._splitter else frames.Frame(self._opening)
         self._opening = b""
         ready = self._pass([last] if last.event or self._is_harmless(last.raw) else [])

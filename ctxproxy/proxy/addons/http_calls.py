@@ -8,7 +8,7 @@ from mitmproxy import http
 
 from ctxproxy.dialects import CallRewriter
 from ctxproxy.proxy.encodings import Decoder
-from ctxproxy.proxy.exchange import Exchange, Head
+from ctxproxy.proxy.exchange import Exchange
 from ctxproxy.proxy.flows import call_of, stated_length
 from ctxproxy.proxy.recorder import Recorder
 from ctxproxy.recording import limits
@@ -46,7 +46,7 @@ class HttpCalls:
         if exchange is None or response is None or call is None:
             return
         content_type = response.headers.get("content-type", "")
-        if not await exchange.response_starts(Head(response.status_code, content_type)):
+        if not await exchange.response_starts(response.status_code):
             # The agent tries again, and that call is spliced.
             if flow.killable:
                 flow.kill()

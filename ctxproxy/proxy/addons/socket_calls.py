@@ -11,7 +11,7 @@ from mitmproxy.websocket import WebSocketMessage
 
 from ctxproxy.dialects.framing import parse
 from ctxproxy.dialects.shapes import as_dict
-from ctxproxy.proxy.exchange import Exchange, Head
+from ctxproxy.proxy.exchange import Exchange
 from ctxproxy.proxy.flows import Traffic, call_of, facts
 from ctxproxy.proxy.recorder import Recorder
 from ctxproxy.recording import Call
@@ -76,9 +76,9 @@ async def _response(socket: _Socket, call: Call, message: WebSocketMessage) -> S
     if not socket.waiting or b'"response.interrupt.failed"' in content[:200]:
         return ()
     exchange, passed = socket.waiting[0], [content]
-    is_first, rewriter = not exchange.head.done(), exchange.verdict.result().rewriter
+    is_first, rewriter = not exchange.status.done(), exchange.verdict.result().rewriter
     is_final = any(hint in content for hint in _FINAL_HINTS) and call.dialect.is_final(content)
-    if await exchange.response_starts(Head(_status(content) if is_final else 200)):
+    if await exchange.response_starts(_status(content) if is_final else 200):
         if rewriter:
             # Injected messages queue behind those that have arrived, so all go that way to keep their order.
             message.drop()

@@ -138,8 +138,7 @@ class Frames:
         return None if content_id is None else self._contents.get(content_id)
 
     def answer_blocks(self, frame: Frame) -> list[Block]:
-        dialect = DIALECTS[frame.dialect]
-        return dialect.blocks(dialect.answer_items(self.body(frame.response)))
+        return DIALECTS[frame.dialect].read_answer(self.body(frame.response))
 
     def whole_request(self, node_id: str) -> Json:
         body: Json = self.body(self.get(node_id).sent_whole) or {}

@@ -115,6 +115,6 @@ def test_an_unstreamed_answer_is_kept_whole(dialect):
 )
 def test_a_failure_in_any_form_is_incomplete_and_gives_its_reason(dialect, status, content, error):
     _, endpoint = recognise("POST", STREAM_PATHS[dialect.name])
-    answer = dialect.fold(endpoint, status, "", content)
+    answer = dialect.fold(endpoint, status, content)
     assert (answer.complete, answer.error) == (False, error)
     assert dialect.answer_items(answer.body) == []

@@ -19,7 +19,7 @@ def interrupted(after, output, reason="interrupted"):
 
 
 def fold(events):
-    return RESPONSES.fold(SOCKET, 200, "", b"\n".join(map(dumps, events)))
+    return RESPONSES.fold(SOCKET, 200, b"\n".join(map(dumps, events)))
 
 
 @pytest.mark.parametrize(

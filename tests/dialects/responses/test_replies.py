@@ -152,8 +152,8 @@ def test_we_read_our_own_reply_and_refusal(method, path, stream):
     def folded(reply):
         if method == "WS":
             assert [dialect.is_final(message) for message in reply.messages].index(True) == len(reply.messages) - 1
-            return dialect.fold(endpoint, 200, "", b"\n".join(reply.messages))
-        return dialect.fold(endpoint, reply.status, reply.headers["content-type"], reply.content)
+            return dialect.fold(endpoint, 200, b"\n".join(reply.messages))
+        return dialect.fold(endpoint, reply.status, reply.content)
 
     answer = folded(dialect.reply(endpoint, {"model": "m", "stream": stream}, TEXT, reply_id="abc1", context_tokens=7))
     assert answer.complete and "abc1" in answer.id and answer.usage.context == 7
