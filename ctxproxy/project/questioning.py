@@ -1,15 +1,21 @@
 """Questions about the history of the files: what one held, who wrote a line, and which change broke a check."""
 
 import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ctxproxy.authorship.observing import observe
+from ctxproxy.errors import CtxproxyError
+from ctxproxy.lookup.points import point_of
 from ctxproxy.operations.planning.file_choices import AnyPath, path_in_workspace
+from ctxproxy.operations.planning.pathspec import Pathspec
+from ctxproxy.operations.request import require
 from ctxproxy.project.base import Part, Ref, SessionName
 from ctxproxy.reports.files import file_at
 
 if TYPE_CHECKING:
+    from ctxproxy.provenance.bisecting import Bisection, Progress
     from ctxproxy.provenance.blame import BlamedLine
 
 
@@ -37,3 +43,26 @@ class Questioning(Part):
         path = path_in_workspace(chosen, file, cwd or Path(chosen.workspace))
         observe(self._app, chosen.workspace)
         return blame(self._app, chosen.workspace, os.fsencode(path), ignored=ignored)
+
+    def bisect(
+        self,
+        check: str,
+        *,
+        since: Ref | None = None,
+        keep: Sequence[AnyPath] = (),
+        session: SessionName = None,
+        cwd: Path | None = None,
+        progress: "Callable[[Progress], None]" = lambda _: None,
+    ) -> "Bisection":
+        """The change after which the shell command `check` fails. It runs in a scratch copy, in the place of `cwd`."""
+        from ctxproxy.provenance.bisecting import Check, bisect
+
+        require(bool(check.strip()), "The check is empty. Give a shell command, such as the tests.")
+        chosen = self.session(session, None if since is None else str(since))
+        point = None if since is None else point_of(self._app.store, chosen, str(since))
+        if point and point.mark is None:
+            raise CtxproxyError(f"The files {point.label} are not known: {point.no_files}. Start at a later point.")
+        folder = Path(path_in_workspace(chosen, ".", cwd or Path(chosen.workspace)))
+        keeps = Pathspec(chosen, keep, cwd).covers if keep else None
+        observe(self._app, chosen.workspace, full=True)
+        return bisect(self._app, chosen.workspace, Check(check, folder, keeps, progress), point.mark if point else None)

@@ -37,7 +37,7 @@ class Part:
 
 class Authors:
     def __init__(self, app: App, workspace: str) -> None:
-        self._app, self._workspace = app, workspace
+        self._app, self.workspace = app, workspace
         self._of_span: dict[int, list[Author]] = {}
         self._unseen: dict[str, list[tuple[int, int, Author]]] = {}
         self._branches: dict[str, dict[str, str | None]] = {}
@@ -83,7 +83,7 @@ class Authors:
 
     @cached_property
     def _sessions(self) -> dict[str, Session]:
-        return {each.id: each for each in self._app.store.sessions.recent(self._workspace)}
+        return {each.id: each for each in self._app.store.sessions.recent(self.workspace)}
 
     def _branch(self, session_id: str) -> dict[str, str | None]:
         if session_id not in self._branches:

@@ -91,7 +91,7 @@ class Watch:
         if started != self.last_run[1] or any(each.cpu_time is None for each in started):
             self.last_run = time.monotonic(), started
         has_slept = time.monotonic() - self.last_run[0] > _ASLEEP_SECONDS
-        return has_slept and all(_CLIENTS.isdisjoint(_words_in(each.command)) for each in started)
+        return has_slept and all(_CLIENTS.isdisjoint(words_in(each.command)) for each in started)
 
     def _mark(self, since: int, state: State) -> None:
         if self.stretches[-1][1] != state:
@@ -101,7 +101,7 @@ class Watch:
     def _is_ours(self, process: "Started") -> bool:
         if process.pid in self.ours:
             return True
-        return not self.is_job and not (self.words or set()).isdisjoint(_words_in(process.command))
+        return not self.is_job and not (self.words or set()).isdisjoint(words_in(process.command))
 
     def _state_of(self, process: "Started") -> State:
         if process.pid in self.ours:
@@ -142,7 +142,7 @@ class Activity:
     def expect(self, frame: str, commands: Sequence[str]) -> None:
         with self._lock:
             if watch := self._watches.get(frame):
-                watch.words = _words_in(commands)
+                watch.words = words_in(commands)
 
     def current(self, frame: str) -> Watch | None:
         """Sampled just now. None if this process does not watch that frame."""
@@ -205,7 +205,7 @@ def _strongest(states: Sequence[State]) -> State:
     return next((state for state in order if state in states), "idle")
 
 
-def _words_in(texts: Sequence[str]) -> set[str]:
+def words_in(texts: Sequence[str]) -> set[str]:
     """Programs and files by their last names: a shell, an interpreter or a wrapper keeps those in its command line."""
     names = (word.rpartition("/")[2] for text in texts for word in text.split() if not word.startswith("-"))
     return {found for name in names for found in _WORD.findall(name)} - _IN_ANY_COMMAND

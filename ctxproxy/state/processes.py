@@ -11,7 +11,7 @@ from itertools import chain
 import psutil
 
 Address = tuple[str, int]
-_SHELLS = ("sh", "bash", "dash", "zsh", "fish", "ksh")
+SHELLS = ("sh", "bash", "dash", "zsh", "fish", "ksh")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Family:
         self._agent = agent
         self._old = {pid for pid, _ in _descendants(agent)}
         # Some agents feed all their commands to one shell, which has no child while it waits.
-        self._shells = {pid for pid in self._old if _name(pid) in _SHELLS and not _children(pid)}
+        self._shells = {pid for pid in self._old if _name(pid) in SHELLS and not _children(pid)}
         self._counters = self._read_counters()
 
     @property

@@ -157,6 +157,7 @@ def test_every_command_that_needs_no_terminal_works(live, model, capsys):
         "diff 2": "+++ b/b.txt",
         "blame a.txt": "1.1 (Write a. 1) a",
         "show 2:a.txt": "a",
+        "bisect --check true": "does not work in the chat",
         "play": "+++ b/a.txt",
         "search Write a.txt": "step 1.1",
         "context 1": "At step 1.2",

@@ -4,7 +4,7 @@ STARTING = ("run", "resume", "shell-init", "serve", "env", "ui", "doctor", "demo
 """These start a program or set up a shell. Every other command is also a chat command."""
 PANELS = {
     "Starting": STARTING,
-    "Looking": ("sessions", "log", "frames", "ops", "show", "diff", "blame", "play", "search"),
+    "Looking": ("sessions", "log", "frames", "ops", "show", "diff", "blame", "bisect", "play", "search"),
     "The context": ("context", "bloat", "evict", "trim", "alerts", "status"),
     "Going back": ("rewind", "undo", "redo", "mark", "replay", "fork", "compare", "pick"),
     "Keeping": ("export", "import", "rm", "gc"),

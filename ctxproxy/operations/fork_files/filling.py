@@ -52,8 +52,17 @@ def fill(app: App, original: Original, folder: Path, side: Path) -> Filled:
     return _Filling(app, original, folder, side).run()
 
 
+def fill_scratch(app: App, original: Original, folder: Path, side: Path, spare: Path) -> Filled:
+    """For a copy that is filled many times and never snapshotted. Nothing comes back from it.
+
+    Dependency folders of its earlier fillings are used again: those in `side`, and those moved to `spare`.
+    """
+    return _Filling(app, original, folder, side, spare).run()
+
+
 class _Filling:
-    def __init__(self, app: App, original: Original, folder: Path, side: Path) -> None:
+    def __init__(self, app: App, original: Original, folder: Path, side: Path, spare: Path | None = None) -> None:
+        self._spare = spare
         self._app, self._original, self._side = app, original, side
         self._source, self._folder = original.folder, folder
         self._is_worktree = (folder / ".git").is_file()
@@ -80,7 +89,8 @@ class _Filling:
         self._adapt(PathMap(earlier | own.places), links)
         self._settle_repositories()
         self._copier.finish()
-        self._carry_ignore_rules()
+        if self._spare is None:
+            self._carry_ignore_rules()
         return Filled(own, earlier, self._remarks)
 
     def _is_left_out(self, path: bytes, entry: Entry) -> bool:
@@ -119,7 +129,10 @@ class _Filling:
             return
         os.makedirs(above, exist_ok=True)
         self._taken[path] = entry
-        self._copier.add(old, new, skip)
+        if self._spare and holds_dependencies(ready := f"{self._spare}/{os.fsdecode(path)}") and os.path.isdir(ready):
+            os.rename(ready, new)
+        else:
+            self._copier.add(old, new, skip)
 
     def _is_excluded_only_there(self, path: bytes, is_dir: bool) -> bool:
         there, here = self._exclusions
@@ -146,7 +159,8 @@ class _Filling:
                 # Node finds packages by the folder's name.
                 copy = private_folder(self._side / str(len(self._places))) / os.path.basename(folder)
                 self._places[folder] = str(copy)
-                self._copier.add(folder, str(copy), _nothing)
+                if not copy.exists():
+                    self._copier.add(folder, str(copy), _nothing)
         return [*captured, *self._copier.links]
 
     def _copy(self) -> None:
@@ -187,10 +201,12 @@ class _Filling:
                 git_state.hide_link(self._folder, path, os.fsencode(link.text))
         adapter = Adapter(moves)
         # The project's own files stay as they are, unless a virtualenv that no rule ignores is among them.
+        # In a scratch copy they are adapted too, but not where a name as short as "/app" may mean something else.
+        adapts_all = self._spare is not None and len(self._source.parts) > 2
         captured = (
             self._new(path)
             for path, entry in self._entries.items()
-            if entry.kind == "file" and (entry.ignored or adapter.is_of_an_installer(self._new(path)))
+            if entry.kind == "file" and (adapts_all or entry.ignored or adapter.is_of_an_installer(self._new(path)))
         )
         for file in {*captured, *self._copier.files}:
             if (path := self._relative(file)) not in tracked or adapter.is_of_an_installer(file):
