@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypedDict, Unpack
 
 from ctxproxy.operations.evict import Evict
 from ctxproxy.operations.fork import Fork
@@ -20,6 +20,15 @@ from ctxproxy.project.base import Ref, SessionName
 
 AnyPath = str | os.PathLike[str]
 Paths = Sequence[AnyPath]
+
+
+class Choices(TypedDict, total=False):
+    """The options of every operation that may change files."""
+
+    keep: Paths
+    take: Paths
+    markers: bool
+    keep_git: bool | None
 
 
 class Workspace(Project):
@@ -42,41 +51,21 @@ class Workspace(Project):
         note: str | None = None,
         exact: bool = False,
         paths: Paths = (),
-        keep: Paths = (),
-        take: Paths = (),
-        markers: bool = False,
-        keep_git: bool | None = None,
         dry_run: bool = False,
         session: SessionName = None,
+        **choices: Unpack[Choices],
     ) -> Any:
-        request = Rewind(str(ref), only, note, exact, paths, keep=keep, take=take, markers=markers, keep_git=keep_git)
-        return self._run(request, session, dry_run)
+        return self._run(Rewind(str(ref), only, note, exact, paths, **choices), session, dry_run)
 
     def undo(
-        self,
-        op: str | None = None,
-        *,
-        keep: Paths = (),
-        take: Paths = (),
-        markers: bool = False,
-        keep_git: bool | None = None,
-        dry_run: bool = False,
-        session: SessionName = None,
+        self, op: str | None = None, *, dry_run: bool = False, session: SessionName = None, **choices: Unpack[Choices]
     ) -> Any:
-        return self._run(Undo(op, keep=keep, take=take, markers=markers, keep_git=keep_git), session, dry_run)
+        return self._run(Undo(op, **choices), session, dry_run)
 
     def redo(
-        self,
-        op: str | None = None,
-        *,
-        keep: Paths = (),
-        take: Paths = (),
-        markers: bool = False,
-        keep_git: bool | None = None,
-        dry_run: bool = False,
-        session: SessionName = None,
+        self, op: str | None = None, *, dry_run: bool = False, session: SessionName = None, **choices: Unpack[Choices]
     ) -> Any:
-        return self._run(Redo(op, keep=keep, take=take, markers=markers, keep_git=keep_git), session, dry_run)
+        return self._run(Redo(op, **choices), session, dry_run)
 
     def evict(self, ref: Ref, *, dry_run: bool = False, session: SessionName = None) -> Any:
         return self._run(Evict(str(ref)), session, dry_run)
@@ -112,17 +101,8 @@ class Workspace(Project):
         request = Fork(None if ref is None else str(ref), n, name, Path(dir).resolve() if dir else None, here)
         return self._run(request, session, dry_run=False)
 
-    def pick(
-        self,
-        fork: str,
-        *,
-        keep: Paths = (),
-        take: Paths = (),
-        markers: bool = False,
-        keep_git: bool | None = None,
-        dry_run: bool = False,
-    ) -> Any:
-        return self._run(Pick(fork, keep=keep, take=take, markers=markers, keep_git=keep_git), None, dry_run)
+    def pick(self, fork: str, *, dry_run: bool = False, **choices: Unpack[Choices]) -> Any:
+        return self._run(Pick(fork, **choices), None, dry_run)
 
     def rm(self, *sessions: str, force: bool = False, dry_run: bool = False) -> Any:
         return self._run(Remove(sessions, force), None, dry_run)

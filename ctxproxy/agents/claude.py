@@ -1,10 +1,10 @@
 """Claude Code."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ctxproxy.agents import claude_memory
-from ctxproxy.agents.base import Identity, Leftovers, Model, Profile, Quote, Request, Voice
+from ctxproxy.agents.base import Identity, Model, Profile, Quote, Request, Voice
 from ctxproxy.dialects import Block
 
 _COMPACTION = "CRITICAL: Respond with TEXT ONLY"
@@ -44,6 +44,8 @@ _SLASH_COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:\s*<command-a
 class Claude(Profile):
     name = "claude"
     title = "Claude Code"
+    standing = staticmethod(claude_memory.standing)
+    scrub = staticmethod(claude_memory.scrub)
 
     def claims(self, request: Request) -> bool:
         return request.user_agent.startswith("claude-cli/") or "x-claude-code-session-id" in request.headers
@@ -91,14 +93,6 @@ class Claude(Profile):
 
     def quoted_prompt(self, text: str) -> str:
         return text.removeprefix("<session>\n").partition("\n</session>")[0].strip()
-
-    def standing(self, block: Block, *, opening: bool) -> str | None:
-        return claude_memory.standing(block, opening=opening)
-
-    def scrub(
-        self, fresh: Sequence[Block], calls: Sequence[Block], leftovers: Leftovers
-    ) -> Iterator[tuple[Block, str]]:
-        return claude_memory.scrub(fresh, calls, leftovers)
 
     def quote_in(self, request: Request) -> Quote | None:
         if any(block.role == "assistant" for block in request.blocks):

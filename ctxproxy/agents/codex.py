@@ -124,12 +124,9 @@ class Codex(Profile):
 
 def _metadata(request: Request) -> Json:
     """From the body where it is there: a WebSocket's handshake headers go stale."""
-    in_body = request.body.get("client_metadata")
-    text = in_body.get(_METADATA) if isinstance(in_body, dict) else None
+    text = as_dict(request.body.get("client_metadata")).get(_METADATA)
     try:
         metadata = jsonio.loads(str(text or request.headers.get(_METADATA, "{}")))
     except ValueError:
         return {}
-    return (
-        {key: value for key, value in metadata.items() if isinstance(value, str)} if isinstance(metadata, dict) else {}
-    )
+    return {key: value for key, value in as_dict(metadata).items() if isinstance(value, str)}

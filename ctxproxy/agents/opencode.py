@@ -1,7 +1,7 @@
 """OpenCode."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ctxproxy.agents import transcripts
 from ctxproxy.agents.base import Identity, Model, Profile, Request, Voice
@@ -14,6 +14,7 @@ class OpenCode(Profile):
     name = "opencode"
     title = "OpenCode"
     compacts_whole_history = False
+    with_transcript = staticmethod(transcripts.with_transcript)
 
     def claims(self, request: Request) -> bool:
         return request.user_agent.startswith("opencode/") or "x-opencode-session-id" in request.headers
@@ -62,9 +63,6 @@ class OpenCode(Profile):
 
     def standing(self, block: Block, *, opening: bool) -> str | None:
         return None
-
-    def with_transcript(self, text: str, transcript: Callable[[], str]) -> str | None:
-        return transcripts.with_transcript(text, transcript)
 
     def resume_arguments(self, conversation: str | None) -> list[str]:
         return ["--session", conversation] if conversation else ["--continue"]

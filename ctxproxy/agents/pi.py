@@ -1,7 +1,7 @@
 """Pi."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from ctxproxy.agents import transcripts
 from ctxproxy.agents.base import Identity, Leftovers, Model, Profile, Request, Voice
@@ -20,6 +20,7 @@ class Pi(Profile):
     name = "pi"
     title = "Pi"
     compacts_whole_history = False
+    with_transcript = staticmethod(transcripts.with_transcript)
 
     def claims(self, request: Request) -> bool:
         return request.user_agent.startswith(("pi/", "pi (")) or "operating inside pi," in request.system[:400]
@@ -70,9 +71,6 @@ class Pi(Profile):
         for block in fresh:
             if block.text.startswith(_SUMMARY) and (text := _FILE_LIST.sub(without_dropped, block.text)) != block.text:
                 yield block, text
-
-    def with_transcript(self, text: str, transcript: Callable[[], str]) -> str | None:
-        return transcripts.with_transcript(text, transcript)
 
     def resume_arguments(self, conversation: str | None) -> list[str]:
         return ["--continue"]

@@ -99,6 +99,16 @@ def quote(text: str, tone: str = "plain", *, stream: TextIO | None = None, hang:
             print(styled(tone, part, stream), file=stream, flush=True)
 
 
+def warn(text: str) -> None:
+    say(f"! {text}", "warning", stream=stderr(), hang=2)
+
+
+def redraw(lines: Sequence[str], drawn: int) -> None:
+    """Over the last `drawn` lines of the terminal."""
+    up = f"\x1b[{drawn}F" if drawn else ""
+    print(up + "".join(f"\x1b[2K{line}\n" for line in lines), end="", file=sys.stderr, flush=True)
+
+
 def wrapped(line: str, room: int, hang: int = 0) -> list[str]:
     """Later lines are indented like the first, and by `hang` more. A command stays whole, so that it can be copied."""
     if len(line) <= room:

@@ -68,6 +68,4 @@ def tell(message: str, tone: str = "warning") -> None:
 
 def name_unknown_variables() -> None:
     for variable in unknown_variables(os.environ):
-        output.say(
-            f"! {variable} is no setting of ctxproxy, and has no effect.", "warning", stream=output.stderr(), hang=2
-        )
+        output.warn(f"{variable} is no setting of ctxproxy, and has no effect.")

@@ -71,22 +71,18 @@ def run_all(
         printed, name = log.read_text(errors="replace"), label(fork.session)
         denied = project.denials(fork.session.id, printed)
         if process.returncode:
-            _warn(f"{name}: {wording.one_line(printed[-300:], 300)} (all of it: {log})")
+            output.warn(f"{name}: {wording.one_line(printed[-300:], 300)} (all of it: {log})")
         if denied:
             tools = wording.listed([each["tool"] for each in denied])
-            _warn(f"{name}: the agent was denied {tools}. {denied[0]['reason']}")
+            output.warn(f"{name}: the agent was denied {tools}. {denied[0]['reason']}")
         rows.append({"status": process.returncode, "denied": denied})
     if any(row["denied"] for row in rows):
         flags = _ALLOW_EDITS.get(forks[0].session.agent)
-        _warn(
+        output.warn(
             "--try grants nothing. Allow tools with the agent's own arguments" + (f": `-- {flags}`." if flags else ".")
         )
     print(file=sys.stderr)
     return rows
-
-
-def _warn(text: str) -> None:
-    output.say(f"! {text}", "warning", stream=sys.stderr, hang=2)
 
 
 def _start(fork: Session, command: list[str], routes: Sequence[str], log: Path) -> "subprocess.Popen[bytes]":
@@ -113,14 +109,7 @@ def _progress(project: Project, fork: Session, status: int | None) -> str:
 
 def _show(lines: list[str], shown: list[str]) -> list[str]:
     if sys.stderr.isatty():
-        print(
-            f"\x1b[{len(shown)}F" if shown else "",
-            *(f"\x1b[2K{line}\n" for line in lines),
-            sep="",
-            end="",
-            file=sys.stderr,
-            flush=True,
-        )
+        output.redraw(lines, len(shown))
     else:
         print(*(f"{line}\n" for line in lines if line not in shown), sep="", end="", file=sys.stderr, flush=True)
     return lines

@@ -57,7 +57,7 @@ def _isolator() -> tuple[str, ...] | None:
 def _tried(name: str, isolator: tuple[str, ...]) -> Finding:
     with TemporaryDirectory(prefix="ctxproxy-doctor-", ignore_cleanup_errors=True) as scratch:
         # The environment is empty, so the trial is told where this package is.
-        environ = {"PATH": os.environ.get("PATH", ""), "HOME": scratch, "PYTHONPATH": str(Path(__file__).parents[3])}
+        environ = {"PATH": os.environ.get("PATH", ""), "HOME": scratch, "PYTHONPATH": str(Path(__file__).parents[2])}
         with subprocess.Popen(
             [*isolator, sys.executable, "-P", "-m", "ctxproxy.doctor.trial", name, scratch, *isolator[:1]],
             env=environ,

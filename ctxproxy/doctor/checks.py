@@ -27,7 +27,7 @@ class Doctor:
         self._app.close()
 
     def everything(self, *, isolated: bool) -> Iterator[Finding]:
-        yield from surroundings.surroundings(self._app, self._workspace)
+        yield from surroundings.surroundings(self._app.settings, self._workspace)
         yield from storage.opening(self._app)
         # Safe to ignore: the check above has reported it.
         with suppress(*STORE_ERRORS):

@@ -1,7 +1,7 @@
 """The outcome of one check."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypedDict
 
 
 @dataclass(frozen=True)
@@ -9,4 +9,10 @@ class Finding:
     name: str
     state: Literal["ok", "warning", "failed", "skipped"]
     message: str
-    """Unless all is well, it says how to mend it."""
+    """Unless all is well, it says how to fix it."""
+
+
+class Report(TypedDict):
+    ok: bool
+    checks: list[Finding]
+    kept_ignored: list[str]

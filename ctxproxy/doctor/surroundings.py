@@ -12,27 +12,26 @@ from platform import python_version
 
 from cryptography import x509
 
-from ctxproxy.config import private_folder
+from ctxproxy.config import Settings, private_folder
 from ctxproxy.doctor.finding import Finding
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.network import CA_BUNDLE_VARIABLES, Network, certificates_in, port_of
 from ctxproxy.proxy import certificates
-from ctxproxy.state.app import App
 from ctxproxy.text import wording
 from ctxproxy.workspace.git import too_broad
 
 _LITTLE_SPACE = 500_000_000
 
 
-def surroundings(app: App, workspace: str) -> Iterator[Finding]:
+def surroundings(settings: Settings, workspace: str) -> Iterator[Finding]:
     yield Finding("versions", "ok", f"Python {python_version()}, mitmproxy {version('mitmproxy')}")
     for name, check in (("state", _state), ("CA", _authority), ("network", _network)):
         try:
-            yield check(app)
+            yield check(settings)
         except CtxproxyError as error:
             yield Finding(name, "failed", str(error))
         except OSError as error:
-            yield Finding(name, "failed", f"{error}. Check that {app.settings.home} is yours and its disk has space.")
+            yield Finding(name, "failed", f"{error}. Check that {settings.home} is yours and its disk has space.")
     if not shutil.which("git"):
         yield Finding("git", "warning", "Not on PATH. Install it: snapshots of a repository ask it what is ignored.")
     if what := too_broad(Path(workspace)):
@@ -41,8 +40,8 @@ def surroundings(app: App, workspace: str) -> Iterator[Finding]:
         yield Finding("folder", "ok", workspace)
 
 
-def _state(app: App) -> Finding:
-    home = app.settings.home
+def _state(settings: Settings) -> Finding:
+    home = settings.home
     was_open = home.exists() and home.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
     free = shutil.disk_usage(private_folder(home)).free
     if free < _LITTLE_SPACE:
@@ -52,12 +51,12 @@ def _state(app: App) -> Finding:
     return Finding("state", "ok", f"{home}, {wording.size(free)} free")
 
 
-def _authority(app: App) -> Finding:
-    folder = certificates.ensure_authority(app.settings.home)
-    public = certificates.authority_file(app.settings.home)
+def _authority(settings: Settings) -> Finding:
+    folder = certificates.ensure_authority(settings.home)
+    public = certificates.authority_file(settings.home)
     remedy = f"Delete {folder} while no proxy runs, and a new one is made."
     try:
-        ssl.create_default_context().load_cert_chain(public, certificates.key_file(app.settings.home))
+        ssl.create_default_context().load_cert_chain(public, certificates.key_file(settings.home))
         expiry = x509.load_pem_x509_certificate(public.read_bytes()).not_valid_after_utc
     except (OSError, ValueError):
         return Finding("CA", "failed", f"Its key or its certificate cannot be read. {remedy}")
@@ -66,8 +65,8 @@ def _authority(app: App) -> Finding:
     return Finding("CA", "ok", f"valid until {expiry:%Y-%m-%d}")
 
 
-def _network(app: App) -> Finding:
-    network = Network(app.settings.route, app.settings.host)
+def _network(settings: Settings) -> Finding:
+    network = Network(settings.route, settings.host)
     try:
         if warning := network.unusable_proxy():
             return Finding("network", "warning", warning)

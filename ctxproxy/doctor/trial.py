@@ -7,7 +7,6 @@ import struct
 import subprocess
 import sys
 from contextlib import closing
-from dataclasses import asdict
 from pathlib import Path
 
 from ctxproxy import jsonio
@@ -76,4 +75,4 @@ def _raise_loopback() -> None:
 if __name__ == "__main__":
     if sys.argv[3:] == ["unshare"]:
         _raise_loopback()
-    sys.stdout.buffer.write(jsonio.dumps(asdict(trial(sys.argv[1], Path(sys.argv[2]).resolve()))))
+    sys.stdout.buffer.write(jsonio.dumps(trial(sys.argv[1], Path(sys.argv[2]).resolve())))

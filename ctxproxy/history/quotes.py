@@ -7,7 +7,6 @@ steps and nowhere on the branch.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
 
 from ctxproxy import jsonio
 from ctxproxy.agents import Quote
@@ -43,7 +42,7 @@ class Wording:
 
 def texts_of(block: Block) -> Iterator[str]:
     yield block.text
-    yield from _leaves(block.arguments)
+    yield from jsonio.strings(block.arguments)
 
 
 def quoted_lines(blocks: Sequence[Block], quote: Quote) -> dict[Block, range]:
@@ -87,11 +86,3 @@ def _strings_in(line: str) -> Iterator[str]:
         if not found[1]:
             with suppress(ValueError):
                 yield from jsonio.loads(found[0]).split("\n")
-
-
-def _leaves(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(each)

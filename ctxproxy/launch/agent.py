@@ -37,10 +37,10 @@ def only_in_a_fork(imported: Session) -> CtxproxyError:
 
 
 class AgentRun:
-    def __init__(self, settings: Settings, tell: Callable[[str, str], None], *, auth: bool = True) -> None:
-        """`tell` prints a message in a tone."""
+    def __init__(self, settings: Settings, tell: Callable[..., None], *, auth: bool = True) -> None:
+        """`tell` prints a message, as a warning unless it is given another tone."""
         self.network = Network(settings.route, settings.host)
-        self.app, self.auth, self._print = App(settings), auth, tell
+        self.app, self.auth, self._tell = App(settings), auth, tell
         self.alerts: list[Alert] = []
         self.app.listeners.append(self._on_alert)
 
@@ -129,6 +129,3 @@ class AgentRun:
                 " `ctxproxy log`.",
                 "quiet",
             )
-
-    def _tell(self, message: str, tone: str = "warning") -> None:
-        self._print(message, tone)

@@ -3,16 +3,16 @@
 These are files, so that a `serve` knows its workspaces even while the store cannot be read.
 """
 
-import fcntl
 import hashlib
 import hmac
 import os
 import secrets
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ctxproxy import jsonio
 from ctxproxy.config import private_folder, write_private
+from ctxproxy.sqlite.locks import file_lock
 
 
 @dataclass
@@ -43,19 +43,15 @@ class Tickets:
             return None
 
     def publish(self, server: Server) -> None:
-        write_private(self._folder / "server.json", jsonio.dumps(asdict(server)))
+        write_private(self._folder / "server.json", jsonio.dumps(server))
 
     def issue(self, workspace: str, hosts: set[str]) -> Ticket:
         name = hashlib.sha256(os.fsencode(workspace)).hexdigest()[:12]
-        folder = os.open(private_folder(self._folder), os.O_RDONLY)
-        try:
-            # Two commands at once in a new workspace must get the same token.
-            fcntl.flock(folder, fcntl.LOCK_EX)
+        # Two commands at once in a new workspace must get the same token.
+        with file_lock(private_folder(self._folder) / "lock"):
             ticket = self._read(name) or Ticket(name + secrets.token_hex(16), workspace)
             ticket.hosts = sorted(hosts.union(ticket.hosts))
-            write_private(self._folder / f"{name}.json", jsonio.dumps(asdict(ticket)))
-        finally:
-            os.close(folder)
+            write_private(self._folder / f"{name}.json", jsonio.dumps(ticket))
         return ticket
 
     def redeem(self, token: str) -> Ticket | None:

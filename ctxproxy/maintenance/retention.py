@@ -1,8 +1,8 @@
 """Keeping the store within its age and size: oldest snapshots first, and conversations last."""
 
 import time
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import TypedDict
 
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import turns_of
@@ -21,12 +21,11 @@ _REFILL_MARGIN = 0.85
 _LARGEST_SHARE_PER_ROUND = 0.5
 
 
-@dataclass
-class Collection:
+class Collected(TypedDict):
     bytes_before: int
-    bytes_after: int = 0
-    sessions_deleted: int = 0
-    snapshots_deleted: int = 0
+    bytes_after: int
+    sessions_deleted: int
+    snapshots_deleted: int
 
 
 def store_bytes(app: App) -> int:
@@ -44,22 +43,23 @@ def collect_if_due(app: App) -> None:
             app.presence.release(_ROLE)
 
 
-def collect(app: App, *, only_if_changed: bool = False) -> Collection:
-    done, cap = Collection(store_bytes(app)), _cap(app)
+def collect(app: App, *, only_if_changed: bool = False) -> Collected:
+    done = Collected(bytes_before=store_bytes(app), bytes_after=0, sessions_deleted=0, snapshots_deleted=0)
+    cap = _cap(app)
     cutoff = time.time() - app.settings.keep_days * _DAY
     for session in app.store.sessions.recent(None):
         if session.updated < cutoff and _may_delete(app, session, cutoff):
             delete_session(app, session)
-            done.sessions_deleted += 1
+            done["sessions_deleted"] += 1
     unneeded = _unneeded(app, app.store.pruning.spans(), cutoff)
-    done.snapshots_deleted += app.store.pruning.drop_through([span for span in unneeded if span.time < cutoff])
-    done.snapshots_deleted += app.store.pruning.drop_idle_before(cutoff)
-    if done.sessions_deleted or done.snapshots_deleted or not only_if_changed or done.bytes_before > cap:
+    done["snapshots_deleted"] += app.store.pruning.drop_through([span for span in unneeded if span.time < cutoff])
+    done["snapshots_deleted"] += app.store.pruning.drop_idle_before(cutoff)
+    if done["sessions_deleted"] or done["snapshots_deleted"] or not only_if_changed or done["bytes_before"] > cap:
         free_space(app)
     if store_bytes(app) > cap:
         _shrink(app, done, cutoff, cap)
-    done.bytes_after = store_bytes(app)
-    if cap > app.settings.max_store_bytes < done.bytes_after:
+    done["bytes_after"] = store_bytes(app)
+    if min(cap, done["bytes_after"]) > app.settings.max_store_bytes:
         _warn_about_forks(app)
     return done
 
@@ -84,7 +84,7 @@ def _warn_about_forks(app: App) -> None:
         app.alert("retention", f"forks:{int(time.time() // _DAY)}", forks[0].workspace, message)
 
 
-def _shrink(app: App, done: Collection, cutoff: float, cap: int) -> None:
+def _shrink(app: App, done: Collected, cutoff: float, cap: int) -> None:
     pruning, setting = app.store.pruning, wording.size(app.settings.max_store_bytes)
     was_forced = False
     while store_bytes(app) > cap * _REFILL_MARGIN and (spans := pruning.spans()):
@@ -94,7 +94,7 @@ def _shrink(app: App, done: Collection, cutoff: float, cap: int) -> None:
         was_forced = not unneeded
         excess = 1 - cap * _REFILL_MARGIN / store_bytes(app)
         going = (unneeded or spans)[: max(round(len(spans) * min(excess, _LARGEST_SHARE_PER_ROUND)), 1)]
-        done.snapshots_deleted += pruning.drop_through(going)
+        done["snapshots_deleted"] += pruning.drop_through(going)
         free_space(app)
         for workspace in () if unneeded else {span.workspace for span in going}:
             message = (
@@ -107,7 +107,7 @@ def _shrink(app: App, done: Collection, cutoff: float, cap: int) -> None:
         if store_bytes(app) > cap and app.store.database.size() > cap / 2 and _may_delete(app, session, cutoff):
             delete_session(app, session)
             free_space(app)
-            done.sessions_deleted += 1
+            done["sessions_deleted"] += 1
             message = (
                 f"The store reached its cap of {setting}, so session {session.id} was deleted. Raise `max_store_bytes`."
             )

@@ -99,4 +99,3 @@ class Outbox:
         while job := self._jobs.get():
             if failure := failure_of(job):
                 self.report(failure)
-        self._project.close_thread()

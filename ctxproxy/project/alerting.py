@@ -60,10 +60,6 @@ class Alerting(Part):
     def release_role(self, role: str) -> None:
         self._app.presence.release(role)
 
-    def close_thread(self) -> None:
-        """Closes the calling thread's connection to the store."""
-        self._app.store.database.close()
-
 
 def _subscribed(listeners: list[T], listener: T) -> Iterator[None]:
     listeners.append(listener)

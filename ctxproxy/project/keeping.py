@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import BinaryIO, Literal, TypedDict
+from typing import TYPE_CHECKING, BinaryIO, Literal, TypedDict
 
 from ctxproxy.authorship.observing import finish_interrupted_restore
 from ctxproxy.errors import CtxproxyError, UsageError
@@ -12,6 +12,9 @@ from ctxproxy.lookup.sessions import label
 from ctxproxy.project.base import Part, SessionName
 from ctxproxy.reports import listings
 from ctxproxy.workspace import needs_recovery
+
+if TYPE_CHECKING:
+    from ctxproxy.maintenance.retention import Collected
 
 File = str | os.PathLike[str] | BinaryIO
 Format = Literal["session", "markdown"]
@@ -31,13 +34,6 @@ class Imported(listings.SessionInfo):
     session: str
     frames: int
     links_left_out: int
-
-
-class Collected(TypedDict):
-    bytes_before: int
-    bytes_after: int
-    sessions_deleted: int
-    snapshots_deleted: int
 
 
 class FileExists(CtxproxyError):
@@ -88,16 +84,10 @@ class Keeping(Part):
         known = listings.session_json(self._app, done.session)
         return {**known, "session": done.session.id, "frames": done.frames, "links_left_out": done.links_left_out}
 
-    def gc(self) -> Collected:
-        from ctxproxy.maintenance import retention
+    def gc(self) -> "Collected":
+        from ctxproxy.maintenance.retention import collect
 
-        done = retention.collect(self._app)
-        return Collected(
-            bytes_before=done.bytes_before,
-            bytes_after=done.bytes_after,
-            sessions_deleted=done.sessions_deleted,
-            snapshots_deleted=done.snapshots_deleted,
-        )
+        return collect(self._app)
 
     def recover(self) -> Iterator[str]:
         """Finishes each restore that a crash interrupted, and says what became of it."""

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from ctxproxy.history.model import Node, Session
-from ctxproxy.history.refs import turns_of
 from ctxproxy.lookup.forks import origin_of
 from ctxproxy.lookup.sessions import is_working
 from ctxproxy.operations.compare import changes_made, difference
@@ -35,9 +34,7 @@ class Page(Part):
         return timeline_json(self._app, session)
 
     def log_rows(self, session: Session, rows: slice) -> list[listings.TurnInfo]:
-        turns = turns_of(self._app.store.nodes.path(session.head))
-        pairs = list(zip(turns, [None, *turns], strict=False))[::-1]
-        return [listings.turn_json(self._app, turn, before) for turn, before in pairs[rows]]
+        return listings.log_json(self._app, session, rows)
 
     def frame_named(self, frame_id: str) -> Node:
         return self._app.store.nodes.get(frame_id)

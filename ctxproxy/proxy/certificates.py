@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 
 from ctxproxy.config import private_folder, write_private
+from ctxproxy.sqlite.locks import file_lock
 
 # mitmproxy looks for its authority under this name.
 _BASENAME = "mitmproxy"
@@ -12,10 +13,9 @@ _BASENAME = "mitmproxy"
 def ensure_authority(home: Path) -> Path:
     folder = private_folder(home / "ca")
     if not _is_whole(home):
-        from filelock import FileLock
         from mitmproxy.certs import CertStore
 
-        with FileLock(folder / "lock", mode=0o600):
+        with file_lock(folder / "lock"):
             if not _is_whole(home):
                 CertStore.create_store(folder, _BASENAME, 2048, organization="ctxproxy", cn="ctxproxy local CA")
                 for file in folder.iterdir():

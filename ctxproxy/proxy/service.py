@@ -37,7 +37,7 @@ class Service:
         self._clients: dict[str, Client] = {}
         self._listeners = ExitStack()
         self._listeners.enter_context(notify.attached(Project(app, Path()), network))
-        self._listeners.enter_context(telemetry.attached(app, network))
+        self._listeners.enter_context(telemetry.attached(app))
 
     def welcome(self, client: Client) -> Client:
         """Returns the client that is known by this one's id, and starts the first snapshot of a new one's folder."""

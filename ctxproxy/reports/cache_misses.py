@@ -5,7 +5,7 @@ from functools import cached_property
 
 from ctxproxy.context.prices import Prices
 from ctxproxy.context.sizes import Output
-from ctxproxy.dialects import DIALECTS, Block
+from ctxproxy.dialects import DIALECTS
 from ctxproxy.history.model import Node, Session
 from ctxproxy.lookup.sizes import last_measured
 from ctxproxy.reports.context import context_json
@@ -48,16 +48,12 @@ class PromptCache:
         return _cached_opening(self._store, self._prices, self._session, newest) if newest else 0
 
 
-def _answer(store: Store, step: Node) -> list[Block]:
-    frame = store.frames.get(step.id)
-    return store.frames.answer_blocks(frame)
-
-
 def _is_within_lookback(store: Store, steps: Sequence[Node]) -> bool:
     """A step adds its text, its calls as one block, and the results or the prompt that follow as one."""
     if len(steps) >= _LOOKBACK:
         return False
-    return sum(len({block.kind for block in _answer(store, step)} - {"thinking"}) + 1 for step in steps) < _LOOKBACK
+    answers = (store.frames.answer_blocks(store.frames.get(step.id)) for step in steps)
+    return sum(len({block.kind for block in answer} - {"thinking"}) + 1 for answer in answers) < _LOOKBACK
 
 
 def _cached_opening(store: Store, prices: Prices, session: Session, frame: Frame) -> int:

@@ -133,9 +133,11 @@ def session_json(app: App, session: Session) -> SessionInfo:
     }
 
 
-def log_json(app: App, session: Session) -> list[TurnInfo]:
+def log_json(app: App, session: Session, rows: slice = slice(None)) -> list[TurnInfo]:
+    """Newest first."""
     turns = turns_of(app.store.nodes.path(session.head))
-    return [turn_json(app, turn, before) for before, turn in zip([None, *turns], turns, strict=False)][::-1]
+    pairs = list(zip(turns, [None, *turns], strict=False))[::-1]
+    return [turn_json(app, turn, before) for turn, before in pairs[rows]]
 
 
 def turn_json(app: App, turn: Turn, before: Turn | None) -> TurnInfo:

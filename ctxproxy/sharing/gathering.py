@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,10 +29,8 @@ class Exported:
 def snapshot_pending_changes(app: App, session: Session) -> None:
     """Records what tools have changed since the last call, which no frame has seen yet."""
     if any(each.session == session.id for each in app.store.spans.running(session.workspace)):
-        try:
+        with suppress(NotSnapshotted):
             observe(app, session.workspace)
-        except NotSnapshotted:
-            return
 
 
 def conversation_of(node: Node) -> str | None:

@@ -15,17 +15,13 @@ from ctxproxy.jsonio import Json
 from ctxproxy.lookup.points import snapshot_after
 from ctxproxy.sharing.shell_files import operands
 from ctxproxy.state.app import App
-from ctxproxy.workspace import Entry, MissingData
+from ctxproxy.workspace import MissingData, is_ignored
 
 LEFT_OUT = "[Left out: the content of an ignored file.]"
 
 _SEARCH = re.compile(r"(?i)grep|search|\b(?:rg|ag)\b")
 _HIT = re.compile(r"(?m)^([^\s:]{1,300}?)(?::|-\d+-).*")
 _EVICTED = "[The user removed this "
-
-
-def was_ignored(entry: Entry | None) -> bool:
-    return entry is not None and (entry.ignored or entry.reason == "ignored")
 
 
 def workspaces_of(app: App, session: Session | None, nodes: Iterable[Node]) -> list[str]:
@@ -119,7 +115,7 @@ class Ignored:
         paths = {path for call in calls for named in self._files_of(call) for path in named}
         for tree in {frame.snapshot, snapshot_after(self._app.store, node)} if paths else ():
             with suppress(MissingData):
-                yield from (path for path in paths if tree and was_ignored(self._app.files.entry(tree, path)))
+                yield from (path for path in paths if tree and is_ignored(self._app.files.entry(tree, path)))
 
     def _files_of(self, call: Block) -> tuple[set[bytes], set[bytes]]:
         """Those that its result may show, and those whose text its arguments may hold."""

@@ -194,7 +194,7 @@ class _Import:
         store, ids, session = self._app.store, self._ids, self._session
         for each in self._bundle.substitutions:
             key = each.key.encode(errors="replace").decode()
-            store.rules.substitute(session.id, ids[each.node], key, each.text, "inherited" if each.evicted else None)
+            store.rules.substitute(session.id, ids[each.node], key, each.text, is_stub=each.evicted)
         for out in self._bundle.outputs:
             digest = "" if out.same_as is None else f"{session.id}:{out.same_as}"
             named = out.key, out.kind, out.tool, out.target, out.subject

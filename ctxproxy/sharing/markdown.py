@@ -16,13 +16,13 @@ from ctxproxy.reports import listings
 from ctxproxy.sharing import markup
 from ctxproxy.sharing.branch import Branch
 from ctxproxy.sharing.gathering import snapshot_pending_changes
-from ctxproxy.sharing.ignored import LEFT_OUT, Ignored, was_ignored
+from ctxproxy.sharing.ignored import LEFT_OUT, Ignored
 from ctxproxy.sharing.masking import Masker
 from ctxproxy.sharing.masking.env_files import EnvFiles
 from ctxproxy.sharing.packing import is_an_export
 from ctxproxy.state.app import App
 from ctxproxy.text import wording
-from ctxproxy.workspace import Change, MissingData, squash, unified_diff
+from ctxproxy.workspace import Change, MissingData, is_ignored, squash, unified_diff
 
 _LINES_SHOWN = {"call": 40, "result": 40, "diff": 400}
 _LONGEST_LINE = 1000
@@ -93,7 +93,7 @@ class _Turns:
             yield from (change.path for change in changes_of(self._app, [step.id for step in steps]))
 
     def _may_show(self, change: Change) -> bool:
-        if was_ignored(change.before) or was_ignored(change.after):
+        if is_ignored(change.before, change.after):
             return False
         sides = [self._app.files.read(side.digest) for side in (change.before, change.after) if side and side.digest]
         # From whole files, since a hunk may start in the middle of a key.

@@ -1,25 +1,24 @@
 """What a message may say once it leaves the machine."""
 
 import os
-import sqlite3
 import threading
 from contextlib import suppress
 from dataclasses import replace
 
-from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.moves import was_dropped
 from ctxproxy.sharing.ignored import workspaces_of
 from ctxproxy.sharing.masking import Masker
 from ctxproxy.sharing.masking.env_files import EnvFiles
 from ctxproxy.state.app import App
 from ctxproxy.store import Alert
-
-_STORE_ERRORS = (CtxproxyError, sqlite3.Error, OSError)
-"""An alert that says that the store is broken has to go out too."""
+from ctxproxy.store.damage import STORE_ERRORS
 
 
 class Outgoing:
-    """Shared by the remote channels, and used only in their own threads: it reads the disk and the store."""
+    """Shared by the remote channels, and used only in their own threads: it reads the disk and the store.
+
+    It passes over the store's errors, since an alert that says that the store is broken has to go out too.
+    """
 
     def __init__(self, app: App) -> None:
         self._app, self._lock = app, threading.Lock()
@@ -32,7 +31,7 @@ class Outgoing:
             masker = self._masker = self._masker or Masker(os.environ)
             self._env_files = self._env_files or EnvFiles(self._app, masker)
             store, workspaces = self._app.store, [workspace]
-            with suppress(*_STORE_ERRORS):
+            with suppress(*STORE_ERRORS):
                 if frame_id and (frame := store.frames.find(frame_id)):
                     node = store.nodes.get(frame_id)
                     workspaces += workspaces_of(self._app, store.sessions.find(node.session), [node])
@@ -48,7 +47,7 @@ class Outgoing:
 
     def alert(self, alert: Alert) -> Alert | None:
         """None if its step was dropped while it waited."""
-        with suppress(*_STORE_ERRORS):
+        with suppress(*STORE_ERRORS):
             if alert.kind == "bloat" and alert.node and self.is_dropped(alert.node):
                 return None
         self.prepare(alert.workspace, alert.node)

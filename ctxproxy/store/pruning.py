@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from ctxproxy.store.contents import Contents
 from ctxproxy.store.database import Database
-from ctxproxy.store.rows import Table, cell, next_number
+from ctxproxy.store.rows import Table, cell, current_number, next_number
 from ctxproxy.store.tables.frames import BODY_COLUMNS
 from ctxproxy.store.tables.held import Held, find_held
 from ctxproxy.store.tables.marks import Mark
@@ -39,7 +39,7 @@ class Pruning:
 
     def horizon(self, workspace: str) -> int:
         """The newest span that the workspace has lost. No rewind there goes past it, though forks hold older ones."""
-        return int(self._database.value("SELECT value FROM counters WHERE name = ?", _horizon_name(workspace)) or 0)
+        return current_number(self._database, _horizon_name(workspace))
 
     def trees(self) -> set[str]:
         """Every snapshot that something refers to."""

@@ -43,7 +43,7 @@ class Table(Generic[T]):
     def _record(self, row: tuple[Any, ...]) -> T:
         values = list(row)
         if bytes in map(type, row):
-            values = [jsonio.decode(value) if type(value) is bytes else value for value in row]
+            values = list(map(from_cell, row))
         for at, decode in self._json.items():
             if values[at] is not None:
                 values[at] = decode(jsonio.loads(values[at]))
@@ -63,6 +63,11 @@ def cell(value: Any) -> Any:
     except UnicodeEncodeError:
         return jsonio.encode(value)
     return value
+
+
+def from_cell(value: Any) -> Any:
+    """The text that `cell` had to keep as bytes, and any other value as it is."""
+    return jsonio.decode(value) if type(value) is bytes else value
 
 
 def next_number(database: Database, counter: str) -> int:

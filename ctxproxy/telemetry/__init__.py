@@ -4,12 +4,11 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from ctxproxy.network import Network
 from ctxproxy.state.app import App
 
 
 @contextmanager
-def attached(app: App, network: Network) -> Iterator[None]:
+def attached(app: App) -> Iterator[None]:
     """Held for as long as a proxy runs."""
     if not is_wanted(os.environ):
         yield

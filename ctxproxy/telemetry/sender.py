@@ -51,7 +51,6 @@ class Sender:
                 self._send(nodes)
         if self._otlp:
             self._otlp.close()
-        self._app.store.database.close()
 
     def _send(self, nodes: list[Node]) -> None:
         try:

@@ -18,37 +18,23 @@ from ctxproxy.web.query import Query
 _MOST_FILES = 500
 
 
-def rewind(query: Query) -> Request[Plan]:
+def _rewind(query: Query) -> Request[Plan]:
     only: Any = query.text("only")
     return Rewind(query.required("ref"), only, query.text("note"), query.flag("exact"), **_file_choices(query))
 
 
-def undo(query: Query) -> Request[Plan]:
-    return Undo(query.text("op"), **_file_choices(query))
-
-
-def redo(query: Query) -> Request[Plan]:
-    return Redo(query.text("op"), **_file_choices(query))
-
-
-def pick(query: Query) -> Request[Plan]:
-    return Pick(query.session.id, **_file_choices(query))
-
-
-def evict(query: Query) -> Request[Plan]:
-    return Evict(query.required("ref"))
-
-
-def trim(query: Query) -> Request[Plan]:
-    return Trim(query.number("keep", Trim.keep))
-
-
-def fork(query: Query) -> Request[Plan]:
-    return Fork(query.text("ref"), query.number("n", 1), query.text("name"), here=query.flag("here"))
-
-
-def replay(query: Query) -> Request[Plan]:
-    return Replay(query.required("ref"), query.text("prompt"), query.text("model"), query.number("n", 1), query.routes)
+REQUESTS: dict[str, Callable[[Query], Request[Plan]]] = {
+    "rewind": _rewind,
+    "undo": lambda query: Undo(query.text("op"), **_file_choices(query)),
+    "redo": lambda query: Redo(query.text("op"), **_file_choices(query)),
+    "pick": lambda query: Pick(query.session.id, **_file_choices(query)),
+    "evict": lambda query: Evict(query.required("ref")),
+    "trim": lambda query: Trim(query.number("keep", Trim.keep)),
+    "fork": lambda query: Fork(query.text("ref"), query.number("n", 1), query.text("name"), here=query.flag("here")),
+    "replay": lambda query: Replay(
+        query.required("ref"), query.text("prompt"), query.text("model"), query.number("n", 1), query.routes
+    ),
+}
 
 
 def plan_or_apply(build: Callable[[Query], Request[Plan]], query: Query) -> Json:

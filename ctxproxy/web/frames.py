@@ -39,10 +39,6 @@ def body(query: Query) -> object:
     return query.text_page(_indented(value)) if "offset" in query.values else value
 
 
-def items(query: Query) -> object:
-    return query.project.request_rows(query.frame)
-
-
 def item(query: Query) -> object:
     if (side := query.required("side")) not in ("sent", "upstream"):
         raise NotFound(f"A request has no side {side}. Ask for sent or upstream.")

@@ -12,43 +12,34 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from ctxproxy.project import Project
-from ctxproxy.web import actions, frames, sessions
+from ctxproxy.web import frames, sessions
+from ctxproxy.web.actions import REQUESTS, plan_or_apply
 from ctxproxy.web.guard import Guard
 from ctxproxy.web.query import Query, failure, respond
 
 READING: dict[str, Callable[[Query], object]] = {
     "/pulse": sessions.pulse,
-    "/overview": sessions.overview,
-    "/sessions": sessions.listing,
+    "/overview": lambda query: query.project.overview(query.rows),
+    "/sessions": lambda query: query.project.sessions(all=query.flag("all"))[query.rows],
     "/alerts": sessions.alerts,
     "/search": sessions.search,
-    "/sessions/{session}/timeline": sessions.timeline,
+    "/sessions/{session}/timeline": lambda query: query.project.timeline(query.session),
     "/sessions/{session}/log": sessions.log,
-    "/sessions/{session}/frames": sessions.frames,
-    "/sessions/{session}/ops": sessions.operations,
-    "/sessions/{session}/bloat": sessions.bloat,
-    "/sessions/{session}/context": sessions.context,
-    "/sessions/{session}/compare": sessions.compare,
+    "/sessions/{session}/frames": lambda query: query.project.frames(session=query.session)[query.rows],
+    "/sessions/{session}/ops": lambda query: query.project.ops(session=query.session),
+    "/sessions/{session}/bloat": lambda query: query.project.bloat(session=query.session)[query.rows],
+    "/sessions/{session}/context": lambda query: query.project.context(query.text("ref"), session=query.session),
+    "/sessions/{session}/compare": lambda query: query.project.compare(session=query.session),
     "/sessions/{session}/diff": sessions.diff,
     "/sessions/{session}/fork-diff": sessions.fork_diff,
     "/frames/{frame}": frames.frame,
     "/frames/{frame}/parts/{number}": frames.part,
-    "/frames/{frame}/items": frames.items,
+    "/frames/{frame}/items": lambda query: query.project.request_rows(query.frame),
     "/frames/{frame}/items/{side}/{number}": frames.item,
     "/frames/{frame}/{body}": frames.body,
 }
 ACTING: dict[str, Callable[[Query], object]] = {
-    f"/sessions/{{session}}/{build.__name__}": partial(actions.plan_or_apply, build)
-    for build in (
-        actions.rewind,
-        actions.undo,
-        actions.redo,
-        actions.evict,
-        actions.trim,
-        actions.pick,
-        actions.fork,
-        actions.replay,
-    )
+    f"/sessions/{{session}}/{name}": partial(plan_or_apply, build) for name, build in REQUESTS.items()
 }
 _STATIC = Path(__file__).with_name("static")
 _FILES = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("*.*")}

@@ -10,14 +10,6 @@ def pulse(query: Query) -> object:
     return query.project.pulse(query.number("alerts_after", 0) if "alerts_after" in query.values else None)
 
 
-def overview(query: Query) -> object:
-    return query.project.overview(query.rows)
-
-
-def listing(query: Query) -> object:
-    return query.project.sessions(all=query.flag("all"))[query.rows]
-
-
 def alerts(query: Query) -> object:
     project = query.project
     return project.alerts_in(query.session.workspace if query.text("session") else project.dir)[query.rows]
@@ -28,34 +20,10 @@ def search(query: Query) -> object:
     return query.project.search(query.required("q"), all=query.flag("all"), n=most, session=session)
 
 
-def timeline(query: Query) -> object:
-    return query.project.timeline(query.session)
-
-
 def log(query: Query) -> object:
     if query.flag("all"):
         return query.project.log(all=True, session=query.session)[query.rows]
     return query.project.log_rows(query.session, query.rows)
-
-
-def frames(query: Query) -> object:
-    return query.project.frames(session=query.session)[query.rows]
-
-
-def operations(query: Query) -> object:
-    return query.project.ops(session=query.session)
-
-
-def bloat(query: Query) -> object:
-    return query.project.bloat(session=query.session)[query.rows]
-
-
-def context(query: Query) -> object:
-    return query.project.context(query.text("ref"), session=query.session)
-
-
-def compare(query: Query) -> object:
-    return query.project.compare(session=query.session)
 
 
 def diff(query: Query) -> object:

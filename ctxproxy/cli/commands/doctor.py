@@ -1,13 +1,13 @@
 """`ctxproxy doctor`."""
 
 from contextlib import closing
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from ctxproxy.cli import output
 from ctxproxy.cli.common import AsJson, current_folder, open_project
+from ctxproxy.doctor.finding import Report
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.text import wording
 
@@ -54,8 +54,6 @@ def doctor_command(
                 output.say(f"{finding.state:<8} {finding.name:<10} {finding.message}", _TONES[finding.state], hang=20)
     failed = [finding.name for finding in findings if finding.state == "failed"]
     if as_json:
-        output.print_json(
-            {"ok": not failed, "checks": list(map(asdict, findings)), "kept_ignored": doctor.kept_ignored}
-        )
+        output.print_json(Report(ok=not failed, checks=findings, kept_ignored=doctor.kept_ignored))
     if failed:
         raise CtxproxyError(f"Not in order: {wording.listed(failed)}. The report says how to fix each.")

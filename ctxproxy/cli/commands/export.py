@@ -1,7 +1,6 @@
 """`ctxproxy export`."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -15,15 +14,10 @@ from ctxproxy.project.keeping import FileExists, Format
 from ctxproxy.text import wording
 
 
-class FormatName(StrEnum):
-    SESSION = "session"
-    MARKDOWN = "markdown"
-
-
 def export_command(
     file: Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False, help="Where to write it. - is stdout.")],
-    kind: Annotated[
-        FormatName | None,
+    format: Annotated[
+        Format | None,
         typer.Option(
             "--format", metavar="FORMAT", case_sensitive=False, help="session or markdown. Default: by FILE's name."
         ),
@@ -47,7 +41,6 @@ def export_command(
       # As a comment on a pull request:
       ctxproxy export --format markdown - | gh pr comment --body-file -
     """
-    format: Format | None = None if kind is None else "markdown" if kind is FormatName.MARKDOWN else "session"
     to_stdout = str(file) == "-"
     if to_stdout and (as_json or output.in_chat() or (format != "markdown" and sys.stdout.isatty())):
         raise typer.BadParameter("name a file: stdout is a terminal, or is taken by --json", param_hint="FILE")

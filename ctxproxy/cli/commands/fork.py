@@ -141,4 +141,4 @@ def _as_typed(fork: NewFork) -> str:
 
 def _print_remarks(forks: list[NewFork]) -> None:
     for remark in dict.fromkeys(remark for fork in forks for remark in fork.remarks):
-        output.say(f"! {remark}", "warning", stream=output.stderr(), hang=2)
+        output.warn(remark)

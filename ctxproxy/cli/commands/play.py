@@ -2,20 +2,16 @@
 
 import math
 import select
-import signal
 import sys
-import termios
 import time
-import tty
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
 from ctxproxy.cli import completing, output
 from ctxproxy.cli.common import REF_HELP, AsJson, SessionName, open_project
-from ctxproxy.cli.picker import read_key
+from ctxproxy.cli.picker import read_key, single_keys
 from ctxproxy.cli.steps import print_step
 from ctxproxy.project import Project
 from ctxproxy.project.steps import Step
@@ -63,7 +59,7 @@ def play_command(
 def _play(project: Project, steps: Sequence[Step], at: int, full: bool, pace: float) -> None:
     """Each step is printed below the last, so that the terminal's own scrolling and search work."""
     playing, shown, last = False, None, len(steps) - 1
-    with _single_keys() as keyboard:
+    with single_keys() as keyboard:
         while True:
             if shown != (at, full):
                 output.say("─" * output.width(), "quiet")
@@ -90,20 +86,6 @@ def _moved(steps: Sequence[Step], at: int, key: str) -> int:
     if key == "[":
         return max((number for number in turns if number < at), default=0)
     return min(max(at + (key in _FORWARD) - (key in _BACK), 0), len(steps) - 1)
-
-
-@contextmanager
-def _single_keys() -> Iterator[int]:
-    descriptor = sys.stdin.fileno()
-    saved = termios.tcgetattr(descriptor)
-    # After Ctrl-Z and `fg`, the shell hands the terminal back in its own mode.
-    handler = signal.signal(signal.SIGCONT, lambda *_: tty.setcbreak(descriptor, termios.TCSANOW))
-    try:
-        tty.setcbreak(descriptor, termios.TCSANOW)
-        yield descriptor
-    finally:
-        signal.signal(signal.SIGCONT, handler)
-        termios.tcsetattr(descriptor, termios.TCSADRAIN, saved)
 
 
 def _key_within(descriptor: int, seconds: float) -> str | None:

@@ -43,7 +43,6 @@ class Poller:
             if failure and failures > _PATIENT_FAILURES and not self._stopped.is_set():
                 self._report(failure)
             self._stopped.wait(max(self._pause, min(_PAUSE_SECONDS * 2 ** min(failures, 10), _LONGEST_PAUSE_SECONDS)))
-        self._project.close_thread()
 
     def _poll(self) -> None:
         with self._busy:

@@ -3,16 +3,15 @@
 import io
 import os
 import re
-import sqlite3
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from ctxproxy.errors import CtxproxyError
 from ctxproxy.sharing.masking import Masker, judging
 from ctxproxy.state.app import App
+from ctxproxy.store.damage import STORE_ERRORS
 from ctxproxy.workspace import MissingData
 from ctxproxy.workspace.storage import manifest, objects
 
@@ -43,7 +42,7 @@ class EnvFiles:
                 with suppress(OSError), open(path, "rb") as file:
                     self._learn(file.read(_LARGEST), workspace)
         # An alert that says that the store is broken has to go out too.
-        with suppress(CtxproxyError, sqlite3.Error, OSError):
+        with suppress(*STORE_ERRORS):
             spans = self._app.store.spans
             newer = spans.after(workspace, self._marks.get(workspace, 0))
             for tree in {spans.last_seen(workspace), *(side for each in newer for side in (each.before, each.after))}:

@@ -1,12 +1,12 @@
 """The columns of a frame that its price depends on. They are many times quicker to read than whole frames."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ctxproxy import jsonio
 from ctxproxy.dialects.billing import Billing
 from ctxproxy.store.database import Database
-from ctxproxy.store.rows import cell
+from ctxproxy.store.rows import cell, from_cell
 
 
 class Billed(NamedTuple):
@@ -33,10 +33,6 @@ def _billed(database: Database, ids: str, parameter: str) -> list[Billed]:
     """Those that reported their usage, in no order."""
     sql = f"SELECT {', '.join(Billed._fields)} FROM frames WHERE input_tokens IS NOT NULL AND id IN ({ids})"
     return [
-        Billed(frame, _text(model), _text(url), billing and Billing.of(jsonio.loads(billing)), *figures)
+        Billed(frame, from_cell(model), from_cell(url), billing and Billing.of(jsonio.loads(billing)), *figures)
         for frame, model, url, billing, *figures in database.run(sql, parameter)
     ]
-
-
-def _text(value: Any) -> Any:
-    return jsonio.decode(value) if type(value) is bytes else value

@@ -125,8 +125,6 @@ class Frames:
             if body is not None:
                 rows[id(body)] = rows.get(id(body)) or self._contents.put(body, digests)
                 setattr(frame, column, rows[id(body)])
-        # An export holds the response, and not what was read from it.
-        frame.billing = frame.billing or billing_in(frame.dialect, bodies.get("response"))
         self._table.insert(frame)
 
     def update(self, frame: Frame, **changes: Any) -> None:

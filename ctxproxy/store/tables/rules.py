@@ -10,7 +10,7 @@ from ctxproxy.history.model import Move, Session
 from ctxproxy.history.view import Reverted, Stub, View
 from ctxproxy.jsonio import Json
 from ctxproxy.store.database import Database
-from ctxproxy.store.rows import cell, next_number
+from ctxproxy.store.rows import cell, from_cell, next_number
 
 _COLUMNS = [
     "id",
@@ -122,7 +122,7 @@ class Rules:
     def substitutions(self, session_id: str) -> dict[tuple[str, str], str]:
         """By a block's owner and key. A stub wins over any other text for the same block."""
         sql = f"SELECT owner, key, text FROM substitutions WHERE {_IN_FORCE} ORDER BY saved IS NOT NULL, id"
-        return {(owner, key): _text(text) for owner, key, text in self._database.query(sql, session_id)}
+        return {(owner, key): from_cell(text) for owner, key, text in self._database.query(sql, session_id)}
 
     def evicted(self, session_id: str) -> set[tuple[str, str]]:
         """The owner and key of each block that is replaced by a stub."""
@@ -134,7 +134,7 @@ class Rules:
         sql = "SELECT owner, key FROM substitutions WHERE session = ? AND saved IS NOT NULL"
         return set(self._database.query(sql, session_id))
 
-    def substitute(self, session_id: str, owner: str, key: str, text: str, is_stub: object = False) -> None:
+    def substitute(self, session_id: str, owner: str, key: str, text: str, *, is_stub: bool = False) -> None:
         """It holds for good. Only a session that has had no operation can be given a stub this way."""
         self._insert(session_id, owner, key, text, 0 if is_stub else None)
 
@@ -175,7 +175,7 @@ class Rules:
         stubs = self._stubs(session_id) if rows else {}
         return [
             Operation(
-                **dict(zip(_COLUMNS, map(_text, values), strict=True)),
+                **dict(zip(_COLUMNS, map(from_cell, values), strict=True)),
                 view_before=_view(jsonio.loads(before), stubs),
                 view_after=_view(jsonio.loads(after), stubs),
                 details=jsonio.loads(details),
@@ -206,9 +206,4 @@ def _view(stored: Json, stubs: Mapping[int, Stub]) -> View:
 
 
 def _stub(owner: str, key: str, text: str | bytes, saved: int) -> Stub:
-    return Stub(owner, key, _text(text), saved)
-
-
-def _text(value: Any) -> Any:
-    """Text with a lone surrogate is stored as bytes."""
-    return jsonio.decode(value) if isinstance(value, bytes) else value
+    return Stub(owner, key, from_cell(text), saved)
