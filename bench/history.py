@@ -86,7 +86,9 @@ def measure_blame(root: Path, count: int, repeats: int) -> None:
         (root / "versions" / str(number)).write_text(text)
         (repository / "module.py").write_text(text)
         run_in(repository, home, "git", "add", "module.py")
-        run_in(repository, home, "git", "-c", "user.name=a", "-c", "user.email=a@b.invalid", "commit", "-qm", str(number))
+        run_in(
+            repository, home, "git", "-c", "user.name=a", "-c", "user.email=a@b.invalid", "commit", "-qm", str(number)
+        )
     commands = [f"cp ../versions/{number} module.py" for number in range(1, count + 1)]
     with recording(folder, home) as work:
         for first in range(0, count, _STEPS_IN_A_SESSION):
@@ -105,7 +107,9 @@ def measure_blame(root: Path, count: int, repeats: int) -> None:
     print(f"It groups the lines {'as git does' if is_same else 'DIFFERENTLY from git'}.")
     for name, spent in {
         "git blame, the whole command": git,
-        "ctxproxy blame, the whole command": cpu_ms(lambda: run_in(folder, home, *command, "blame", "module.py"), repeats),
+        "ctxproxy blame, the whole command": cpu_ms(
+            lambda: run_in(folder, home, *command, "blame", "module.py"), repeats
+        ),
         "  its start-up alone (ctxproxy ops)": cpu_ms(lambda: run_in(folder, home, *command, "ops"), repeats),
         "  open() and blame() in Python": cpu_ms(in_process, repeats),
     }.items():

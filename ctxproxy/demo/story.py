@@ -2,11 +2,13 @@
 
 import os
 import shlex
+import shutil
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, chdir, closing, contextmanager
+from contextlib import ExitStack, chdir, closing, contextmanager, redirect_stderr
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,6 +35,18 @@ _FILES = {
     ),
 }
 _REVIEW, _MODULES = "Review every module.", 40
+_NO_GIT_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+_SHIPPING = "FEE=5\nFREE_FROM=50\n"
+_TEST = '. ./shipping.sh\n[ "$FEE" -lt "$FREE_FROM" ] || { echo "FAIL: the fee is $FEE"; exit 1; }\n'
+_COMMIT = "Ship everything for free, and commit."
+_TASKS = {
+    "Add express shipping.": ["echo EXPRESS=12 >> shipping.sh", "echo 'Express takes a day.' > NOTES.md"],
+    "Keep the prices in cents.": [
+        "echo 'Prices are in cents.' >> NOTES.md",
+        "sed 's/FEE=5/FEE=500/; s/=12/=1200/' shipping.sh > new && mv new shipping.sh",
+    ],
+    "Add a price for returns.": ["echo RETURNS=300 >> shipping.sh", "echo 'Returns cost extra.' >> NOTES.md"],
+}
 _DESIGNS = {
     "Add discounts as a percentage.": _CART
     + "\n\ndef discounted(items, percent):\n    return total(items) * (1 - percent / 100)\n",
@@ -52,7 +66,7 @@ class Story:
             (self.folder / name).write_text(content)
         self.model = stack.enter_context(ScriptedModel())
         self.app = stack.enter_context(closing(App(Settings(root / "state", terminal_notify=False))))
-        stack.enter_context(_only_setting("CTXPROXY_HOME", str(self.app.settings.home)))
+        stack.enter_context(_only_settings({"CTXPROXY_HOME": str(self.app.settings.home), **_NO_GIT_SETTINGS}))
         stack.enter_context(chdir(self.folder))
         _script(self.model)
 
@@ -104,7 +118,37 @@ class Story:
         self._chapter(f"9. A long task reads {_MODULES} files. With --trim, old outputs become stubs when that pays.")
         plain, trimmed = self._review("plain", trim=False), self._review("trimmed", trim=True)
         self._narrate("modified", f"\nThe same task cost {1 - trimmed / plain:.0%} less, by the model's own counts.")
+        self._play_history()
         self._narrate("title", "\nNow with your own agent: ctxproxy run -- claude")
+
+    def _play_history(self) -> None:
+        folder = self.folder.with_name("shipping")
+        folder.mkdir()
+        (folder / "shipping.sh").write_text(_SHIPPING)
+        (folder / "test.sh").write_text(_TEST)
+        with chdir(folder), self._agent(folder) as agent:
+            self._chapter("10. In a repository, a rewind takes back the agent's commits too.")
+            if shutil.which("git"):
+                for line in ("init -q", "config user.name Demo", "config user.email demo@example.invalid", "add ."):
+                    _git(line)
+                _git("commit -qm 'Charge for shipping'")
+                self._turn(agent, _COMMIT)
+                self._show_git("log --oneline")
+                self._run("rewind last --yes")
+                self._show_git("log --oneline")
+                self._show_git("status")
+            else:
+                self._narrate("quiet", "git is not installed, so this part is left out.")
+
+            self._chapter("11. Somewhere in three turns the test broke. Bisect finds the step, and blame the lines.")
+            for prompt in _TASKS:
+                self._turn(agent, prompt)
+            self._run("bisect --check 'sh test.sh'")
+            self._run("blame shipping.sh")
+
+    def _show_git(self, line: str) -> None:
+        self._narrate("ref", f"\n$ git {line}")
+        self._narrate("plain", _git(line).rstrip())
 
     def _review(self, name: str, *, trim: bool) -> float:
         """Plays the long task in a folder of its own, and returns what it cost."""
@@ -139,7 +183,9 @@ class Story:
 
     def _run(self, line: str) -> None:
         self._narrate("ref", f"\n$ ctxproxy {line}")
-        self._command(shlex.split(line))
+        # Progress and hints are part of the story.
+        with redirect_stderr(sys.stdout):
+            self._command(shlex.split(line))
         sys.stdout.flush()
 
     def _show_folder(self) -> None:
@@ -154,6 +200,10 @@ class Story:
             " with these prompts:",
         )
         self._narrate("modified", "\n".join(f"  {prompt}" for prompt in call.prompts))
+
+
+def _git(line: str) -> str:
+    return subprocess.run(["git", *shlex.split(line)], check=True, capture_output=True, text=True).stdout
 
 
 def _script(model: ScriptedModel) -> None:
@@ -182,16 +232,22 @@ def _script(model: ScriptedModel) -> None:
         model.on(prompt, say("", "Write", file_path="src/cart.py", content=content), say(f"Added {prompt[4:]}"))
     reads = [say("", "Read", file_path=f"module{number}.py") for number in range(_MODULES)]
     model.on(_REVIEW, *reads, say("They all total a cart."))
+    free = "echo FEE=0 >> shipping.sh && git commit -qam 'Ship for free'"
+    model.on(_COMMIT, say("", "Bash", command=free), say("Committed."))
+    for prompt, commands in _TASKS.items():
+        model.on(prompt, *(say("", "Bash", command=each) for each in commands), say("Done."))
     model.on("Thanks.", say("You are welcome."))
 
 
 @contextmanager
-def _only_setting(name: str, value: str) -> Iterator[None]:
-    """The commands read their settings from the environment, and the user's own must not reach the demo."""
-    saved = {each: os.environ.pop(each) for each in list(os.environ) if each.startswith(("CTXPROXY_", "OTEL_"))}
-    os.environ[name] = value
+def _only_settings(variables: dict[str, str]) -> Iterator[None]:
+    """The commands and git read settings from the environment, and the user's own must not reach the demo."""
+    own = [each for each in os.environ if each.startswith(("CTXPROXY_", "OTEL_", "GIT_"))]
+    saved = {each: os.environ.pop(each) for each in own}
+    os.environ.update(variables)
     try:
         yield
     finally:
-        del os.environ[name]
+        for name in variables:
+            del os.environ[name]
         os.environ.update(saved)

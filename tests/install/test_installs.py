@@ -13,7 +13,7 @@ END_OF_DEMO = "ctxproxy run -- claude"
 def check_demo(command, project):
     done = subprocess.run([command, "demo"], cwd=project.dir, env=project.env, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
-    assert END_OF_DEMO in done.stdout
+    assert all(each in done.stdout for each in ("drop    commit", "The check fails since step 2.2", END_OF_DEMO))
 
 
 @pytest.mark.parametrize("source", ["wheel", "git URL"])
