@@ -109,6 +109,9 @@ class Story:
                 self._turn(forked, prompt, f" in {fork.name}")
         self._run("compare")
         self._run("pick fork-2 --yes")
+        # mitmproxy hands every new connection in a process to the proxy that was started last, so start one more.
+        history, agent = agent.messages, self._stack.enter_context(self._agent(self.folder))
+        agent.messages = history
 
         self._chapter("8. The commands also work in the agent's own chat, at no cost in tokens.")
         self._turn(agent, "ctx log")
