@@ -46,7 +46,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def join(self, body: Json, blocks: Sequence[Block], *, stored: Json | None = None) -> Json:
-        """`body` with `blocks` as its conversation, mended so that the API accepts it.
+        """`body` with `blocks` as its conversation, repaired so that the API accepts it.
 
         `blocks` is any selection of `body`'s blocks, blocks of an earlier request (`stored`, whose tool definitions
         may be needed) and blocks of our own, in order. An item whose blocks are all there, unchanged, goes out as it

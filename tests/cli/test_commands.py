@@ -87,7 +87,7 @@ def test_diff_and_show(session):
         ("compare", 1, "ctxproxy fork"),
         ("mark 3", 1, "letter"),
         ("rewind 2 --only both", 2, "--only"),
-        ("rewind 2 app.py", 2, "--only files"),
+        ("rewind 2 app.py --only conversation", 2, "--only conversation"),
         ("replay 2 -n 0", 2, "-n"),
     ],
 )
@@ -172,7 +172,8 @@ def test_a_dry_run_says_that_it_was_one(session):
 def test_a_mark_that_moves_says_so(live):
     assert live.ctx("mark", "here").stdout.startswith("Marked")
     assert live.ctx("mark", "here").stdout.startswith("Moved")
-    live.ctx("rewind", "here", "--yes")
+    live.write("later.txt", "A rewind that changes nothing makes no session.")
+    live.ctx("rewind", "here", "--exact", "--yes")
     assert "No agent has worked" in live.ctx("resume", status=1).stderr
 
 

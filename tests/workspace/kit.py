@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import shutil
 import signal
 import stat
 import subprocess
@@ -194,3 +195,20 @@ def permissions_enforced():
     finally:
         sets[0] = effective
         libc.capset(header, sets)
+
+
+def every_kind_of_edit(space):
+    """Gives the earlier tree and the state that it stands for."""
+    for name in ("edited", "deleted", "mode", "to-folder", "to-file/deep/f", "private/f"):
+        space.write(name, "old " + name)
+    (space / "link").symlink_to("edited")
+    (space / "private").chmod(0o700)
+    tree, state = space.snapshot(), space.state()
+    for name in ("deleted", "to-folder", "link"):
+        (space / name).unlink()
+    shutil.rmtree(space / "to-file")
+    for name in ("edited", "link", "to-folder/f", "to-file", "added/f"):
+        space.write(name, "new " + name)
+    (space / "mode").chmod(0o755)
+    (space / "private").chmod(0o755)
+    return tree, state

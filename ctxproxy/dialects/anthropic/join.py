@@ -1,4 +1,4 @@
-"""Mending a selection of blocks into a request that the API accepts."""
+"""Turning a selection of blocks into a request that the API accepts."""
 
 from collections.abc import Sequence
 
@@ -21,25 +21,25 @@ def join(body: Json, blocks: Sequence[Block], stored: Json | None, *, continues:
     drafts = _without_dangling_thinking(tool_use.pair_server_calls(drafts, live, continues=continues))
     make_ids_unique(drafts, live, tool_use.with_call_id)
 
-    mended: list[Draft] = []
+    repaired: list[Draft] = []
     for round_ in paired_rounds(drafts, content.interrupted, continues=continues):
-        mended += round_.said
-        mended += round_.heard if continues and not round_.said else _system_last(round_.heard)
+        repaired += round_.said
+        repaired += round_.heard if continues and not round_.said else _system_last(round_.heard)
     if not continues:
-        mended = with_user_at_both_ends(mended, live, content.user_text)
+        repaired = with_user_at_both_ends(repaired, live, content.user_text)
 
     joined = {**body, "tools": [*dicts(body.get("tools")), *definitions]} if definitions else body
-    before = [aside.get(id(draft.item), []) for draft in mended]
+    before = [aside.get(id(draft.item), []) for draft in repaired]
     if as_dict(body.get("thinking")).get("type") == "enabled":
         whole: list[Draft] = []
-        for rounds, draft in zip(before, mended, strict=True):
+        for rounds, draft in zip(before, repaired, strict=True):
             whole += [*(each for round_ in rounds for each in round_.drafts), draft]
         if _loop_lost_its_thinking(whole, live):
             joined = _with_thinking_off(joined)
     skipped = {id(draft.item) for rounds in before for round_ in rounds for draft in round_.drafts}
-    markers.place(mended, body, Live([item for item in live.items if id(item) not in skipped]) if skipped else live)
+    markers.place(repaired, body, Live([item for item in live.items if id(item) not in skipped]) if skipped else live)
     messages: list[Json] = []
-    for rounds, draft in zip(before, mended, strict=True):
+    for rounds, draft in zip(before, repaired, strict=True):
         messages += [*(each for round_ in rounds for each in round_.messages), content.message(draft)]
     return {**joined, "messages": messages}
 

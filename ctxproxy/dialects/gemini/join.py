@@ -1,4 +1,4 @@
-"""Mending a selection of blocks into a request that the API accepts."""
+"""Turning a selection of blocks into a request that the API accepts."""
 
 from collections.abc import Sequence
 
@@ -12,18 +12,18 @@ from ctxproxy.jsonio import Json
 def join(body: Json, blocks: Sequence[Block], *, continues: bool) -> Json:
     live = Live(envelope.contents(body) or [])
     drafts = [draft for draft in regroup(blocks) if _says_something(draft, live)]
-    mended: list[Draft] = []
+    repaired: list[Draft] = []
     for round_ in paired_rounds(drafts, content.interrupted, continues=continues):
         if round_.answers:
             said = round_.said
-            while mended and mended[-1].role == "assistant":
-                said = [mended.pop(), *said]
-            mended += _calls_together(said, live) + _results_together(round_, live)
+            while repaired and repaired[-1].role == "assistant":
+                said = [repaired.pop(), *said]
+            repaired += _calls_together(said, live) + _results_together(round_, live)
         else:
-            mended += round_.said + round_.heard
-    mended = with_user_at_both_ends(mended, live, content.user_text)
-    signatures.sign(mended, live)
-    return envelope.with_contents(body, [content.wire_item(draft) for draft in mended])
+            repaired += round_.said + round_.heard
+    repaired = with_user_at_both_ends(repaired, live, content.user_text)
+    signatures.sign(repaired, live)
+    return envelope.with_contents(body, [content.wire_item(draft) for draft in repaired])
 
 
 def _says_something(draft: Draft, live: Live) -> bool:
@@ -44,7 +44,7 @@ def _results_together(round_: Round, live: Live) -> list[Draft]:
     answering = {result: _answering(call, result) for call, result in round_.answers.items()}
     holders = [draft for draft in round_.heard if draft.blocks[0].kind == "result"]
     intact = live.as_sent(holders) or (len(holders) == 1 and holders[0].complete)
-    if intact and all(result is mended for result, mended in answering.items()):
+    if intact and all(result is repaired for result, repaired in answering.items()):
         return round_.heard
     rest = keeping(round_.heard, lambda block: block.kind != "result")
     return [holders[0].holding(list(answering.values())), *rest]

@@ -1,4 +1,4 @@
-"""Mending a selection of blocks into a request that the API accepts."""
+"""Turning a selection of blocks into a request that the API accepts."""
 
 from collections.abc import Sequence
 
