@@ -11,6 +11,7 @@ from ctxproxy.operations.mark import Mark
 from ctxproxy.operations.pick import Pick
 from ctxproxy.operations.replay import Replay
 from ctxproxy.operations.request import Plan, Request
+from ctxproxy.operations.revert import Revert
 from ctxproxy.operations.rewind import Rewind
 from ctxproxy.operations.rm import Remove
 from ctxproxy.operations.trim import Trim
@@ -66,6 +67,17 @@ class Workspace(Project):
         self, op: str | None = None, *, dry_run: bool = False, session: SessionName = None, **choices: Unpack[Choices]
     ) -> Any:
         return self._run(Redo(op, **choices), session, dry_run)
+
+    def revert(
+        self,
+        ref: Ref,
+        *,
+        forget: bool = False,
+        dry_run: bool = False,
+        session: SessionName = None,
+        **choices: Unpack[Choices],
+    ) -> Any:
+        return self._run(Revert(str(ref), forget, **choices), session, dry_run)
 
     def evict(self, ref: Ref, *, dry_run: bool = False, session: SessionName = None) -> Any:
         return self._run(Evict(str(ref)), session, dry_run)

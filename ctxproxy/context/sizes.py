@@ -1,6 +1,6 @@
 """How many tokens each addition to a context takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import Any, Literal
@@ -10,6 +10,7 @@ from ctxproxy.agents import ToolCall
 from ctxproxy.context.subjects import file_read_by
 from ctxproxy.dialects import Block
 from ctxproxy.history.splice import Owned
+from ctxproxy.history.view import ANSWER, MEDIA, PROMPT
 
 IMAGE_TOKENS = 1500
 BYTES_PER_TOKEN = 3
@@ -39,6 +40,14 @@ class Output:
     @property
     def from_tool(self) -> bool:
         return self.tool != _PERSON
+
+    @property
+    def stub_key(self) -> str:
+        return MEDIA if self.kind == "image" and not self.from_tool else self.key
+
+    def is_gone(self, stubbed: Container[tuple[str, str]]) -> bool:
+        """Evicted, trimmed or forgotten, given the owner and key of each stub."""
+        return (self.step, self.stub_key) in stubbed or (self.step, ANSWER if self.from_tool else PROMPT) in stubbed
 
 
 def estimate_text(text: str) -> int:

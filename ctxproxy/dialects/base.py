@@ -66,6 +66,10 @@ class Dialect(ABC):
         """A text or result block with other text. A result's media stay."""
 
     @abstractmethod
+    def without_media(self, block: Block, text: str) -> Block:
+        """A media or result block that holds this text and nothing else."""
+
+    @abstractmethod
     def answer_items(self, answer: Any) -> list[Json]:
         """An answer's body as the items that a client would send back. Empty for an error."""
 

@@ -92,6 +92,11 @@ def edited(block: Block, value: Any, **changes: Any) -> Block:
     return replace(block, part=replace(block.part, value=value, edited=True), **changes)
 
 
+def as_text_alone(block: Block, value: Any, text: str) -> Block:
+    """A media or result block whose new wire form has no media."""
+    return edited(block, value, kind="text" if block.kind == "media" else block.kind, text=text, images=())
+
+
 def made_by_us(blocks: Sequence[Block]) -> Block:
     """The one block of an item that the proxy wrote."""
     [block] = blocks

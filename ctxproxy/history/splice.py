@@ -12,6 +12,7 @@ from ctxproxy.history.model import Graft, Node, Session
 from ctxproxy.history.moves import without_notes
 from ctxproxy.history.ownership import block_owners
 from ctxproxy.history.records import Records
+from ctxproxy.history.view import ANSWER, MEDIA, PROMPT
 from ctxproxy.jsonio import Json
 
 Witnesses = dict[tuple[str, str, float], tuple[Json, Reading]]
@@ -137,11 +138,15 @@ class Splicer:
         return self.edited(blocks, self.records.rules.substitutions(self.session.id))
 
     def edited(self, blocks: list[Owned], substitutions: Mapping[tuple[str, str], str]) -> list[Owned]:
-        """With their stubs, and without the thinking whose signatures an edit has voided."""
+        """With their stubs, and without forgotten steps and the thinking whose signatures an edit has voided."""
         if substitutions:
             owners = {owner for owner, _ in substitutions}
             keys = substitution_keys([each for each in blocks if each.owner in owners])
             blocks = [new for each in blocks if (new := self._substituted(each, keys, substitutions))]
+            if any((owner, ANSWER) in substitutions for owner in owners):
+                blocks = list(self._without_forgotten(blocks, substitutions))
+            if any(key.startswith(MEDIA) for _, key in substitutions):
+                blocks = list(self._without_media(blocks, substitutions))
         floor = self.session.unsigned_through
         if floor and self.dialect.binds_thinking:
             tree = self.records.nodes
@@ -149,6 +154,29 @@ class Splicer:
             voided = {owner for owner in thinkers if tree.has(owner) and tree.get(owner).seq <= floor}
             blocks = [each for each in blocks if each.block.kind != "thinking" or each.owner not in voided]
         return blocks
+
+    def _without_forgotten(self, blocks: list[Owned], substitutions: Mapping[tuple[str, str], str]) -> Iterator[Owned]:
+        answered = set()
+        for each in blocks:
+            if each.block.role == "assistant":
+                answered.add(each.owner)
+            is_cut = (each.owner, ANSWER if each.owner in answered else PROMPT) in substitutions
+            if not is_cut or each.block.kind == "summary":
+                yield each
+                continue
+            profile = profile_named(self.records.nodes.get(each.owner).agent)
+            for block in self._carried(each, profile, opening=each.owner == blocks[0].owner):
+                yield Owned(block, each.owner)
+
+    def _without_media(self, blocks: list[Owned], substitutions: Mapping[tuple[str, str], str]) -> Iterator[Owned]:
+        """One stub stands for all the attachments of a step that are not inside a result."""
+        replaced = set()
+        for each in blocks:
+            if not is_attachment(each.block) or (each.owner, MEDIA) not in substitutions:
+                yield each
+            elif each.owner not in replaced:
+                replaced.add(each.owner)
+                yield Owned(self.dialect.without_media(each.block, substitutions[each.owner, MEDIA]), each.owner)
 
     def _substituted(
         self, each: Owned, keys: Mapping[Block, str], substitutions: Mapping[tuple[str, str], str]
@@ -159,10 +187,16 @@ class Splicer:
         if not text and each.block.kind != "result":
             return None
         block, text = each.block, text or "(no output)"
+        if block.images and (each.owner, MEDIA + keys[block]) in substitutions:
+            return Owned(self.dialect.without_media(block, text), each.owner)
         stub = block.stub
         if stub is None or stub.text != text:
             stub = block.stub = self.dialect.with_text(block, text)
         return Owned(stub, each.owner)
+
+
+def is_attachment(block: Block) -> bool:
+    return block.kind == "media" and block.role == "user"
 
 
 def substitution_keys(blocks: Sequence[Owned]) -> dict[Block, str]:

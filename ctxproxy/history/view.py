@@ -1,9 +1,18 @@
 """A view is all that operations can change about a session. Each operation stores the view before and after it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
 T = TypeVar("T")
+
+# The keys of stubs that stand for more than the text of one block.
+ANSWER = "answer"
+"""The step is forgotten: its answer and the results of its calls are cut out."""
+PROMPT = "prompt"
+"""The prompt of a forgotten step is cut out too."""
+MEDIA = "media"
+"""The step's own images and documents. Followed by a result's key: those in that result."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +39,14 @@ class Reverted:
 
 
 @dataclass(frozen=True, slots=True)
+class RevertedStep:
+    """What one step did to one path, which `revert` has taken back. The path `.git` stands for the repository."""
+
+    step: str
+    path: str
+
+
+@dataclass(frozen=True, slots=True)
 class View:
     head: str | None
     """The end of the current branch. Notes for the model are nodes on it."""
@@ -39,6 +56,12 @@ class View:
     """The ids of the operations that have been taken back."""
     unsigned_through: int = 0
     """An edit has voided the thinking signatures of the nodes up to this `seq`."""
+    reverted_steps: frozenset[RevertedStep] = frozenset()
+
+
+def forgotten(stubbed: Iterable[tuple[str, str]], part: str = ANSWER) -> set[str]:
+    """The steps that have lost this part, given the owner and key of each stub."""
+    return {owner for owner, key in stubbed if key == part}
 
 
 def with_difference(present: frozenset[T], old: frozenset[T], new: frozenset[T]) -> frozenset[T]:

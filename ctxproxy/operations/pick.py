@@ -9,7 +9,7 @@ from ctxproxy.authorship.attribution import attribute, changes_of, paths_changed
 from ctxproxy.authorship.observing import observe
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
-from ctxproxy.history.view import View
+from ctxproxy.history.view import View, with_difference
 from ctxproxy.lookup.forks import origin_of, start_of
 from ctxproxy.lookup.points import Point
 from ctxproxy.lookup.sessions import is_working, label, named_session
@@ -17,7 +17,7 @@ from ctxproxy.operations.fork_files import fork_folders
 from ctxproxy.operations.fork_files.brought import brought_changes
 from ctxproxy.operations.fork_files.paths import for_the_original
 from ctxproxy.operations.git import planning as git
-from ctxproxy.operations.planning import moving, reverted
+from ctxproxy.operations.planning import moving, reverted, reverted_steps
 from ctxproxy.operations.planning.file_choices import FileChoices, FileRequest
 from ctxproxy.operations.planning.plans import PlanWarning, ViewPlan
 from ctxproxy.state.app import App
@@ -83,6 +83,11 @@ def _plan_files(app: App, plan: ViewPlan, fork: Session, files: FileChoices) -> 
     plan.details |= {"tree": theirs, "by_person": _by_person(app, fork, start), "strays": strays}
     fork_mark = start.details["replaces"]["from"] or 0
     plan.view = replace(plan.view, reverted=reverted.at_span(app.store, session, fork_mark))
+    began, forked = (
+        reverted_steps.at_span(app.store, session, start.details["replaces"][end] or 0) for end in ("from", "to")
+    )
+    steps = with_difference(began, forked, plan.view.reverted_steps) | app.store.rules.view(fork).reverted_steps
+    plan.view = replace(plan.view, reverted_steps=steps)
     if left := [f"{display(each.path)} ({each.reason})" for each in restoring.left if each.reason != "ignored"]:
         plan.warnings.append(
             PlanWarning("not-captured", f"These stay in the fork's folder: {wording.listed(left, 10)}.")

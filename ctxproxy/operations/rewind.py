@@ -14,7 +14,7 @@ from ctxproxy.lookup.points import Point, point_of
 from ctxproxy.operations.git.planning import leave_with_note
 from ctxproxy.operations.git.text import note_of_moves
 from ctxproxy.operations.mark import session_for_mark
-from ctxproxy.operations.planning import moving, reverted
+from ctxproxy.operations.planning import moving, reverted, reverted_steps
 from ctxproxy.operations.planning.file_choices import (
     EVERYTHING,
     AnyPath,
@@ -103,7 +103,10 @@ def _plan_files(app: App, plan: ViewPlan, point: Point, request: Rewind) -> None
             after = reverted.at_span(app.store, plan.session, point.mark or 0)
         only = wanted.among(_changed_files(app, point, since)) if paths else []
         if only or not paths:
-            moving.plan_files(app, plan, point, since, files, [] if b"." in only else only)
+            only, is_jump = [] if b"." in only else only, bool(plan.restored or is_mark)
+            put_back = after if only_drops else ()
+            reverted_steps.leave_in_force(app, plan, point, since, files, only, is_jump=is_jump, put_back=put_back)
+            moving.plan_files(app, plan, point, since, files, only)
         if request.only:
             mark = app.store.spans.newest_seq()
             after = present | {Reverted(os.fsdecode(edit.path), point.head, mark) for edit in plan.edits}

@@ -14,7 +14,7 @@ from ctxproxy.history.model import Session
 from ctxproxy.history.moves import without_notes
 from ctxproxy.history.view import View, with_difference
 from ctxproxy.lookup.points import Point
-from ctxproxy.operations.planning import moving
+from ctxproxy.operations.planning import moving, reverted_steps
 from ctxproxy.operations.planning.file_choices import FileChoices, FileRequest
 from ctxproxy.operations.planning.plans import ViewPlan
 from ctxproxy.operations.request import session_to_change
@@ -128,7 +128,8 @@ class _Log:
 
 def _is_edit(original: Operation) -> bool:
     """It changed blocks in place, and neither the branch nor the files, so it does not depend on other operations."""
-    return original.view_before.head == original.view_after.head and original.back_to is None
+    old, new = original.view_before, original.view_after
+    return (old.head, old.reverted_steps) == (new.head, new.reverted_steps) and original.back_to is None
 
 
 def _taking_back(
@@ -169,7 +170,7 @@ def _view_without(log: _Log, present: View, operation: Operation) -> View:
     ids = frozenset(each.id for each in log.originals)
     if log.moves_steps(operation):
         # All that followed started from the branch that it left, and so goes with it. Edits stand on their own.
-        head, reverted = old.head, old.reverted
+        head, reverted, steps = old.head, old.reverted, old.reverted_steps
         undone = frozenset(
             each.id
             for each in log.originals
@@ -179,6 +180,8 @@ def _view_without(log: _Log, present: View, operation: Operation) -> View:
         # Later turns stay, and with them any note that they follow.
         head = old.head if present.head == new.head else present.head
         reverted = with_difference(present.reverted, new.reverted, old.reverted)
+        done = operation if operation.undoes else log.last_applied(operation)
+        steps = with_difference(present.reverted_steps, done.view_after.reverted_steps, done.view_before.reverted_steps)
         undone = (with_difference(present.undone, new.undone, old.undone) | {operation.id}) & ids
     stubs = present.stubs
     for each in log.originals:
@@ -189,7 +192,7 @@ def _view_without(log: _Log, present: View, operation: Operation) -> View:
         if each.id not in undone:
             stubs = with_difference(stubs, each.view_before.stubs, each.view_after.stubs)
     spent = {each.id for each in log.all if each.kind == "undo" and (each.undone or each.undoes not in undone)}
-    return replace(present, head=head, stubs=stubs, reverted=reverted, undone=undone | spent)
+    return replace(present, head=head, stubs=stubs, reverted=reverted, undone=undone | spent, reverted_steps=steps)
 
 
 def _own_changes(app: App, log: _Log, operation: Operation) -> tuple[Point, moving.Since]:
@@ -205,6 +208,8 @@ def _own_changes(app: App, log: _Log, operation: Operation) -> tuple[Point, movi
         dropped = [node.id for node in store.nodes.path(operation.view_before.head) if node.id not in staying]
         paths = {os.fsencode(each.path) for each in put_back}
         since.found.taken[:0] = [change for change in changes_of(app, dropped) if change.path in paths]
+    if operation.kind == "revert":
+        reverted_steps.without_dropped_steps(app, session, source, since)
     return point, since
 
 

@@ -10,6 +10,7 @@ from ctxproxy.history.matching import Arrival
 from ctxproxy.history.model import Placement, Session
 from ctxproxy.history.moves import was_dropped
 from ctxproxy.history.splice import Owned, Splicer, Witnesses, substitution_keys
+from ctxproxy.history.view import forgotten
 from ctxproxy.operations.planning import stubs
 from ctxproxy.state.app import App
 
@@ -141,7 +142,8 @@ class Additions:
 
     def _dropped_and_kept(self) -> tuple[list[ToolCall], list[ToolCall]]:
         store = self.app.store
-        kept = {node.id for node in store.nodes.path(self.placement.node.parent)}
+        stubbed = store.rules.evicted(self.session.id)
+        kept = {node.id for node in store.nodes.path(self.placement.node.parent)} - forgotten(stubbed)
         steps = {
             node.id
             for node in (
@@ -149,7 +151,7 @@ class Additions:
                 *store.nodes.lineage(self.placement.node.sent_parent),
             )
         }
-        evicted = {owner for owner, _ in store.rules.evicted(self.session.id)}
+        evicted = {owner for owner, _ in stubbed}
         frames = store.frames.many(list(steps | kept))
         dropped = [call for step, frame in frames.items() if step not in kept for call in frame.tool_calls]
         # An evicted call's work stands, so only its target is of interest.

@@ -9,6 +9,7 @@ from ctxproxy.history.matching import Arrival, known_anchors
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.quotes import Wording, quoted_lines, texts_of, without_dropped
 from ctxproxy.history.splice import Owned, Splicer, substitution_keys
+from ctxproxy.history.view import ANSWER, PROMPT
 from ctxproxy.jsonio import Json
 from ctxproxy.state.app import App
 
@@ -49,7 +50,9 @@ def _said_in(app: App, session: Session) -> Iterator[tuple[str, bool]]:
     held = _held(app, session, store.nodes.get(session.tip))
     keys = substitution_keys([each for each in held if each.owner in shortened])
     for each in held:
-        stays = each.owner in on_branch and (each.owner, keys.get(each.block)) not in evicted
+        part = ANSWER if each.block.role == "assistant" or each.block.kind == "result" else PROMPT
+        is_cut = (each.owner, keys.get(each.block)) in evicted or (each.owner, part) in evicted
+        stays = each.owner in on_branch and not is_cut
         yield from ((text, stays) for text in texts_of(each.block))
     # The agent's saved session also has what a compaction has since replaced.
     for node in (*store.nodes.of_kind(session.id, "main"), *store.nodes.of_kind(session.id, "local")):

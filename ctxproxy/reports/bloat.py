@@ -59,10 +59,8 @@ class Bloat:
         self.app, self.session = app, session
         self.branch = in_context(app.store.nodes.path(session.head))
         self.nodes = {node.id: node for node in self.branch}
-        evicted = app.store.rules.evicted(session.id)
-        self.outputs = [
-            each for each in app.store.outputs.of_steps(list(self.nodes)) if (each.step, each.key) not in evicted
-        ]
+        self.evicted = app.store.rules.evicted(session.id)
+        self.outputs = [each for each in app.store.outputs.of_steps(list(self.nodes)) if not each.is_gone(self.evicted)]
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -108,14 +106,19 @@ class Bloat:
 
     def eviction(self, outputs: list[Output]) -> Remedy:
         freed = sum(max(output.tokens - STUB_TOKENS, 0) for output in outputs)
+        first = outputs[0]
+        return self.edit(f"ctxproxy evict {first.step}", first.step, freed, in_prompt=not first.from_tool)
+
+    def edit(self, command: str, step: str, freed: int, *, in_prompt: bool) -> Remedy:
+        """What it costs to take so many tokens out of the middle, from this step on."""
         missed = cost = pays_after = None
         if self._size is not None:
-            missed = max(self._size - freed - self._cache.left_after(outputs[0]), 0)
+            missed = max(self._size - freed - self._cache.left_after(step, in_prompt=in_prompt), 0)
         if self.rates and missed is not None:
             cost, saving = missed * (self.rates.cache_write - self.rates.cache_read), freed * self.rates.cache_read
             pays_after = math.ceil(cost / saving) if saving else None
         return Remedy(
-            command=f"ctxproxy evict {outputs[0].step}",
+            command=command,
             tokens_freed=freed,
             turns_lost=0,
             cost_usd=_rounded(cost),

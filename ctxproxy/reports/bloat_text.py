@@ -41,6 +41,18 @@ def short_target(output: Output, width: int = _LONGEST_TARGET) -> str:
     return wording.one_line(target, width)
 
 
+def price_of_edit(missed: int | None, cost: float | None, pays_after: int | None) -> str:
+    if missed == 0:
+        return "Nothing that it changes is in the cache, so it costs nothing."
+    text = f"The next call misses the cache for {f'{wording.tokens(missed)} tokens' if missed else 'what follows'}"
+    if cost is None:
+        return f"{text}."
+    if not cost:
+        return "These calls use no cache, so it costs nothing."
+    pays = f", which pays after {wording.counted(pays_after, 'call')}" if pays_after else ""
+    return f"{text}: {wording.dollars(cost)} once at API prices{pays}."
+
+
 def share(fraction: float) -> str:
     return f"{fraction:.0%}" if fraction >= 0.005 else "<1%"
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from ctxproxy.context.prices import Prices
-from ctxproxy.context.sizes import Output
 from ctxproxy.dialects import DIALECTS
 from ctxproxy.history.model import Node, Session
 from ctxproxy.lookup.sizes import last_measured
@@ -22,12 +21,12 @@ class PromptCache:
         self._store, self._prices, self._session = store, prices, session
         self._steps = [node for node in branch if node.kind == "main"]
 
-    def left_after(self, edited: Output) -> int:
-        """In tokens."""
+    def left_after(self, step: str, *, in_prompt: bool) -> int:
+        """In tokens, after an edit of this step's prompt, or else of its answer or results."""
         store, steps = self._store, self._steps
-        position = next((at for at, node in enumerate(steps) if node.id == edited.step), 0)
+        position = next((at for at, node in enumerate(steps) if node.id == step), 0)
         # A result follows its step's request, and a prompt is part of it.
-        position = min(position - (not edited.from_tool), self._first_signed)
+        position = min(position - in_prompt, self._first_signed)
         intact = last_measured(store, steps[position].id) if position >= 0 else None
         if intact and (self._session.dialect != "anthropic" or _is_within_lookback(store, steps[position:])):
             return intact.context_tokens or 0

@@ -75,7 +75,8 @@ class _Weigher:
         self._rules = store.rules
         stubs = [operation.view_before.stubs for log in self._operations.values() for operation in log]
         stubs += map(self._rules.stubs_at, sessions)
-        self._singled_out = set(self._bloat).union((stub.owner, stub.key) for each in stubs for stub in each)
+        stubbed = {(stub.owner, stub.key) for each in stubs for stub in each}
+        self._singled_out = set(self._bloat).union(_key(each) for each in outputs if each.is_gone(stubbed))
         self._moments = {each: [operation.after for operation in self._operations[each]] for each in sessions}
         self._weighed: tuple[object, tuple[Output, ...], Stack] | None = None
 
@@ -107,7 +108,7 @@ class _Weigher:
         era = node.session, bisect_left(self._moments.get(node.session or "", ()), node.seq)
         if not self._weighed or self._weighed[0] != era or self._weighed[1] is not outputs:
             sums, evicted = [0] * len(LAYERS), self._evicted_at(node)
-            present = [each for each in outputs if _key(each) not in evicted]
+            present = [each for each in outputs if not each.is_gone(evicted)]
             for output in present:
                 sums[_BLOAT if _key(output) in self._bloat else _layer(output)] += output.tokens
             largest = max((each for each in present if _key(each) in self._bloat), key=lambda e: e.tokens, default=None)
@@ -128,7 +129,7 @@ def _findings_so_far(store: Store, threshold: int, session: Session, outputs: Se
     groups: dict[tuple[int, bool], list[Output]] = defaultdict(list)
     for output in outputs:
         if output.step in stretches:
-            groups[stretches[output.step], _key(output) in evicted].append(output)
+            groups[stretches[output.step], output.is_gone(evicted)].append(output)
     return [finding for group in groups.values() for finding in findings(group, threshold)]
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Literal, TypedDict, cast
+from typing import Literal, NotRequired, TypedDict, cast
 
 from ctxproxy.authorship.attribution import changes_of
 from ctxproxy.history.model import STEP_KINDS, Node, NodeKind, Session
 from ctxproxy.history.refs import Turn, steps_of, turns_of
+from ctxproxy.history.view import ANSWER
 from ctxproxy.lookup.costs import cost_of, total_cost
 from ctxproxy.lookup.sessions import is_working
 from ctxproxy.lookup.sizes import last_measured, window_of
@@ -49,6 +50,9 @@ class TurnInfo(TypedDict):
     cost_usd: float | None
     files: list[FileInfo]
     recorded: bool
+    reverted: NotRequired[bool]
+    """All or part of it, as with `forgotten`. Only in the list of the current branch."""
+    forgotten: NotRequired[bool]
 
 
 class CallInfo(TypedDict):
@@ -137,7 +141,17 @@ def log_json(app: App, session: Session, rows: slice = slice(None)) -> list[Turn
     """Newest first."""
     turns = turns_of(app.store.nodes.path(session.head))
     pairs = list(zip(turns, [None, *turns], strict=False))[::-1]
-    return [turn_json(app, turn, before) for turn, before in pairs[rows]]
+    view = app.store.rules.view(session)
+    reverted = {each.step for each in view.reverted_steps}
+    forgotten = {stub.owner for stub in view.stubs if stub.key == ANSWER}
+    return [
+        {
+            **turn_json(app, turn, before),
+            "reverted": any(step.id in reverted for step in turn.steps),
+            "forgotten": any(step.id in forgotten for step in turn.steps),
+        }
+        for turn, before in pairs[rows]
+    ]
 
 
 def turn_json(app: App, turn: Turn, before: Turn | None) -> TurnInfo:

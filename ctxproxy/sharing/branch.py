@@ -14,6 +14,8 @@ from ctxproxy.history.anchors import Reading
 from ctxproxy.history.grafts import witness_of
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.splice import Splicer
+from ctxproxy.history.view import MEDIA
+from ctxproxy.sharing.forgotten import remembered
 from ctxproxy.sharing.gathering import Exported
 from ctxproxy.sharing.resplicing import Anchors, Resplicer, Spliced, without_dropped_call
 from ctxproxy.store import Frame, Span, Store
@@ -22,13 +24,17 @@ from ctxproxy.store import Frame, Span, Store
 class Branch:
     def __init__(self, store: Store, session: Session) -> None:
         self._store, self._session = store, session
-        self._path = store.nodes.path(session.head)
+        self._path = remembered(store, session)
         self._on_path = {node.id for node in self._path}
         self._exported: set[str] = set()
         self._resplicer = Resplicer(store, session, self._exported)
-        self.edited_prompts = {owner for owner, key in self._resplicer.substitutions if key[0] == "u"}
+        self.edited_prompts = {owner for owner, key in self._resplicer.substitutions if key[0] == "u" or key == MEDIA}
         self._steps: dict[str, list[Node]] = {}
         self._snapshots: dict[tuple[str, str], list[tuple[int, int, str]]] = {}
+
+    @property
+    def head(self) -> str | None:
+        return self._path[-1].id if self._path else None
 
     def nodes(self) -> list[Node]:
         return [each for node in self._path for each in (node, *self._subagents(node))]

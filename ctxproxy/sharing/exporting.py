@@ -4,6 +4,7 @@ import gzip
 import os
 from bisect import bisect_right
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import msgspec
@@ -11,12 +12,14 @@ import msgspec
 from ctxproxy import jsonio
 from ctxproxy.authorship.evidence import git_key
 from ctxproxy.dialects import DIALECTS, Dialect
+from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.anchors import key_of
 from ctxproxy.history.grafts import witness_of
 from ctxproxy.history.model import Node, Session
 from ctxproxy.jsonio import Json
 from ctxproxy.sharing import allowed, records
 from ctxproxy.sharing.branch import Branch
+from ctxproxy.sharing.forgotten import ForgottenWork
 from ctxproxy.sharing.gathering import Exported, as_stored, conversation_of, needed_nodes, snapshot_pending_changes
 from ctxproxy.sharing.ignored import Ignored
 from ctxproxy.sharing.masking import Masker
@@ -40,6 +43,11 @@ class _Export:
         self._app, self._session, self._masker, self._all_branches = app, session, masker, all_branches
         branch = Branch(app.store, session)
         nodes = needed_nodes(app.store, session) if all_branches else branch.nodes()
+        self._head = session.head if all_branches else branch.head
+        if self._head is None:
+            raise CtxproxyError(
+                "Every step of this branch is forgotten, so it has nothing to export. `--all` has them."
+            )
         self._ignored, self._values = Ignored(app, session, nodes), ValuePacker(masker)
         EnvFiles(app, masker).read(self._ignored.workspaces)
         self._nodes: list[Node] = []
@@ -56,9 +64,21 @@ class _Export:
             and app.files.has(span.after)
             and (all_branches or branch.has_span(span))
         ]
+        if not all_branches:
+            self._leave_out(ForgottenWork(app, session))
         snapshots = {frame.snapshot for frame, _ in self._calls.values() if frame.snapshot}
         sides = {tree for span in self._spans for tree in (span.before, span.after)}
         self._trees = TreePacker(app.files, masker, self._ignored, filter(app.files.has, snapshots | sides))
+
+    def _leave_out(self, work: ForgottenWork) -> None:
+        for at, span in enumerate(self._spans):
+            before = work.left_out_of(span.before, span.workspace, span.seq - 1)
+            self._spans[at] = replace(span, before=before, after=work.left_out_of(span.after, span.workspace, span.seq))
+        for node in self._nodes:
+            frame = self._calls[node.id][0] if node.id in self._calls else None
+            if frame and frame.snapshot:
+                shown = replace(frame, snapshot=work.left_out_of(frame.snapshot, node.workspace, frame.mark))
+                self._calls[node.id] = shown, self._calls[node.id][1]
 
     def _add(self, given: Exported) -> None:
         self._nodes.append(given.node)
@@ -102,7 +122,7 @@ class _Export:
         yield from self._outputs()
         session = self._session
         folders = self._masker.json(list(dict.fromkeys(node.workspace for node in self._nodes)))
-        yield records.Session(session.agent, session.dialect, session.model, self._places[session.head or ""], folders)
+        yield records.Session(session.agent, session.dialect, session.model, self._places[self._head or ""], folders)
 
     def _node(self, node: Node) -> records.Node:
         place = self._places

@@ -15,6 +15,7 @@ from ctxproxy.lookup.sessions import label
 from ctxproxy.reports import listings
 from ctxproxy.sharing import markup
 from ctxproxy.sharing.branch import Branch
+from ctxproxy.sharing.forgotten import remembered
 from ctxproxy.sharing.gathering import snapshot_pending_changes
 from ctxproxy.sharing.ignored import LEFT_OUT, Ignored
 from ctxproxy.sharing.masking import Masker
@@ -30,7 +31,7 @@ _LONGEST_LINE = 1000
 
 def as_markdown(app: App, session: Session, masker: Masker, *, all_branches: bool = False) -> str:
     snapshot_pending_changes(app, session)
-    turns = turns_of(app.store.nodes.path(session.head))
+    turns = turns_of(app.store.nodes.path(session.head) if all_branches else remembered(app.store, session))
     titled = [(f"Turn {turn.number}", turn) for turn in turns]
     if all_branches:
         titled += [(f"Turn {turn.number}, on another branch", turn) for turn in _other_turns(app, session)]

@@ -166,6 +166,7 @@ def test_every_command_that_needs_no_terminal_works(live, model, capsys):
         "status": "turn 2",
         "mark before": "Marked",
         "evict 2.1 --dry-run": "dry run",
+        "revert 1 --forget --dry-run": "a.txt",
         "trim": "No tool output before",
         "rewind 1 --only files --yes -- a.txt": "a.txt",
         "undo -y": "Done.",
@@ -181,7 +182,7 @@ def test_every_command_that_needs_no_terminal_works(live, model, capsys):
         "export ./out.ctx": "Replace it?",
         "import out.ctx": "Imported 2 turns",
         "gc": "The store went from",
-        "help": "rewind, undo",
+        "help": "rewind, revert, undo",
     }
     assert {line.split()[0] for line in script} >= set(NAMES) - set(STARTING)
     for line, expected in script.items():

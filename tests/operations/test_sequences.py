@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ctxproxy.testing.model import Say, shell
-from tests.operations.world import Fork, World
+from tests.operations.world import Fork, World, forgetting
 
 TURNS = 60
 SHARED = "".join(f"line {number}\n" for number in range(4 * TURNS))
@@ -35,6 +35,7 @@ class Walk:
         command = f"echo x > {name}.txt; sed -i 's/^{line}$/{name}/' shared.md; seq -f '{name}:%g' 150"
         self.live.model.on(f"Write {name}.", Say(calls=[shell(command)]), Say("Done."))
         agent.say(f"Write {name}.")
+        branch = [each for each in branch if forgetting(each) not in stubs]
         assert self.live.seen() == [*branch, name]
         assert {each for each in branch if f"{each}:150" not in self.live.model.last.text} == stubs & set(branch)
         return name
@@ -67,23 +68,36 @@ class Walk:
 
     def evict(self):
         branch = self.world.state.branch
-        if whole := [name for name in branch if name not in self.world.stubs]:
+        if whole := [name for name in branch if not {name, forgetting(name)} & self.world.stubs]:
             name = self.random.choice(whole)
             plan = self.run("evict", f"{branch.index(name) + 1}.1", "--yes")
             self.world.record(plan["op"], "evict", self.world.state, frozenset({name}))
+
+    def revert(self, forget=False):
+        world = self.world
+        if names := [name for name in world.state.branch if name in world.state.files]:
+            name = self.random.choice(names)
+            plan = self.run("revert", world.state.branch.index(name) + 1, "--yes", *["--forget"] * forget)
+            stubs = frozenset([forgetting(name)] * forget) - world.stubs
+            world.record(plan["op"], "revert", world.reverting(name), stubs)
+
+    def forget(self):
+        self.revert(forget=True)
 
     def fork(self):
         world, own = self.world, [name for name in self.world.state.branch if name in self.world.own_turns]
         name = self.random.choice([None, self.random.choice(own or [None])])
         (made,) = self.run("fork", *([world.state.branch.index(name) + 1] if name else []))
-        fork = Fork(world.before_turn[name] if name else world.state, world.own_turns, world.stubs)
+        start = world.before_turn[name] if name else world.state
+        fork = Fork(start, world.own_turns, world.stubs, world.state.reverted)
         folder = Path(made["dir"])
         agent = self.live.start(folder)
         for _ in range(self.random.randint(1, 2)):
             fork.turns += (self._turn(agent, fork.start.branch + fork.turns, fork.inherited_stubs),)
         assert self._on_disk(folder) == fork.start.files | set(fork.turns)
         branch = fork.start.branch + fork.turns
-        if self.random.random() < 0.5 and (name := self.random.choice(branch)) not in fork.inherited_stubs:
+        name = self.random.choice(branch)
+        if self.random.random() < 0.5 and not {name, forgetting(name)} & fork.inherited_stubs:
             self.run("evict", f"{branch.index(name) + 1}.1", "--yes", cwd=folder)
             fork.stubs = frozenset({name})
         self.live.start(resuming=self.agent)
@@ -135,14 +149,19 @@ class Walk:
 
 
 @pytest.mark.parametrize(
-    ("seed", "length"),
-    [(0, 10), (1, 10), *(pytest.param(seed, 25, marks=pytest.mark.slow) for seed in (*range(2, 11), 33, 39, 63))],
+    ("seed", "length", "reverts"),
+    [
+        (0, 10, False),
+        (1, 10, True),
+        *(pytest.param(seed, 25, False, marks=pytest.mark.slow) for seed in (*range(2, 11), 33, 39, 63)),
+        *(pytest.param(seed, 25, True, marks=pytest.mark.slow) for seed in (2, 4, 5, 6, 8, 9)),
+    ],
 )
-def test_disk_conversation_and_log_are_as_the_model_says(live, seed, length):
+def test_disk_conversation_and_log_are_as_the_model_says(live, seed, length, reverts):
     walk = Walk(live, seed)
     moves = [walk.turn] * 4 + [walk.rewind, walk.undo, walk.redo, walk.rewind_files, walk.pick] * 2
     moves += [walk.undo, walk.rewind_conversation, walk.mark, walk.jump, walk.evict, walk.evict, walk.fork]
-    moves += [walk.person, walk.replay]
+    moves += [walk.person, walk.replay] + [walk.revert, walk.revert, walk.forget] * reverts
     for move in [walk.turn, walk.turn, *walk.random.choices(moves, k=length), walk.turn]:
         move()
         walk.check()

@@ -13,6 +13,13 @@ class State:
     """The turns whose changes are on the disk."""
     put_back: frozenset = frozenset()
     """Those that only `rewind --only files` has taken off it."""
+    reverted: frozenset = frozenset()
+    """Those that `revert` has taken off it."""
+
+
+def forgetting(name):
+    """What stands for a forgotten turn among the stubs."""
+    return f"all of {name}"
 
 
 @dataclass
@@ -28,6 +35,10 @@ class Entry:
     """Of an undo or a redo: every original that it took back."""
 
     @property
+    def is_edit(self):
+        return self.kind in ("evict", "revert") and self.before == self.after
+
+    @property
     def moves(self):
         return self.before.branch != self.after.branch
 
@@ -38,6 +49,8 @@ class Fork:
     earlier: frozenset
     """The turns that the original had made when it was forked."""
     inherited_stubs: frozenset
+    reverted: frozenset
+    """In the original, when it was forked."""
     turns: tuple = ()
     stubs: frozenset = frozenset()
 
@@ -70,16 +83,25 @@ class World:
         branch = now.branch[: now.branch.index(name)]
         if only == "conversation":
             return replace(now, branch=branch)
+        # A revert, and its undo, hold for the turns before the point.
+        reverted, toggled = now.reverted, (now.reverted ^ then.reverted) & set(branch)
+        files = (then.files | toggled) - (toggled & reverted)
         if only == "files":
-            return replace(now, files=then.files, put_back=(now.put_back | now.files) - then.files)
-        possible = then.files | then.put_back
-        return State(branch, now.files & possible, now.put_back & possible)
+            return State(now.branch, files, (now.put_back | now.files) - files, reverted)
+        possible = files | then.put_back
+        return State(branch, now.files & possible, now.put_back & possible, reverted)
+
+    def reverting(self, name):
+        now = self.state
+        return replace(now, files=now.files - {name}, reverted=now.reverted | (now.files & {name}))
 
     def picked(self, fork):
         now = self.state
         since = now.files & (self.own_turns - fork.earlier)
         start = fork.start
-        after = State(start.branch + fork.turns, start.files | set(fork.turns) | since, start.put_back)
+        reverted = (start.reverted - (fork.reverted - now.reverted)) | (now.reverted - fork.reverted)
+        files = (start.files | (start.reverted - reverted) | since) - (reverted - start.reverted)
+        after = State(start.branch + fork.turns, files | set(fork.turns), start.put_back, reverted)
         for at, name in enumerate(fork.turns):
             files = after.files - set(fork.turns[at:]) - (since & set(now.branch))
             self.before_turn.setdefault(name, replace(after, branch=start.branch + fork.turns[:at], files=files))
@@ -99,7 +121,7 @@ class World:
             undone = {
                 each.id
                 for each in self.originals
-                if each.id in (self.undone if each.kind == "evict" else entry.undone_before | later)
+                if each.id in (self.undone if each.is_edit else entry.undone_before | later)
             }
         else:
             if kind == "undo":
@@ -109,7 +131,9 @@ class World:
             dropped = set(entry.before.branch) - set(now.branch)
             back = entry.before.files - entry.after.files - dropped
             gone = (entry.after.files - entry.before.files) & now.files
-            after = replace(now, files=(now.files | back) - gone, put_back=(now.put_back | gone) - back)
+            old, new = entry.before.reverted, entry.after.reverted
+            put_back = now.put_back if subject.kind == "revert" else (now.put_back | gone) - back
+            after = State(now.branch, (now.files | back) - gone, put_back, (now.reverted - (new - old)) | (old - new))
         new = self.record(op, kind, after, subject=subject)
         new.took_along = frozenset(undone - set(self.undone))
         self.undone = {each: self.undone.get(each, new) for each in undone}

@@ -6,7 +6,7 @@ PANELS = {
     "Starting": STARTING,
     "Looking": ("sessions", "log", "frames", "ops", "show", "diff", "blame", "bisect", "play", "search"),
     "The context": ("context", "bloat", "evict", "trim", "alerts", "status"),
-    "Going back": ("rewind", "undo", "redo", "mark", "replay", "fork", "compare", "pick"),
+    "Going back": ("rewind", "revert", "undo", "redo", "mark", "replay", "fork", "compare", "pick"),
     "Keeping": ("export", "import", "rm", "gc"),
 }
 NAMES = [name for names in PANELS.values() for name in names]

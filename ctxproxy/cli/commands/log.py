@@ -60,7 +60,8 @@ def _print_turns(turns: list[TurnInfo], workspace: str) -> None:
             wording.tokens(turn["context_tokens"]),
             *([wording.dollars(turn["cost_usd"])] if is_priced else []),
             wording.files_changed(turn["files"]),
-            wording.one_line(turn["prompt"].replace(f"{workspace}/", ""), 200),
+            ("(forgotten) " if turn.get("forgotten") else "(reverted) " if turn.get("reverted") else "")
+            + wording.one_line(turn["prompt"].replace(f"{workspace}/", ""), 200),
         ]
         for turn in turns
     ]

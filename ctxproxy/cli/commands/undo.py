@@ -28,7 +28,7 @@ def undo_command(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Take back the latest rewind, pick or evict.
+    """Take back the latest rewind, revert, pick or evict.
 
     The files and the conversation both go back. To take back the agent's last turn, use `ctxproxy rewind last`.
 

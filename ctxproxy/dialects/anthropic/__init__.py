@@ -29,6 +29,7 @@ class Anthropic(Dialect):
     blocks = staticmethod(content.blocks)
     user_text = staticmethod(content.user_text)
     with_text = staticmethod(content.with_text)
+    without_media = staticmethod(content.without_media)
     reply = staticmethod(responses.reply)
     refusal = staticmethod(responses.refusal)
     tools = staticmethod(content.tools)

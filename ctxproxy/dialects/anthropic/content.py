@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from typing import Any
 
-from ctxproxy.dialects.drafts import INTERRUPTED, Draft, Piece, edited
+from ctxproxy.dialects.drafts import INTERRUPTED, Draft, Piece, as_text_alone, edited
 from ctxproxy.dialects.messages import Block, Image, Role
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, text_of, with_content_text
 from ctxproxy.jsonio import Json, encode
@@ -93,6 +93,11 @@ def with_text(block: Block, text: str) -> Block:
         return edited(block, {"type": "text", "text": text, **marker}, text=text)
     others = [entry for entry in dicts(part.get("content")) if not is_reference(entry)]
     return edited(block, {**part, "content": with_content_text(others, text, "text")}, text=text)
+
+
+def without_media(block: Block, text: str) -> Block:
+    value = {**wire(block), "content": text} if block.kind == "result" else with_text(block, text).part.value
+    return as_text_alone(block, value, text)
 
 
 def is_reference(part: Any) -> bool:

@@ -28,6 +28,7 @@ class Gemini(Dialect):
     blocks = staticmethod(content.blocks)
     user_text = staticmethod(content.user_text)
     with_text = staticmethod(content.with_text)
+    without_media = staticmethod(content.without_media)
 
     def endpoint(self, method: str, path: str) -> Endpoint | None:
         resource, _, verb = unquote(route_of(path)).rpartition(":")

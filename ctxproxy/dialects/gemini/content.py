@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ctxproxy.dialects.drafts import INTERRUPTED, Draft, Piece, edited
+from ctxproxy.dialects.drafts import INTERRUPTED, Draft, Piece, as_text_alone, edited
 from ctxproxy.dialects.messages import Block, Image, Role
-from ctxproxy.dialects.shapes import as_dict, as_list, as_text
+from ctxproxy.dialects.shapes import as_dict, as_list, as_text, without
 from ctxproxy.jsonio import Json, decode, dumps
 
 _MEDIA = frozenset(("inlineData", "inline_data", "fileData", "file_data"))
@@ -115,6 +115,14 @@ def with_text(block: Block, text: str) -> Block:
         return edited(block, {**as_dict(block.part.value), "text": text}, text=text)
     key = _text_key(result_of(block.part.value).get("response")) or "output"
     return edited(block, result_with(block.part.value, response={key: text}), text=text)
+
+
+def without_media(block: Block, text: str) -> Block:
+    if block.kind != "result":
+        return as_text_alone(block, {"text": text}, text)
+    part = with_text(block, text).part.value
+    result = result_of(part)
+    return as_text_alone(block, {k: without(v, "parts") if v is result else v for k, v in part.items()}, text)
 
 
 def result_with(part: Json, **changes: Any) -> Json:

@@ -24,6 +24,7 @@ class OpenAIChat(Dialect):
     blocks = staticmethod(content.blocks)
     user_text = staticmethod(content.user_text)
     with_text = staticmethod(content.with_text)
+    without_media = staticmethod(content.without_media)
     standalone = staticmethod(with_model)
 
     def endpoint(self, method: str, path: str) -> Endpoint | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ctxproxy.dialects.drafts import INTERRUPTED, Draft, Piece, edited, made_by_us
+from ctxproxy.dialects.drafts import INTERRUPTED, Draft, Piece, as_text_alone, edited, made_by_us
 from ctxproxy.dialects.messages import Block, Role
 from ctxproxy.dialects.openai_common import SYSTEM_ROLES, images_in, part_block, role_of
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, parsed_arguments, text_of, with_content_text, without
@@ -153,6 +153,11 @@ def with_text(block: Block, text: str) -> Block:
         return edited(block, {**value, "content": with_content_text(value.get("content"), text, "text")}, text=text)
     part = {**without(value, "refusal"), "type": "text", "text": text} if isinstance(value, dict) else text
     return edited(block, part, text=text)
+
+
+def without_media(block: Block, text: str) -> Block:
+    value = {**block.part.value, "content": text} if block.kind == "result" else {"type": "text", "text": text}
+    return as_text_alone(block, value, text)
 
 
 def with_call_id(block: Block, call_id: str) -> Block:

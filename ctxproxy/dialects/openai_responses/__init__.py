@@ -28,6 +28,7 @@ class OpenAIResponses(Dialect):
     blocks = staticmethod(content.blocks)
     user_text = staticmethod(content.user_text)
     with_text = staticmethod(content.with_text)
+    without_media = staticmethod(content.without_media)
     reply = staticmethod(replies.reply)
     refusal = staticmethod(replies.refusal)
     resend_request = staticmethod(replies.previous_not_found)

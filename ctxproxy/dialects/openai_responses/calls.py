@@ -76,6 +76,13 @@ def with_output_text(item: Json, text: str) -> Json:
     return {**item, "output": with_content_text(item.get("output"), text, "input_text")}
 
 
+def with_text_alone(item: Json, text: str) -> Json:
+    if item.get("type") == "computer_call_output":
+        # The API takes nothing but a screenshot here.
+        return {**item, "output": {"type": "computer_screenshot", "image_url": _ONE_PIXEL}}
+    return {**item, "output": text}
+
+
 def interrupted_output(call: Json) -> Json:
     output = {"type": OUTPUT_OF[call["type"]], "call_id": call_id(call)}
     match call["type"]:

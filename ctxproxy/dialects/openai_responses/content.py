@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ctxproxy.dialects.drafts import Draft, Piece, edited, made_by_us
+from ctxproxy.dialects.drafts import Draft, Piece, as_text_alone, edited, made_by_us
 from ctxproxy.dialects.messages import Block, BlockKind, Role
 from ctxproxy.dialects.openai_common import SYSTEM_ROLES, images_in, part_block, role_of
 from ctxproxy.dialects.openai_responses import calls
@@ -138,6 +138,12 @@ def with_text(block: Block, text: str) -> Block:
     if block.role == "assistant":
         return edited(block, {"type": "output_text", "text": text, "annotations": []}, text=text)
     return edited(block, {**as_dict(value), "type": "input_text", "text": text}, text=text)
+
+
+def without_media(block: Block, text: str) -> Block:
+    if block.kind != "result":
+        return as_text_alone(block, {"type": "input_text", "text": text}, text)
+    return as_text_alone(block, calls.with_text_alone(block.part.value, text), text)
 
 
 def with_call_id(block: Block, call_id: str) -> Block:

@@ -56,6 +56,24 @@ def take_back(
         plan.notes += filter(None, [text.note(plan.git)])
 
 
+def revert(app: App, plan: ViewPlan, steps: Sequence[str], taken: Sequence[Change], *, keep_git: bool) -> None:
+    """Takes back what these steps did, unless HEAD has moved on: later work may rest on their commits and branches."""
+    workspace = plan.session.workspace
+    own = [span for span in app.store.spans.of_steps(steps) if span.workspace == workspace and span.git_after]
+    if keep_git or not own:
+        return
+    with _explained():
+        found = attribute_git(app, app.store.spans.after(workspace, own[0].seq - 1), "", (), steps)
+        if not (git := _plan(app, workspace, found, steps, taken)):
+            return
+    left = next(each for each in reversed(found.transitions) if each.ours).after.state
+    if (left.head, left.commit) == (git.now.head, git.now.commit):
+        plan.git = git
+        plan.warnings += [PlanWarning("head-moved", message) for message in text.what_stays(git)]
+    elif git.moves or git.stays:
+        plan.warnings.append(PlanWarning("head-moved", text.moved_on(git, has_edits=bool(plan.edits))))
+
+
 def leave_with_note(app: App, plan: ViewPlan, point: Point, spans: Sequence[Span]) -> None:
     """For a rewind of the conversation alone."""
     # Safe to ignore: the repository is not touched, and the note is only a hint.

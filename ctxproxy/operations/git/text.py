@@ -93,6 +93,16 @@ def what_stays(plan: GitPlan | None) -> Iterator[str]:
         )
 
 
+def moved_on(plan: GitPlan, *, has_edits: bool) -> str:
+    """For a revert that leaves the repository alone."""
+    text = "The repository stays as it is, since HEAD has moved on."
+    if commits := plan.staying | plan.leaving:
+        text += f" These commits stay: {_commits(commits)}."
+    if commits and has_edits:
+        text += " As after `git revert --no-commit`, their reverse is yours to commit."
+    return text
+
+
 def holds_dropped_commits(plan: GitPlan) -> bool:
     checked_out = plan.target.head if plan.target.head.startswith(BRANCHES) else HEAD
     return bool(plan.staying) and (checked_out in plan.stays or PROGRESS in plan.stays or HEAD in plan.stays)

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ctxproxy.authorship.attribution import Attribution, attribute, paths_changed
@@ -46,6 +46,8 @@ class Since:
     found: Attribution
     git_from: int = 0
     """What was done to the repository up to this span stays."""
+    git_stays: set[str] = field(default_factory=set)
+    """And so does what these operations did to it."""
 
 
 def plan_move(app: App, session: Session, kind: str, description: str, target: str | None) -> ViewPlan:
@@ -127,7 +129,7 @@ def plan_files(
     plan.warnings += out_of_reach.beyond_reach(
         app, session, now, [step for step in undone if step.id not in kept], restoring
     )
-    git_spans = [span for span in since.spans if span.seq > since.git_from]
+    git_spans = [span for span in since.spans if span.seq > since.git_from and span.operation not in since.git_stays]
     git.take_back(app, plan, point, git_spans, found.taken, keep_git=bool(only) or files.keeps_git(app.settings))
 
 
@@ -156,14 +158,10 @@ def _conflict_message(plan: ViewPlan, conflicts: Sequence[Conflict]) -> str:
     ]
     count = wording.counted(len(conflicts), "file")
     path = wording.harmless(shlex.quote(display(conflicts[0].path))) if len(conflicts) == 1 else "PATH"
-    whose, other = (
-        ("both folders have changed", "the fork's")
-        if plan.kind == "pick"
-        else (
-            "someone else changed too",
-            "the version of that time",
-        )
-    )
+    whose, other = {
+        "pick": ("both folders have changed", "the fork's"),
+        "revert": ("later work changed too", "the version from before, losing that work"),
+    }.get(plan.kind, ("someone else changed too", "the version of that time"))
     return "\n".join(
         [
             f"Nothing was changed: there is a conflict in {count} that {whose}.",

@@ -96,9 +96,8 @@ class ViewPlan(Plan):
     @property
     def changes_nothing(self) -> bool:
         is_same = self.view.head == self.session.head
-        return is_same and not (
-            self.edits or self.git_moves or self.notes or self.outputs or self.undoes or self.details
-        )
+        edits_history = self.notes or self.outputs or self.voids_thinking
+        return is_same and not (self.edits or self.git_moves or edits_history or self.undoes or self.details)
 
     def _essence(self) -> object:
         turns = [step.id for step in self.dropped if step.starts_turn]

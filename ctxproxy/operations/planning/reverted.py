@@ -44,11 +44,10 @@ def changes_of_dropped_steps(
 
     since = moving.changes_since(app, session, point, where=is_taken)
     kept = {None, *(node.id for node in app.store.nodes.path(point.head))}
-    newest = {os.fsencode(each.path): each for each in sorted(present, key=lambda each: each.mark)}
     staying = {
-        path: each
-        for path, each in newest.items()
-        if each.point in kept and each.mark >= mark and not is_within(path, take)
+        os.fsencode(each.path): each
+        for each in _not_overridden(app.store, session, present)
+        if each.point in kept and each.mark >= mark and not is_within(os.fsencode(each.path), take)
     }
     # Such a path is already older than the point, so only what has changed it since then goes.
     since.found.taken = [change for change in since.found.taken if change.path not in staying]
@@ -58,6 +57,18 @@ def changes_of_dropped_steps(
         later = moving.changes_since(app, session, replace(point, mark=own, imported=[]), where=is_taken).found.taken
         since.found.taken += [each for each in later if each.path in staying and staying[each.path].mark == then]
     return since, frozenset(each for each in present if each.mark < mark or os.fsencode(each.path) in staying)
+
+
+def _not_overridden(store: Store, session: Session, put_back: frozenset[Reverted]) -> list[Reverted]:
+    """Oldest first, and without those that a later files-only rewind of the same path went back past."""
+    back_to = {each.mark: each.back_to for each in store.rules.operations(session.id) if each.kind == "rewind"}
+    reached: dict[str, int] = {}
+    found = []
+    for each in sorted(put_back, key=lambda each: -each.mark):
+        if each.mark < reached.get(each.path, each.mark + 1):
+            found.append(each)
+            reached[each.path] = back_to.get(each.mark) or 0
+    return found[::-1]
 
 
 def untold(app: App, plan: ViewPlan, point: Point) -> list[str]:

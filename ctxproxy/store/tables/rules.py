@@ -2,12 +2,12 @@
 
 import secrets
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
 from ctxproxy import jsonio
 from ctxproxy.history.model import Move, Session
-from ctxproxy.history.view import Reverted, Stub, View
+from ctxproxy.history.view import Reverted, RevertedStep, Stub, View
 from ctxproxy.jsonio import Json
 from ctxproxy.store.database import Database
 from ctxproxy.store.rows import cell, from_cell, next_number
@@ -99,7 +99,7 @@ class Rules:
         """The present one."""
         newest = self._select(session.id, "ORDER BY seq DESC LIMIT 1")
         last = newest[0].view_after if newest else View(None, frozenset(self._stubs(session.id).values()))
-        return View(session.head, last.stubs, last.reverted, last.undone, session.unsigned_through)
+        return replace(last, head=session.head, unsigned_through=session.unsigned_through)
 
     def stubs_at(self, session_id: str, seq: int | None = None) -> frozenset[Stub]:
         """Those in force when the node with this `seq` was added, or else now."""
@@ -192,6 +192,7 @@ def _view_json(view: View, numbers: Mapping[Stub, int]) -> Json:
         "reverted": [astuple(each) for each in view.reverted],
         "undone": sorted(view.undone),
         "unsigned_through": view.unsigned_through,
+        "reverted_steps": sorted(map(astuple, view.reverted_steps)),
     }
 
 
@@ -202,6 +203,7 @@ def _view(stored: Json, stubs: Mapping[int, Stub]) -> View:
         frozenset(Reverted(*each) for each in stored["reverted"]),
         frozenset(stored["undone"]),
         stored["unsigned_through"],
+        frozenset(RevertedStep(*each) for each in stored.get("reverted_steps", ())),
     )
 
 

@@ -4,6 +4,7 @@ import { svg } from "../dom.js";
 
 const PATHS = {
   rewind: "M3 8a5 5 0 1 0 1.6-3.7L3 5.8M3 2.8v3h3",
+  revert: "M2 8h3.5M10.5 8H14M6.2 6.2l3.6 3.6M9.8 6.2 6.2 9.8",
   undo: "M6 3.5 3 6.5l3 3M3 6.5h6.5a3.2 3.2 0 0 1 0 6.4H7",
   redo: "m10 3.5 3 3-3 3M13 6.5H6.5a3.2 3.2 0 0 0 0 6.4H9",
   fork: "M8 14V9M8 9 3.5 5V2.5M8 9l4.5-4V2.5",

@@ -1,0 +1,99 @@
+"""A step that `revert --forget` cut out is in no default export, and neither is its work in later snapshots."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from ctxproxy.authorship.attribution import attribute, is_file
+from ctxproxy.history.model import Node, Session
+from ctxproxy.history.view import PROMPT, RevertedStep, forgotten
+from ctxproxy.state.app import App
+from ctxproxy.store import Store
+from ctxproxy.workspace import Change, Entry, Sides
+from ctxproxy.workspace.restoring.file_undo import FileUndo
+from ctxproxy.workspace.restoring.merge import NotMerged
+from ctxproxy.workspace.storage import manifest, objects
+
+
+def remembered(store: Store, session: Session) -> list[Node]:
+    """The branch without its forgotten steps. A prompt that outlives its step passes to the turn's next one."""
+    stubbed = store.rules.evicted(session.id)
+    gone, promptless = forgotten(stubbed), forgotten(stubbed, PROMPT)
+    branch: list[Node] = []
+    asked: Node | None = None
+    for node in store.nodes.path(session.head):
+        if node.id in gone:
+            asked = node if node.starts_turn and node.id not in promptless else asked
+            continue
+        if asked and node.kind == "main" and node.turn == asked.turn:
+            node, asked = replace(node, step=asked.step, text=asked.text), None
+        parent = branch[-1].id if branch else None
+        branch.append(node if node.parent == parent else replace(node, parent=parent))
+    return branch
+
+
+@dataclass(frozen=True)
+class _Work:
+    """A change, which the workspace held from one span to another."""
+
+    change: Change
+    workspace: str
+    first: int
+    last: int
+
+
+class ForgottenWork:
+    def __init__(self, app: App, session: Session) -> None:
+        self._app, self._undo = app, FileUndo(app.files, Sides("", ""))
+        self._without = cache(self._new_tree)
+        self._work: list[_Work] = []
+        store = app.store
+        for step in map(store.nodes.get, filter(store.nodes.has, forgotten(store.rules.evicted(session.id)))):
+            logs = [*store.rules.operations(session.id), *store.rules.operations(step.session or "")]
+            ends = {
+                key: each.mark
+                for each in reversed(logs)
+                for key in each.view_after.reverted_steps - each.view_before.reverted_steps
+            }
+            self._work += [
+                _Work(change, span.workspace, span.seq, ends[key])
+                for span in store.spans.of_steps([step.id])
+                if app.files.has(span.before) and app.files.has(span.after)
+                for change in attribute(app, [span], "", (), [step.id]).taken
+                if is_file(change) and (key := RevertedStep(step.id, os.fsdecode(change.path))) in ends
+            ]
+        self._work.sort(key=lambda each: -each.first)
+
+    def left_out_of(self, tree: str, workspace: str, mark: int) -> str:
+        """A snapshot that was taken after the span `mark`, as if that work had never been done."""
+        for each in self._work:
+            if each.workspace == workspace and each.first <= mark <= each.last and self._app.files.has(tree):
+                tree = self._without(tree, each.change)
+        return tree
+
+    def _new_tree(self, tree: str, change: Change) -> str:
+        try:
+            entry = self._undo.undo(change, self._app.files.entry(tree, change.path), markers=False)
+        except NotMerged:
+            # Later work is mixed with it, so none of the file is shared.
+            entry = Entry("skipped")
+        writer = objects.Writer(self._app.files.db)
+        tree = self._with_row(writer, tree, change.path.split(b"/"), _row(entry) if entry else None)
+        writer.flush()
+        return tree
+
+    def _with_row(self, writer: objects.Writer, tree: str, names: Sequence[bytes], row: bytes | None) -> str:
+        rows, (name, *rest) = manifest.decode(objects.load(self._app.files.db, "manifests", tree)), names
+        if rest:
+            if not (subtree := manifest.subtree_of(rows.get(name))):
+                return tree
+            row = rows[name].replace(subtree.encode(), self._with_row(writer, subtree, rest, row).encode())
+        rows = {**rows, name: row} if row else {each: rows[each] for each in rows if each != name}
+        return writer.add("manifests", manifest.encode(rows))
+
+
+def _row(entry: Entry) -> bytes:
+    if entry.kind not in ("file", "link"):
+        return manifest.skipped_row("ignored")
+    return manifest.row(entry.kind, entry.mode, entry.digest, entry.size, entry.ignored)
