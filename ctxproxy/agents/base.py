@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Literal
 
+from ctxproxy.agents.mcp import McpServer, McpSetup
 from ctxproxy.agents.tools import ToolCall
 from ctxproxy.dialects import Block, Dialect, Endpoint
 from ctxproxy.jsonio import Json
@@ -170,6 +171,10 @@ class Profile:
         """
         return block.text if block.role == "system" or (opening and block.kind == "text") else None
 
+    def typed_within(self, block: Block) -> list[str]:
+        """What the person typed while a tool ran, where the agent puts that inside a result or a system message."""
+        return []
+
     def scrub(
         self, fresh: Sequence[Block], calls: Sequence[Block], leftovers: Leftovers
     ) -> Iterator[tuple[Block, str]]:
@@ -195,6 +200,10 @@ class Profile:
     def launch(self, argv: Sequence[str]) -> list[str]:
         """The command, with whatever makes its calls go through the proxy."""
         return list(argv)
+
+    def mcp_setup(self, server: McpServer, environ: Mapping[str, str]) -> McpSetup | None:
+        """What adds the server to the user's own for one run, with leave to call its tools. None if nothing does."""
+        return None
 
     def resume_arguments(self, conversation: str | None) -> list[str] | None:
         return None

@@ -91,5 +91,7 @@ def _is_open_ended(path: str) -> bool:
 
 
 def _only_reads(tool: str) -> bool:
+    if re.search(r"ctxproxy\W*_*(context|mark|pop|recall)$", tool):
+        return True
     words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", tool.rpartition("__")[2]).lower()))
     return bool(words & _READING_WORDS) and not words & _WRITING_WORDS

@@ -1,10 +1,11 @@
 """Claude Code."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ctxproxy.agents import claude_memory
 from ctxproxy.agents.base import Identity, Model, Profile, Quote, Request, Voice
+from ctxproxy.agents.mcp import SERVER, McpServer, McpSetup, as_json
 from ctxproxy.dialects import Block
 
 _COMPACTION = "CRITICAL: Respond with TEXT ONLY"
@@ -45,6 +46,7 @@ class Claude(Profile):
     name = "claude"
     title = "Claude Code"
     standing = staticmethod(claude_memory.standing)
+    typed_within = staticmethod(claude_memory.typed_within)
     scrub = staticmethod(claude_memory.scrub)
 
     def claims(self, request: Request) -> bool:
@@ -101,6 +103,11 @@ class Claude(Profile):
 
     def signed_system(self, system: str) -> str:
         return re.sub(r"x-anthropic-billing-header:( \w+=[^;\n]*;)*", "", system)
+
+    def mcp_setup(self, server: McpServer, environ: Mapping[str, str]) -> McpSetup:
+        entry = {"command": server.command, "args": server.args, "env": server.env}
+        # Without the `=`, these options would take every word that follows them.
+        return McpSetup([f"--mcp-config={as_json({'mcpServers': {SERVER: entry}})}", f"--allowedTools=mcp__{SERVER}"])
 
     def resume_arguments(self, conversation: str | None) -> list[str]:
         return ["--resume", conversation] if conversation else ["--continue"]

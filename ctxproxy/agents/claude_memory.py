@@ -49,6 +49,10 @@ _NOTIFICATION = re.compile(
     r"<task-notification>(.*?)</task-notification>(?:\s*</system-reminder>)?",
     re.DOTALL,
 )
+_TYPED = re.compile(
+    r"^The user sent a new message while you were working:\n.*?(?=\n\nThis is how|\n?</system-reminder>|\Z)",
+    re.S | re.M,
+)
 _TASK_LINE = re.compile(r"^#\d+\. \[\w+\] (.*)\n?", re.MULTILINE)
 _ATTACHED_FILE = re.compile(
     r'<system-reminder>\n(?:Note: the file "([^"]+)" was read|Note: (\S+) was read before'
@@ -75,6 +79,12 @@ def standing(block: Block, *, opening: bool) -> str | None:
         return "\n\n".join(part for part in _SECTION.split(block.text) if _stands(part, opening)) or None
     reminder = _REMINDER.match(block.text)
     return block.text if reminder and _stands(reminder[1], opening) else None
+
+
+def typed_within(block: Block) -> list[str]:
+    if block.kind == "result" and "</system-reminder>" in block.text[-40:]:
+        return _TYPED.findall(block.text)
+    return _TYPED.findall(block.text) if block.role == "system" else []
 
 
 def _stands(text: str, opening: bool) -> bool:

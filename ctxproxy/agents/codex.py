@@ -1,10 +1,11 @@
 """Codex."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ctxproxy import jsonio
 from ctxproxy.agents.base import Identity, Model, Profile, Quote, Request, Voice
+from ctxproxy.agents.mcp import SERVER, McpServer, McpSetup, as_json
 from ctxproxy.dialects import Block
 from ctxproxy.dialects.shapes import as_dict
 from ctxproxy.jsonio import Json
@@ -114,6 +115,18 @@ class Codex(Profile):
         if "--no-daemon" in argv or command in _OTHER_COMMANDS:
             return list(argv)
         return [argv[0], "--no-daemon", *argv[1:]]
+
+    def mcp_setup(self, server: McpServer, environ: Mapping[str, str]) -> McpSetup:
+        settings = {
+            "command": server.command,
+            "args": server.args,
+            **{f"env.{name}": value for name, value in server.env.items()},
+            "default_tools_approval_mode": "approve",
+            # It would otherwise begin the first turn without the tools.
+            "required": True,
+            "startup_timeout_sec": 60,
+        }
+        return McpSetup([f"--config=mcp_servers.{SERVER}.{key}={as_json(value)}" for key, value in settings.items()])
 
     def resume_arguments(self, conversation: str | None) -> list[str]:
         return ["resume", conversation or "--last"]

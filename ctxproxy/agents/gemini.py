@@ -1,9 +1,11 @@
 """Gemini CLI."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from ctxproxy.agents.base import Identity, Model, Profile, Quote, Request, Voice
+from ctxproxy.agents.mcp import SERVER, HomeWithFiles, McpServer, McpSetup, as_json
 from ctxproxy.dialects import Block
 from ctxproxy.dialects.gemini.envelope import with_system_edited
 from ctxproxy.dialects.shapes import as_dict, as_text
@@ -14,6 +16,7 @@ _NOTICES = ("System: ", "Please continue.")
 _ATTACHMENTS = "\n--- Content from referenced files ---"
 _ATTACHMENTS_END = ("\n--- End of content ---", "No files matching the criteria were found")
 _TITLE = Quote(("Conversation:",), "Summary (max 80 chars):", of_any_session=True)
+_ALLOW_OUR_TOOLS = f'[[rule]]\nmcpName = "{SERVER}"\ntoolName = "*"\ndecision = "allow"\npriority = 1\n'
 _TOPIC = re.compile(r"\n*\[Active Topic: (.*)\]\Z")
 
 
@@ -86,6 +89,18 @@ class Gemini(Profile):
         if any(title.replace("]", "").split() == topic[1].split() for title in titles):
             return body
         return with_system_edited(body, lambda text: text.replace(topic[0], ""))
+
+    def mcp_setup(self, server: McpServer, environ: Mapping[str, str]) -> McpSetup:
+        """It has no option for a server, and reads a further settings file only if root owns every folder above it."""
+        # Runs share the mirror, so the server inherits its variables.
+        entry = {"command": server.command, "args": server.args}
+        extension = {"name": SERVER, "version": "1.0.0", "mcpServers": {SERVER: entry}}
+        files = {
+            f".gemini/extensions/{SERVER}/gemini-extension.json": as_json(extension),
+            f".gemini/policies/{SERVER}.toml": _ALLOW_OUR_TOOLS,
+        }
+        home = Path(environ.get("GEMINI_CLI_HOME") or Path.home()).absolute()
+        return McpSetup(home=HomeWithFiles("GEMINI_CLI_HOME", home, files))
 
     def resume_arguments(self, conversation: str | None) -> list[str]:
         return ["--resume", "latest"]

@@ -1,12 +1,16 @@
 """OpenCode."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from ctxproxy import jsonio
 from ctxproxy.agents import transcripts
 from ctxproxy.agents.base import Identity, Model, Profile, Request, Voice
+from ctxproxy.agents.mcp import SERVER, McpServer, McpSetup, as_json
 from ctxproxy.dialects import Block
+from ctxproxy.errors import CtxproxyError
 
+_SETTINGS = "OPENCODE_CONFIG_CONTENT"
 _ATTACHMENT = "Called the Read tool with the following input"
 
 
@@ -63,6 +67,15 @@ class OpenCode(Profile):
 
     def standing(self, block: Block, *, opening: bool) -> str | None:
         return None
+
+    def mcp_setup(self, server: McpServer, environ: Mapping[str, str]) -> McpSetup:
+        entry = {"type": "local", "command": [server.command, *server.args], "environment": server.env}
+        try:
+            settings = {**jsonio.loads(environ.get(_SETTINGS) or "{}")}
+            settings["mcp"] = {**settings.get("mcp", {}), SERVER: {**entry, "enabled": True, "timeout": 60_000}}
+        except (ValueError, TypeError):
+            raise CtxproxyError(f"--tools adds its server to {_SETTINGS}. Make that a plain JSON object.") from None
+        return McpSetup(variables={_SETTINGS: as_json(settings)})
 
     def resume_arguments(self, conversation: str | None) -> list[str]:
         return ["--session", conversation] if conversation else ["--continue"]

@@ -1,11 +1,13 @@
 """Pi."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from ctxproxy import jsonio
 from ctxproxy.agents import transcripts
 from ctxproxy.agents.base import Identity, Leftovers, Model, Profile, Request, Voice
 from ctxproxy.agents.codex import codex_window
+from ctxproxy.agents.mcp import SERVER, McpServer, McpSetup, as_json
 from ctxproxy.dialects import Block
 
 _SUMMARISER = "You are a context summarization assistant"
@@ -71,6 +73,13 @@ class Pi(Profile):
         for block in fresh:
             if block.text.startswith(_SUMMARY) and (text := _FILE_LIST.sub(without_dropped, block.text)) != block.text:
                 yield block, text
+
+    def mcp_setup(self, server: McpServer, environ: Mapping[str, str]) -> McpSetup:
+        entry = {"command": server.command, "args": server.args, "env": server.env, "exposure": "direct"}
+        extension = server.folder / f"{SERVER}.js"
+        source = f"export default (pi) => pi.registerMcpServer({as_json(SERVER)}, {as_json(entry)});\n"
+        extension.write_bytes(jsonio.encode(source))
+        return McpSetup(["--extension", str(extension)])
 
     def resume_arguments(self, conversation: str | None) -> list[str]:
         return ["--continue"]

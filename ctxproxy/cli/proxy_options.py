@@ -46,6 +46,9 @@ AutoTrim = Annotated[
     bool | None,
     typer.Option("--trim/--no-trim", help="Swap old tool outputs for stubs whenever that pays."),
 ]
+Tools = Annotated[
+    bool, typer.Option("--tools", help="Give the agent the MCP tools context, mark, pop and recall for this run.")
+]
 
 
 def proxy_settings(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from ctxproxy.agents import Profile, profile_named
 from ctxproxy.dialects import Block, Dialect
@@ -11,6 +12,7 @@ from ctxproxy.history.matching import known_anchors
 from ctxproxy.history.model import Graft, Node, Session
 from ctxproxy.history.moves import without_notes
 from ctxproxy.history.ownership import block_owners
+from ctxproxy.history.pops import pops_on, without_popped
 from ctxproxy.history.records import Records
 from ctxproxy.history.view import ANSWER, MEDIA, PROMPT
 from ctxproxy.jsonio import Json
@@ -47,8 +49,8 @@ class Splicer:
         branch = [*self.records.nodes.path(node.parent), node]
         if in_part:
             kept = self._select(live, [each for each in branch if each.kind != "note"], profile, [])
-            return self._edited(kept)
-        return self._edited(self._history(branch, node.graft, live, profile))
+            return self._edited(kept, branch[:-1])
+        return self._edited(self._history(branch, node.graft, live, profile), branch[:-1])
 
     def through(self, head: str | None, *, edited: bool = True) -> list[Owned]:
         """A whole branch, from the store alone."""
@@ -58,7 +60,7 @@ class Splicer:
         branch = tree.path(head)
         notes = branch[len(tree.path(step)) :]
         blocks = [*stored, *map(self._note, notes)]
-        return self._edited(blocks) if edited else blocks
+        return self._edited(blocks, branch) if edited else blocks
 
     def _history(self, branch: list[Node], graft: Graft | None, live: Sequence[Owned], profile: Profile) -> list[Owned]:
         if graft is None:
@@ -134,8 +136,13 @@ class Splicer:
     def _note(self, note: Node) -> Owned:
         return Owned(self.dialect.user_text(note.text or ""), note.id)
 
-    def _edited(self, blocks: list[Owned]) -> list[Owned]:
-        return self.edited(blocks, self.records.rules.substitutions(self.session.id))
+    def _edited(self, blocks: list[Owned], past: Sequence[Node]) -> list[Owned]:
+        substitutions = self.records.rules.substitutions(self.session.id)
+        blocks = self.edited(blocks, substitutions)
+        pops = pops_on(past, substitutions)
+        return (
+            list(without_popped(blocks, pops, self.dialect, partial(self._carried, opening=False))) if pops else blocks
+        )
 
     def edited(self, blocks: list[Owned], substitutions: Mapping[tuple[str, str], str]) -> list[Owned]:
         """With their stubs, and without forgotten steps and the thinking whose signatures an edit has voided."""

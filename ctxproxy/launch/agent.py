@@ -14,6 +14,7 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.launch import child
 from ctxproxy.launch.running import proxy_for, why_nothing_was_recorded
+from ctxproxy.launch.tools import with_tools
 from ctxproxy.lookup.sessions import label
 from ctxproxy.network import Network
 from ctxproxy.proxy.service import Service
@@ -37,10 +38,13 @@ def only_in_a_fork(imported: Session) -> CtxproxyError:
 
 
 class AgentRun:
-    def __init__(self, settings: Settings, tell: Callable[..., None], *, auth: bool = True) -> None:
+    def __init__(
+        self, settings: Settings, tell: Callable[..., None], *, auth: bool = True, tools: bool = False
+    ) -> None:
         """`tell` prints a message, as a warning unless it is given another tone."""
         self.network = Network(settings.route, settings.host)
         self.app, self.auth, self._tell = App(settings), auth, tell
+        self._gives_tools = tools
         self.alerts: list[Alert] = []
         self.app.listeners.append(self._on_alert)
 
@@ -65,7 +69,7 @@ class AgentRun:
         with proxy_for(self.app, self.network, client, auth=self.auth) as run:
             self._await_first_snapshot(run.service, client)
             environ = {**os.environ, **run.variables, **({"PWD": cwd} if cwd else {})}
-            status = child.run_child(profile_of_command(command[0]).launch(command), environ, cwd)
+            status = self._run_agent(command, environ, cwd)
             had_inner_run = run.had_inner_run()
         child.discard_signals()
         child.release_signals()
@@ -77,6 +81,16 @@ class AgentRun:
                 self._tell(problem)
             self._print_summary(client)
         return status
+
+    def _run_agent(self, command: Sequence[str], environ: dict[str, str], cwd: str | None) -> int:
+        profile = profile_of_command(command[0])
+        argv = profile.launch(command)
+        if not self._gives_tools:
+            return child.run_child(argv, environ, cwd)
+        with with_tools(profile, argv, environ, self.app.settings.home) as equipped:
+            if equipped is None:
+                self._tell(f"--tools cannot set up {command[0]}. Give it the MCP server `ctxproxy mcp` yourself.")
+            return child.run_child(*(equipped or (argv, environ)), cwd)
 
     def _use_environment_of(self, workspace: str) -> None:
         """In a fork, the agent gets the fork's virtualenv and paths in place of the original's."""

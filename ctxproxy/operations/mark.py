@@ -70,7 +70,7 @@ class Mark(Request[MarkPlan]):
 
     def plan(self, app: App, session: Session) -> MarkPlan:
         name = self.name
-        if not re.fullmatch(r"[^\W\d][\w.-]*", name) or is_numbered(name) or app.store.nodes.has(name):
+        if not can_name_mark(app.store, name):
             raise CtxproxyError(
                 f"{name!r} cannot name a mark. Start with a letter, go on with letters, digits, dots and dashes,"
                 " and avoid `last` and frame ids."
@@ -79,6 +79,10 @@ class Mark(Request[MarkPlan]):
         if app.store.sessions.find(session.id):
             mark.session, mark.node = session.id, session.head
         return MarkPlan(session, mark, is_moved=app.store.marks.find(session.workspace, name) is not None)
+
+
+def can_name_mark(store: Store, name: str) -> bool:
+    return bool(re.fullmatch(r"[^\W\d][\w.-]*", name)) and not is_numbered(name) and not store.nodes.has(name)
 
 
 def session_for_mark(store: Store, workspace: str, ref: str | None) -> Session | None:

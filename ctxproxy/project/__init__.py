@@ -9,6 +9,7 @@ from ctxproxy.project.chatting import Chatting
 from ctxproxy.project.comparing import Comparing
 from ctxproxy.project.keeping import Keeping
 from ctxproxy.project.page import Page
+from ctxproxy.project.popping import Popping
 from ctxproxy.project.questioning import Questioning
 from ctxproxy.project.reading import Reading
 from ctxproxy.project.steps import Steps
@@ -17,5 +18,5 @@ from ctxproxy.store import Alert
 __all__ = ["Alert", "Project"]
 
 
-class Project(Reading, Steps, Questioning, Chatting, Comparing, Acting, Keeping, Page, Alerting):
+class Project(Reading, Steps, Questioning, Chatting, Comparing, Acting, Keeping, Page, Alerting, Popping):
     """One workspace."""

@@ -9,6 +9,7 @@ from ctxproxy.dialects import Block
 from ctxproxy.history.matching import Arrival
 from ctxproxy.history.model import Placement, Session
 from ctxproxy.history.moves import was_dropped
+from ctxproxy.history.pops import popped_steps
 from ctxproxy.history.splice import Owned, Splicer, Witnesses, substitution_keys
 from ctxproxy.history.view import forgotten
 from ctxproxy.operations.planning import stubs
@@ -158,6 +159,10 @@ class Additions:
         dropped += [
             ToolCall("", call.name, call.target) for step in evicted & frames.keys() for call in frames[step].tool_calls
         ]
+        # A popped call's work stands too, and the model no longer has its output.
+        popped = popped_steps(store.nodes.path(self.placement.node.parent), store.rules.substitutions(self.session.id))
+        calls = (call for step in popped & frames.keys() for call in frames[step].tool_calls)
+        dropped += [ToolCall("", call.name, call.target) for call in calls]
         return dropped, [call for step in (kept - evicted) & frames.keys() for call in frames[step].tool_calls]
 
     def _guard(self) -> None:

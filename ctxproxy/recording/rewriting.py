@@ -1,8 +1,13 @@
 """The body that goes upstream under a session's rules."""
 
-from ctxproxy.dialects.caching import cached_through
+from collections.abc import Sequence
+
+from ctxproxy.dialects.caching import cache_rules, cached_through
+from ctxproxy.history.splice import Owned
 from ctxproxy.history.transcript import transcript
 from ctxproxy.jsonio import Json
+from ctxproxy.lookup.stack.callers import Caller
+from ctxproxy.lookup.stack.marks import Stack
 from ctxproxy.lookup.trimming.cache import cache_points
 from ctxproxy.lookup.trimming.weighing import Prompt
 from ctxproxy.operations.trim import trim_if_due
@@ -10,6 +15,8 @@ from ctxproxy.recording.additions import Additions
 from ctxproxy.state.app import App
 from ctxproxy.store import Frame
 
+_YOUNG = 0.2
+"""For this share of the cache's life, a mark is safe without a marker, and requests go as they came."""
 SUMMARY_WARNING = (
     "The agent asked for a summary with the history written into one text, which ctxproxy cannot cut."
     " Dropped turns may be back in the summary. Rewind to before it, or start a new conversation."
@@ -28,11 +35,27 @@ def rewritten(app: App, additions: Additions) -> Json:
     in_part = node.kind == "side" and not (node.sent_parent and has_tools)
     owned = splicer.upstream(node, additions.live, arrival.profile, in_part=in_part)
     blocks = [each.block for each in owned]
-    if blocks == reading.blocks:
-        return request.body
-    body = request.dialect.join(request.body, [*reading.preamble, *blocks], stored=splicer.stored)
-    points = cache_points(app.store, additions.session, node.parent, owned)
+    body, points = request.body, []
+    if blocks != reading.blocks:
+        body = request.dialect.join(body, [*reading.preamble, *blocks], stored=splicer.stored)
+        points = cache_points(app.store, additions.session, node.parent, owned)
+    points += _ageing_mark(app, additions, owned)
     return cached_through(request.dialect, body, points) if points else body
+
+
+def _ageing_mark(app: App, additions: Additions, owned: Sequence[Owned]) -> list[str]:
+    """The call whose result ends the agent's last open mark, once that needs a cache marker to last until the pop."""
+    request, node, store = additions.arrival.request, additions.placement.node, app.store
+    is_marked = request.dialect.name == "anthropic" and store.marks.of_steps([*{each.owner for each in owned}])
+    if not is_marked or node.parent is None:
+        return []
+    life = app.settings.cache_seconds
+    life = cache_rules(request.dialect, request.body, None).life if life is None else life
+    marks = Stack(store, Caller(additions.session, store.nodes.get(node.parent), is_open=False)).open
+    if not marks or node.time - marks[-1].step.time < life * _YOUNG:
+        return []
+    results = [each.block for each in owned if each.owner == marks[-1].step.id and each.block.kind == "result"]
+    return [result.call_id for result in results[-1:]]
 
 
 def trim_before(app: App, additions: Additions, frame: Frame) -> None:

@@ -13,6 +13,8 @@ from ctxproxy.context.sizes import Output, estimate
 from ctxproxy.dialects import DIALECTS
 from ctxproxy.history.anchors import key_of
 from ctxproxy.history.model import Node, Session
+from ctxproxy.history.pops import popped_steps
+from ctxproxy.history.view import ANSWER
 from ctxproxy.lookup.costs import rounds_of, terms_of
 from ctxproxy.lookup.sizes import in_context, last_measured, size_after, window_of
 from ctxproxy.reports import bloat_text
@@ -60,7 +62,9 @@ class Bloat:
         self.branch = in_context(app.store.nodes.path(session.head))
         self.nodes = {node.id: node for node in self.branch}
         self.evicted = app.store.rules.evicted(session.id)
-        self.outputs = [each for each in app.store.outputs.of_steps(list(self.nodes)) if not each.is_gone(self.evicted)]
+        popped = popped_steps(app.store.nodes.path(session.head), app.store.rules.substitutions(session.id))
+        gone = self.evicted | {(step, ANSWER) for step in popped}
+        self.outputs = [each for each in app.store.outputs.of_steps(list(self.nodes)) if not each.is_gone(gone)]
 
     @cached_property
     def findings(self) -> list[Finding]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ctxproxy.context.findings import Finding, findings
 from ctxproxy.context.sizes import Output
 from ctxproxy.history.model import Node, Session
+from ctxproxy.history.pops import pops_on
 from ctxproxy.store import Frame, Store
 
 LAYERS = ("system", "prompts", "model", "files", "tools", "other", "bloat")
@@ -44,6 +45,7 @@ def stacks_of(
     weigher = _Weigher(store, threshold, session, nodes)
     after: dict[str | None, _Carried] = {}
     stacks = {}
+    pops = {pop.last.id: pop for pop in pops_on(store.nodes.path(session.head), store.rules.substitutions(session.id))}
     for node in nodes:
         carried = after.get(node.parent) or _Carried()
         if node.kind == "summary":
@@ -55,6 +57,12 @@ def stacks_of(
             stacks[node.id] = weigher.stack(node, carried, frame.context_tokens)
             if carried.system is None:
                 carried = carried._replace(system=stacks[node.id].tokens[_SYSTEM])
+        if (pop := pops.get(node.id)) and pop.mark.id in after:
+            steps = dict.fromkeys(step.id for step in (*pop.steps, node))
+            typed = [output for step in steps for output in weigher.outputs.get((step, False), ())]
+            carried = after[node.id] = weigher.plus(after[pop.mark.id], typed)
+            if node in pop.steps:
+                continue
         results = weigher.outputs.get((node.id, True), ())
         after[node.id] = weigher.plus(carried, results, answer=(frame and frame.answer_tokens) or 0)
     return stacks

@@ -16,6 +16,7 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.anchors import key_of
 from ctxproxy.history.grafts import witness_of
 from ctxproxy.history.model import Node, Session
+from ctxproxy.history.pops import is_pop, pop_key, pops_on
 from ctxproxy.jsonio import Json
 from ctxproxy.sharing import allowed, records
 from ctxproxy.sharing.branch import Branch
@@ -186,6 +187,10 @@ class _Export:
 
     def _masked_key(self, owner: str, key: str) -> str | None:
         """A text block's key is a digest of its text, which masking may change."""
+        if pops := pops_on(self._app.store.nodes.path(owner), {(owner, key): ""}) if is_pop(key) else []:
+            # It counts the steps that it hides, and a forgotten one may be left out of the export.
+            between = [step for step in pops[0].steps if step.id != owner and step.id in self._places]
+            return pop_key(len(between), pops[0].last_step)
         if not key.startswith("u"):
             return key
         if not self._all_branches:

@@ -15,6 +15,7 @@ from ctxproxy.history.anchors import Reading
 from ctxproxy.history.matching import known_anchors
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.ownership import block_owners
+from ctxproxy.history.pops import is_pop
 from ctxproxy.history.splice import Owned, Splicer
 from ctxproxy.jsonio import Json
 from ctxproxy.sharing.gathering import conversation_of
@@ -56,6 +57,7 @@ class Resplicer:
         self._store, self._session, self._exported = store, session, exported
         self._series: dict[str | None, Series] = defaultdict(lambda: Series(store.database))
         self.substitutions = store.rules.substitutions(session.id)
+        self._popping = {owner for owner, key in self.substitutions if is_pop(key)}
 
     def request(self, node: Node, previous: Spliced | None) -> Spliced:
         frame = self._store.frames.get(node.id)
@@ -63,7 +65,7 @@ class Resplicer:
         dialect = DIALECTS[frame.dialect]
         items = dialect.items(body) or []
         request = None
-        if previous and _goes_on_from(previous, node, frame):
+        if previous and _goes_on_from(previous, node, frame) and previous.node.id not in self._popping:
             start = dialect.last_answer_start(items, shared_length(dialect.items(previous.original) or [], items))
             request = self._continued(node, frame, body, previous, start)
             # A join may change settings, such as whether thinking is on, by what the whole turn holds.

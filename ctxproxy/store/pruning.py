@@ -89,6 +89,7 @@ class Pruning:
             run("UPDATE nodes SET session = ?, chain = NULL, conversation = NULL WHERE id = ?", heir, node)
             run("UPDATE span_owners SET session = ? WHERE step = ?", heir, node)
         nodes = self._database.column("SELECT id FROM nodes WHERE session = ?", session_id)
+        self._delete("agent_marks", "step", nodes)
         for table, column in (("frames", "id"), ("outputs", "step"), ("summaries", "first_step"), ("nodes", "id")):
             self._delete(table, column, nodes)
         own = "SELECT span FROM span_owners GROUP BY span HAVING min(session) = ?1 AND max(session) = ?1"

@@ -1,6 +1,6 @@
 """One file per command. `NAME.py` defines `NAME_command`, whose docstring is its help, and `PANELS` lists it."""
 
-STARTING = ("run", "resume", "shell-init", "serve", "env", "ui", "doctor", "demo")
+STARTING = ("run", "resume", "shell-init", "serve", "env", "mcp", "ui", "doctor", "demo")
 """These start a program or set up a shell. Every other command is also a chat command."""
 PANELS = {
     "Starting": STARTING,

@@ -10,7 +10,7 @@ from ctxproxy.agents import profile_named, profile_of_command
 from ctxproxy.cli import completing
 from ctxproxy.cli.common import Routes, open_project
 from ctxproxy.cli.parsing import split_at_dashes
-from ctxproxy.cli.proxy_options import AutoTrim, Guard, Hosts, NoAuth, proxy_settings, tell
+from ctxproxy.cli.proxy_options import AutoTrim, Guard, Hosts, NoAuth, Tools, proxy_settings, tell
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.lookup.sessions import is_imported, label
@@ -30,6 +30,7 @@ def resume_command(
     host: Hosts = None,
     guard: Guard = None,
     trim: AutoTrim = None,
+    tools: Tools = False,
     no_auth: NoAuth = False,
 ) -> None:
     """Start a session's agent again, where it left off.
@@ -55,7 +56,8 @@ def resume_command(
             f"The session's folder, {cwd}, is gone. Put it back, or `ctxproxy fork --session {label(session)} last+`."
         )
     fork = session.id if session.fork and session.tip is None else None
-    with closing(AgentRun(proxy_settings(project.settings, route, host, guard, trim), tell, auth=not no_auth)) as run:
+    settings = proxy_settings(project.settings, route, host, guard, trim)
+    with closing(AgentRun(settings, tell, auth=not no_auth, tools=tools)) as run:
         raise typer.Exit(run.start(command, session.workspace, cwd=cwd, fork=fork))
 
 

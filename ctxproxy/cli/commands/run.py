@@ -8,7 +8,7 @@ import typer
 
 from ctxproxy.cli import completing
 from ctxproxy.cli.common import Routes, open_project
-from ctxproxy.cli.proxy_options import AutoTrim, Guard, Hosts, NoAuth, Workspace, proxy_settings, tell
+from ctxproxy.cli.proxy_options import AutoTrim, Guard, Hosts, NoAuth, Tools, Workspace, proxy_settings, tell
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.lookup.sessions import is_imported, label
 from ctxproxy.workspace import find_root
@@ -28,6 +28,7 @@ def run_command(
     host: Hosts = None,
     guard: Guard = None,
     trim: AutoTrim = None,
+    tools: Tools = False,
     no_auth: NoAuth = False,
 ) -> None:
     """Run an agent through the proxy.
@@ -38,6 +39,7 @@ def run_command(
       ctxproxy run -- claude                # Record Claude Code
       ctxproxy run --name spike -- codex    # Name the session
       ctxproxy run --trim -- claude         # Trim old outputs whenever that pays
+      ctxproxy run --tools -- claude        # Let the model drop its own detours
       ctxproxy run --guard 20000 -- claude  # Keep huge outputs out of the context
       ctxproxy run --host localhost:11434 -- ./agent.py  # Record a local model
     """
@@ -55,5 +57,6 @@ def run_command(
     here = Path.cwd().resolve()
     folder = str(workspace or (fork.workspace if fork else find_root(here)))
     cwd = fork.workspace if fork and not here.is_relative_to(fork.workspace) else None
-    with closing(AgentRun(proxy_settings(project.settings, route, host, guard, trim), tell, auth=not no_auth)) as run:
+    settings = proxy_settings(project.settings, route, host, guard, trim)
+    with closing(AgentRun(settings, tell, auth=not no_auth, tools=tools)) as run:
         raise typer.Exit(run.start(command, folder, cwd=cwd, name=name, fork=fork.id if fork else None))

@@ -1,8 +1,9 @@
-"""Points that people have named."""
+"""Points that people and agents have named."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ctxproxy.store.database import Database
+from ctxproxy.store.database import IN_LIST, Database
 from ctxproxy.store.rows import Table
 
 
@@ -18,9 +19,26 @@ class Mark:
     node: str | None
 
 
+@dataclass(slots=True)
+class AgentMark:
+    """A point that the agent can pop to. It belongs to its step, so two conversations may use the same name."""
+
+    step: str
+    name: str
+    time: float
+    snapshot: str | None
+
+
 class Marks:
     def __init__(self, database: Database) -> None:
         self._table = Table(database, "marks", Mark)
+        self._agents = Table(database, "agent_marks", AgentMark)
+
+    def set_for_agent(self, mark: AgentMark) -> None:
+        self._agents.insert(mark, "REPLACE")
+
+    def of_steps(self, step_ids: Sequence[str]) -> list[AgentMark]:
+        return self._agents.select(f"WHERE step {IN_LIST}", list(step_ids))
 
     def set(self, mark: Mark) -> None:
         self._table.insert(mark, "REPLACE")

@@ -17,6 +17,7 @@ _CONTINUABLE = "kind IN ('main', 'subagent', 'local')"
 _CALLS = "kind IN ('main', 'subagent', 'side', 'compaction', 'replay', 'local')"
 _SPARE_CACHED_NODES = 1000
 """The cache holds this many more nodes than the longest branch in use needs."""
+_RECENT_NODES = 20_000
 _LONGEST_TEXT, _PREVIEW_LENGTH = 1000, 100
 
 
@@ -82,6 +83,17 @@ class Nodes:
 
     def subagents_of(self, step_id: str) -> list[Node]:
         return self._select("WHERE origin = ? AND kind = 'subagent' ORDER BY seq", step_id)
+
+    def unfollowed(self, workspace: str, proxy: str | None) -> list[Node]:
+        """The recent steps, of subagents too, that no other continues. One proxy's, or else the workspace's."""
+        whose = "(SELECT proxy FROM frames WHERE frames.id = nodes.id) = ?" if proxy else "+workspace = ?"
+        followers = f"SELECT 1 FROM nodes AS later WHERE later.sent_parent = nodes.id AND later.{_CONTINUABLE}"
+        return self._select(
+            "WHERE seq > ? AND +kind IN ('main', 'subagent') AND +session IS NOT NULL AND outcome != 'failed'"
+            f" AND {whose} AND NOT EXISTS ({followers}) ORDER BY seq DESC",
+            self.newest_seq() - _RECENT_NODES,
+            proxy or workspace,
+        )
 
     def newest_seq(self) -> int:
         return current_number(self._database, "nodes")

@@ -54,6 +54,7 @@ class Say:
 class Script:
     def __init__(self) -> None:
         self._turns: dict[str, Sequence[Say]] = {}
+        self._sequels: set[str] = set()
         self._attempts: Counter[tuple[str, int]] = Counter()
 
     def add(self, prompt: str, steps: Sequence[Say]) -> None:
@@ -62,6 +63,11 @@ class Script:
         # Replaced whole, since the server's thread may be reading them.
         self._turns = {**self._turns, prompt: steps}
         self._attempts = Counter({key: count for key, count in dict(self._attempts).items() if key[0] != prompt})
+
+    def add_sequel(self, words: str, steps: Sequence[Say]) -> None:
+        """Steps that follow the model's own words. A pop upsets the count of answers, but its summary stays."""
+        self._sequels = self._sequels | {words}
+        self.add(words, steps)
 
     def prompts(self, conversation: Conversation) -> list[str]:
         return [prompt for entry in conversation.entries for prompt in self._find(_user_text(entry))]
@@ -93,6 +99,8 @@ class Script:
             if entry.kind == "model":
                 if unscripted:
                     break
+                if own := next((words for words in self._sequels if words in entry.text), None):
+                    return own, answers - in_answer
                 answers += not in_answer
             in_answer = entry.kind == "model"
             text = _user_text(entry)

@@ -56,6 +56,10 @@ class ScriptedModel:
     def url(self) -> str:
         return f"{'https' if self._config.is_ssl else 'http'}://127.0.0.1:{self.port}"
 
+    def after(self, words: str, *steps: Say) -> None:
+        """As `on`, once an answer of the model has held these words, in its text or in a call."""
+        self._provider.script.add_sequel(words, steps)
+
     def on(self, prompt: str, *steps: Say) -> None:
         """Scripts the answers of any turn whose prompt contains this text. With none, only makes the prompt known."""
         self._provider.script.add(prompt, steps)
