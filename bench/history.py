@@ -1,6 +1,6 @@
 """`blame` against `git blame` on as many versions, and the runs that `bisect` needs.
 
-The versions are a file of Python's standard library, of which each step of an agent changes one line and adds another.
+The files are from Python's standard library. Each step of an agent changes one line of each, and adds another.
 """
 
 import argparse
@@ -8,6 +8,7 @@ import json
 import os
 import random
 import resource
+import shutil
 import statistics
 import subprocess
 import sys
@@ -28,6 +29,8 @@ from ctxproxy.testing.model import Say, ScriptedModel, tool
 
 _STEPS_IN_A_SESSION = 10
 _BISECT_STEPS = 60
+_FILES = {"long.py": 2500, "short.py": 100}
+"""With their lines at the start."""
 
 
 @contextmanager
@@ -47,8 +50,8 @@ def recording(folder: Path, home: Path) -> Iterator[Callable[[list[str]], None]]
             yield work
 
 
-def versions(count: int) -> list[str]:
-    chance, lines = random.Random(1), Path(argparse.__file__).read_text().splitlines(keepends=True)
+def versions(length: int, count: int) -> list[str]:
+    chance, lines = random.Random(1), Path(argparse.__file__).read_text().splitlines(keepends=True)[:length]
     found = ["".join(lines)]
     for number in range(count):
         at = chance.randrange(len(lines))
@@ -76,44 +79,45 @@ def run_in(folder: Path, home: Path, *argv: str) -> bytes:
     return subprocess.run(argv, cwd=folder, env=variables, check=True, capture_output=True).stdout
 
 
-def measure_blame(root: Path, count: int, repeats: int) -> None:
-    folder, repository, home, texts = root / "work", root / "git", root / "state", versions(count)
-    for each in (folder, repository, root / "versions"):
-        each.mkdir()
-    (folder / "module.py").write_text(texts[0])
-    run_in(repository, home, "git", "init", "-q")
-    for number, text in enumerate(texts):
-        (root / "versions" / str(number)).write_text(text)
-        (repository / "module.py").write_text(text)
-        run_in(repository, home, "git", "add", "module.py")
-        run_in(
-            repository, home, "git", "-c", "user.name=a", "-c", "user.email=a@b.invalid", "commit", "-qm", str(number)
-        )
-    commands = [f"cp ../versions/{number} module.py" for number in range(1, count + 1)]
-    with recording(folder, home) as work:
+def make_histories(root: Path, count: int) -> None:
+    """The same versions of each file: as commits in `git`, and as an agent's steps in `work`."""
+    home, texts = root / "state", {name: versions(length, count) for name, length in _FILES.items()}
+    for number in range(count + 1):
+        (version := root / "versions" / str(number)).mkdir(parents=True)
+        for name in _FILES:
+            (version / name).write_text(texts[name][number])
+        shutil.copytree(version, root / "git", dirs_exist_ok=True)
+        for words in (["init", "-q"],) * (number == 0) + (["add", "."], ["commit", "-qm", str(number)]):
+            run_in(root / "git", home, "git", "-c", "user.name=a", "-c", "user.email=a@b.invalid", *words)
+    shutil.copytree(root / "versions" / "0", root / "work")
+    commands = [f"cp ../versions/{number}/* ." for number in range(1, count + 1)]
+    with recording(root / "work", home) as work:
         for first in range(0, count, _STEPS_IN_A_SESSION):
             work(commands[first : first + _STEPS_IN_A_SESSION])
 
+
+def measure_blame(root: Path, name: str, repeats: int) -> None:
+    folder, repository, home = root / "work", root / "git", root / "state"
+
     def in_process() -> list[str | None]:
         with ctxproxy.open(folder, home=home) as opened:
-            return [line["frame"] for line in opened.blame("module.py")]
+            return [line["frame"] or line["author"] for line in opened.blame(name)]
+
+    def command(*words: str) -> float:
+        return cpu_ms(lambda: run_in(folder, home, sys.executable, "-m", "ctxproxy", *words), repeats)
 
     ours = in_process()
-    commits = [row.split()[0] for row in run_in(repository, home, "git", "blame", "-sl", "module.py").splitlines()]
-    is_same = len(set(zip(ours, commits, strict=True))) == len(set(ours)) == len(set(commits))
-    command = [sys.executable, "-m", "ctxproxy"]
-    git = cpu_ms(lambda: run_in(repository, home, "git", "blame", "module.py"), repeats)
-    print(f"Blame of {len(ours):,} lines with {count} versions. CPU time, median of {repeats}.")
-    print(f"It groups the lines {'as git does' if is_same else 'DIFFERENTLY from git'}.")
-    for name, spent in {
+    commits = [row.split()[0] for row in run_in(repository, home, "git", "blame", "-sl", name).splitlines()]
+    is_same = "you" not in ours and len(set(zip(ours, commits, strict=True))) == len(set(ours)) == len(set(commits))
+    git = cpu_ms(lambda: run_in(repository, home, "git", "blame", name), repeats)
+    print(f"\n{name}: {len(ours):,} lines, credited {'as git credits them' if is_same else 'DIFFERENTLY from git'}.")
+    for title, spent in {
         "git blame, the whole command": git,
-        "ctxproxy blame, the whole command": cpu_ms(
-            lambda: run_in(folder, home, *command, "blame", "module.py"), repeats
-        ),
-        "  its start-up alone (ctxproxy ops)": cpu_ms(lambda: run_in(folder, home, *command, "ops"), repeats),
+        "ctxproxy blame, the whole command": command("blame", name),
+        "  start-up alone (ctxproxy ops)": command("ops"),
         "  open() and blame() in Python": cpu_ms(in_process, repeats),
     }.items():
-        print(f"{name:<38}{spent:>6.0f} ms {spent / git:>5.1f} x git")
+        print(f"{title:<36}{spent:>6.0f} ms {spent / git:>5.1f} x git")
 
 
 def measure_bisect(root: Path, breaks: range) -> None:
@@ -138,5 +142,9 @@ def measure_bisect(root: Path, breaks: range) -> None:
 if __name__ == "__main__":
     is_quick = "--quick" in sys.argv
     with tempfile.TemporaryDirectory() as scratch:
-        measure_blame(Path(scratch).resolve(), 100 if is_quick else 500, 3 if is_quick else 5)
-        measure_bisect(Path(scratch).resolve(), range(1, _BISECT_STEPS + 1, 12 if is_quick else 1))
+        top, steps = Path(scratch).resolve(), 100 if is_quick else 500
+        make_histories(top, steps)
+        print(f"Blame with {steps} versions. CPU time, median of 5.")
+        for file in _FILES:
+            measure_blame(top, file, 5)
+        measure_bisect(top, range(1, _BISECT_STEPS + 1, 12 if is_quick else 1))

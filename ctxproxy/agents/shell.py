@@ -18,6 +18,7 @@ _TOKEN = re.compile(
       | (?P<unclosed>\S)""",
     re.VERBOSE | re.DOTALL,
 )
+_PLAIN = re.compile(r"[\w./=-]+")
 _ASSIGNMENT = re.compile(r"\w+\+?=")
 _KEYWORDS = {"if", "then", "elif", "else", "fi", "while", "until", "do", "done", "!", "{", "}"}
 _WRAPPERS = {"env", "time", "timeout", "nice", "nohup", "sudo", "stdbuf", "exec", "npx", "bunx", "uvx", "xvfb-run"}
@@ -70,6 +71,8 @@ def stages(command: str, depth: int = 0) -> Iterator[Stage]:
 
 
 def _unquoted(word: str) -> str:
+    if _PLAIN.fullmatch(word):
+        return word
     try:
         return re.sub(r"^\$\{?HOME\}?", "~", " ".join(shlex.split(word)))
     except ValueError:

@@ -82,19 +82,10 @@ def working_owners(app: App, span: Span) -> list[Owner]:
     return [each for each in owners if each.frame in frames and frames[each.frame].tool_calls]
 
 
-def authors_of(app: App, spans: Sequence[Span]) -> dict[int, list[Author]]:
-    """By span, the calls that were at work in it."""
-    owners = [each for each in app.store.spans.owners_of([span.seq for span in spans]) if each.doubt != "late"]
-    frames = [each for each in app.store.frames.many([owner.frame for owner in owners]).values() if each.tool_calls]
-    claims = {
-        each.id: claims_of([b for b in app.store.frames.answer_blocks(each) if b.kind == "call"]) for each in frames
-    }
-    workspaces = {span.seq: span.workspace for span in spans}
-    found: dict[int, list[Author]] = {seq: [] for seq in workspaces}
-    for owner in owners:
-        if owner.frame in claims:
-            found[owner.span].append(Author(app.files, workspaces[owner.span], owner, claims[owner.frame]))
-    return found
+def authors_of(app: App, span: Span) -> list[Author]:
+    """The calls that were at work in it."""
+    calls = [(each, calls_of(app, each.frame)) for each in app.store.spans.owners(span) if each.doubt != "late"]
+    return [Author(app.files, span.workspace, owner, claims_of(made)) for owner, made in calls if made]
 
 
 def calls_of(app: App, frame_id: str) -> list[Block]:

@@ -42,13 +42,9 @@ class Authors:
         self._unseen: dict[str, list[tuple[int, int, Author]]] = {}
         self._branches: dict[str, dict[str, str | None]] = {}
 
-    def load(self, spans: Sequence[Span]) -> None:
-        """Optional: it is quicker for many spans at once."""
-        self._of_span |= authors_of(self._app, [span for span in spans if span.seq not in self._of_span])
-
     def at_work_in(self, span: Span) -> list[Author]:
         if span.seq not in self._of_span:
-            self.load([span])
+            self._of_span[span.seq] = authors_of(self._app, span)
         return self._of_span[span.seq]
 
     def parts(self, span: Span, change: Change) -> list[Part]:

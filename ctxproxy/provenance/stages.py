@@ -36,12 +36,9 @@ def stages_until(app: App, timelines: Timelines, last: State, since: int | None)
         else:
             states.append(state)
             state = None if is_first else state.previous
-    steps: dict[int, set[str]] = {}
-    for owner in app.store.spans.owners_of([each.span.seq for each in states if each.span]):
-        steps.setdefault(owner.span, set()).add(owner.step)
     stages = [Stage([states.pop()], ())]
     for each in reversed(states):
-        own = tuple(sorted(steps.get(each.span.seq, ()))) if each.span else ()
+        own = tuple(sorted(each.steps))
         if (own and own == stages[-1].steps) or not file_changes(app, stages[-1].end.tree, each.tree):
             stages[-1].states.append(each)
         else:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ctxproxy.lookup.forks import start_of
@@ -19,6 +19,8 @@ class Timeline:
     """What led to each tree. None for the first, and after a gap that `rm` or retention has left."""
     seqs: list[int]
     forked_at: "State | None" = None
+    steps: dict[int, set[str]] = field(default_factory=dict)
+    """By span, the steps whose tools were running."""
 
     def at(self, seq: int) -> "State":
         """As it was after that span."""
@@ -36,6 +38,10 @@ class State(NamedTuple):
     @property
     def span(self) -> Span | None:
         return self.timeline.spans[self.at]
+
+    @property
+    def steps(self) -> set[str]:
+        return self.timeline.steps.get(self.span.seq, set()) if self.span else set()
 
     @property
     def previous(self) -> "State | None":
@@ -111,6 +117,8 @@ class Timelines:
         for span in store.spans.after(workspace, start.mark if start else 0):
             add(span.before, None, span.seq - 1)
             add(span.after, span, span.seq)
+        for owner in store.spans.owners_of([span.seq for span in timeline.spans if span]):
+            timeline.steps.setdefault(owner.span, set()).add(owner.step)
         if last := store.spans.last_seen(workspace):
             add(last, None, store.spans.newest_seq())
         if start and (original := self._timeline(start.details["source"])).trees:

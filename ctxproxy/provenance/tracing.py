@@ -20,6 +20,7 @@ _GIT_RESTORES = re.compile(
     r"\bgit\b[^\n;&|]*\s(stash|restore|reset|revert|merge|rebase|cherry-pick|pull|(checkout|switch)(?!.*\s-[bBcC]\b))\b"
 )
 _CACHED_VERSIONS = 8
+_SAVE_SECONDS = 2
 
 
 class Written(NamedTuple):
@@ -71,8 +72,11 @@ class Tracer:
         if self._git_restored(span) and (same := self._same_content(state, change)):
             self._waiting.append((same, change.path, slots))
             return []
+        if start := _before_the_write(state, is_emptied=not old):
+            slots = self._hand_to(state, start, change.path, change, slots)
+            passed, left = hand_back(old, new, slots)
         is_replaced = not old or 2 * len(left) > len(slots)
-        if is_replaced and (source := renamed_from(self._app, state, change)):
+        if left and is_replaced and (source := renamed_from(self._app, state, change)):
             slots = self._hand_to(state, *source, change, slots)
             passed, left = hand_back(old, new, slots)
         parts = self._authors.parts(span, change)
@@ -142,3 +146,17 @@ class Tracer:
 
     def _text(self, entry: Entry | None) -> bytes:
         return self._read(entry.digest) if has_content(entry) else b""
+
+
+def _before_the_write(state: State, *, is_emptied: bool) -> State | None:
+    """A snapshot may have caught the file half written, by this same step or by the person's editor.
+
+    Gives the state before that, or None where it is simply the previous one.
+    """
+    start = previous = state.previous
+    while start and start.span and not state.steps.isdisjoint(start.steps):
+        start = start.previous
+    if start == previous and is_emptied and previous and previous.span and state.span:
+        is_by_hand = not (state.steps or previous.steps or previous.span.operation)
+        start = previous.previous if is_by_hand and state.span.time - previous.span.time < _SAVE_SECONDS else start
+    return None if start == previous else start

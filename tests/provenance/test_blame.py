@@ -127,6 +127,17 @@ def test_where_both_wrote_between_two_snapshots_the_calls_text_decides(live, age
     assert blamed(live, "app.py") == {"also mine": "you"}
 
 
+def test_a_snapshot_of_a_half_written_file_takes_no_line_from_its_writer(live, agent, model):
+    model.on("Rewrite.", Say(calls=[write("notes.txt", "alpha\nbeta\ngamma\nagent\n")]), Say("Done."))
+    agent.type("Rewrite.")
+    agent.ask()
+    live.write("notes.txt", "alp")
+    live.ctx("mark", "half")
+    agent.report(agent.run_tools())
+    agent.work()
+    assert blamed(live, "notes.txt") == {**OLD, "agent": "Rewrite."}
+
+
 def test_a_stash_and_its_pop_write_nothing(live, agent):
     live.commit()
     turn(live, agent, "One.", "sed -i s/beta/one/ notes.txt")
