@@ -84,7 +84,8 @@ class Watch:
         else:
             # Whatever lived at either sample, or came and went between the two, may have written in that time.
             self._mark(self.sampled, _strongest([before, self.living, "brief" if was_unseen else "idle"]))
-            self._mark(now, self.living)
+            # Not `now`: on a busy machine, a process may have written and ended while this sample was being taken.
+            self._mark(file_clock(), self.living)
         self.sampled = now
 
     def _are_asleep(self, started: list["Started"]) -> bool:
