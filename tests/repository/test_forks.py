@@ -52,10 +52,11 @@ def test_where_the_original_has_moved_on_the_work_arrives_uncommitted(repo):
     assert (repo.log(), repo.status()) == (["base", "Add mine"], ["?? b.txt"])
 
 
-def test_the_persons_commit_in_a_fork_goes_only_with_the_pick(repo):
+@pytest.mark.parametrize("first", ["true", "git switch -qc topic"])
+def test_the_persons_commit_in_a_fork_goes_only_with_the_pick(repo, first):
     repo.turn("true")
     fork = forked(repo)
-    fork.person(commit("mine"))
+    fork.person(f"{first}; {commit('mine')}")
     fork.turn(commit("b"))
     repo.do("pick", "try")
     repo.do("undo")

@@ -33,8 +33,8 @@ def with_commits(plan: GitPlan, fork: Sequence[Transition]) -> GitPlan:
         target = replace(target, head=end.commit, staged=theirs | own)
     brought = plan_move(git, plan.now, target)
     brought.moves.packs = plan.moves.packs
-    made = {commit for each in fork for commit in each.after.made}
-    brought.moves.foreign = sorted(made - {commit for each in fork for commit in each.commits})
+    own = {commit for each in fork for commit in each.commits}
+    brought.moves.foreign = sorted(set(git.walk([end.commit], [start.commit])) - own)
     return replace(brought, stays=plan.stays, staying=plan.staying)
 
 

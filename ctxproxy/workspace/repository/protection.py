@@ -22,7 +22,8 @@ class Protection:
         self._foreign: set[str] = set()
         if picked := {commit for each in transitions for commit in each.after.foreign}:
             holders = self._heads_elsewhere() if surroundings.is_undo else []
-            self._own -= picked.intersection(git.walk(picked, holders))
+            self._foreign = picked.intersection(git.walk(picked, holders))
+            self._own -= self._foreign
 
     @cached_property
     def elsewhere(self) -> set[str]:
