@@ -101,6 +101,7 @@ def test_the_next_command_takes_back_a_rewind_that_was_killed_after_a_ref_had_mo
 
 
 @pytest.mark.parametrize("lock", ["index.lock", "refs/heads/main.lock"])
+@pytest.mark.slow
 def test_a_lock_stops_it_with_nothing_changed(repo, lock):
     repo.turn(f"git tag v1; {commit('a')}")
     after = repo.view()

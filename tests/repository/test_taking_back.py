@@ -55,7 +55,7 @@ CASES = {
         f"git reset -q --hard; git branch -D side; git stash clear; {PRUNE}",
     ),
 }
-QUICK = ("commit", "merge in conflict")
+QUICK = ("commit",)
 
 
 @pytest.mark.parametrize("case", [pytest.param(each, marks=[pytest.mark.slow] * (each not in QUICK)) for each in CASES])
@@ -74,6 +74,7 @@ def test_rewind_undo_and_redo_with_all_pruned_in_between(repo, case):
         assert_sound(repo.dir)
 
 
+@pytest.mark.slow
 def test_a_first_commit(bare_repo):
     repo = bare_repo
     repo.person("git init -q; git add app.py")
@@ -87,6 +88,7 @@ def test_a_first_commit(bare_repo):
     assert (repo.log(), repo.status()) == (["first"], [])
 
 
+@pytest.mark.slow
 def test_a_repository_that_the_agent_made_is_left_empty(bare_repo):
     repo = bare_repo
     repo.turn("git init -q; git add -A; git commit -qm first")
@@ -117,6 +119,7 @@ def test_only_the_dropped_turns_commits_go_and_no_hook_runs(repo):
     assert (repo.log(), repo.person("git rev-parse main@{1}")) == (["base"], first)
 
 
+@pytest.mark.slow
 def test_in_a_linked_worktree(repo):
     repo.person("git worktree add -q ../side -b side")
     main, repo.dir = repo.dir, repo.dir.parent / "side"
@@ -128,6 +131,7 @@ def test_in_a_linked_worktree(repo):
     assert_sound(main)
 
 
+@pytest.mark.slow
 def test_only_files_takes_git_back_and_tells_the_model(repo):
     repo.turn("echo x > a.txt; git add -A; git commit -qm work")
     notes = repo.do("rewind", "1", "--only", "files")["notes"]
@@ -136,6 +140,7 @@ def test_only_files_takes_git_back_and_tells_the_model(repo):
 
 
 @pytest.mark.parametrize("words", [("--only", "conversation"), ("--only", "files", "--", "a.txt")])
+@pytest.mark.slow
 def test_a_rewind_of_the_conversation_or_of_some_paths_leaves_git(repo, words):
     repo.turn("echo x > a.txt; git add -A; git commit -qm work")
     plan = repo.live.json("rewind", "1", "--yes", *words)
