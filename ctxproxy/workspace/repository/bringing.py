@@ -33,8 +33,8 @@ def with_commits(plan: GitPlan, fork: Sequence[Transition]) -> GitPlan:
         target = replace(target, head=end.commit, staged=theirs | own)
     brought = plan_move(git, plan.now, target)
     brought.moves.packs = plan.moves.packs
-    own = {commit for each in fork for commit in each.commits}
-    brought.moves.foreign = sorted(set(git.walk([end.commit], [start.commit])) - own)
+    by_agent = {commit for each in fork for commit in each.commits}
+    brought.moves.foreign = sorted(set(git.walk([end.commit], [start.commit])) - by_agent)
     return replace(brought, stays=plan.stays, staying=plan.staying)
 
 
