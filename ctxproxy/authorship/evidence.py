@@ -7,6 +7,8 @@ from pathlib import Path
 
 from ctxproxy.state.activity import file_clock, state_between
 from ctxproxy.state.app import App
+from ctxproxy.state.presence import Presence
+from ctxproxy.store import Store
 from ctxproxy.store.tables.spans import Running, Span, State, Stretch
 from ctxproxy.workspace import Change, MissingData
 from ctxproxy.workspace.model import parents
@@ -36,7 +38,7 @@ def gather_evidence(app: App, running: Sequence[Running], span: Span) -> dict[st
     if any(each.proxy and each.frame not in watched for each in running):
         age = (file_clock() - max((last for _, last in moments.values()), default=0)) / _SECOND
         time.sleep(min(max(_REPORT_SECONDS - age, 0), _REPORT_SECONDS))
-        watched = {**_as_stored(app, workspace), **watched}
+        watched = {**_as_stored(app.store, app.presence, workspace), **watched}
     found: dict[str, dict[str, State]] = {}
     for frame, stretches in watched.items():
         states = {os.fsdecode(path): state_between(stretches, *moment) for path, moment in moments.items()}
@@ -100,12 +102,12 @@ def _git_moments(workspace: str, parts: set[str], seen: int) -> dict[bytes, tupl
     return moments
 
 
-def _as_stored(app: App, workspace: str) -> dict[str, list[Stretch]]:
+def _as_stored(store: Store, presence: Presence, workspace: str) -> dict[str, list[Stretch]]:
     found = {}
-    for each in app.store.spans.running(workspace, with_jobs=True):
+    for each in store.spans.running(workspace, with_jobs=True):
         if each.proxy and each.stretches:
             *earlier, (since, state) = each.stretches
             # A proxy that was killed did not see the last stretch end.
-            is_known = state == "idle" or app.presence.is_held(each.proxy)
+            is_known = state == "idle" or presence.is_held(each.proxy)
             found[each.frame] = [*earlier, (since, state if is_known else "stray")]
     return found

@@ -8,7 +8,8 @@ from pathlib import Path
 from ctxproxy.authorship.evidence import gather_evidence
 from ctxproxy.history.moves import was_dropped
 from ctxproxy.state.app import App
-from ctxproxy.store import Owner
+from ctxproxy.state.presence import Presence
+from ctxproxy.store import Owner, Store
 from ctxproxy.store.tables.spans import Doubt, State
 from ctxproxy.workspace import git_head, recover
 
@@ -63,22 +64,22 @@ def _note_change(app: App, workspace: str, tree: str, git: str | None) -> None:
     evidence = gather_evidence(app, running, span) if span and running else {}
     with app.store.transaction():
         if span := spans.leading_to(workspace, tree, git):
-            spans.add(span, _owners(app, workspace, evidence))
+            spans.add(span, _owners(app.store, app.presence, workspace, evidence))
         spans.set_last_seen(workspace, tree, git)
 
 
-def _owners(app: App, workspace: str, evidence: Mapping[str, dict[str, State]]) -> list[Owner]:
-    running = app.store.spans.running(workspace, with_jobs=True)
+def _owners(store: Store, presence: Presence, workspace: str, evidence: Mapping[str, dict[str, State]]) -> list[Owner]:
+    running = store.spans.running(workspace, with_jobs=True)
     active = {each.session for each in running if time.time() - each.since < _STALE_SECONDS}
     owners = []
     for each in running:
-        step, seen = app.store.nodes.find(each.step), evidence.get(each.frame)
-        if each.is_job and not app.presence.is_held(each.proxy or ""):
-            app.store.spans.stop(each.frame)
+        step, seen = store.nodes.find(each.step), evidence.get(each.frame)
+        if each.is_job and not presence.is_held(each.proxy or ""):
+            store.spans.stop(each.frame)
         elif each.is_job and "job" not in (seen or {}).values():
             continue
         elif step and (each.session in active or not active or seen is not None):
             # The doubt is lifted when the call's results arrive.
-            doubt: Doubt | None = "late" if was_dropped(app.store, step) else None if each.is_job else "interrupted"
+            doubt: Doubt | None = "late" if was_dropped(store, step) else None if each.is_job else "interrupted"
             owners.append(Owner(0, each.frame, each.step, each.session, doubt, seen))
     return owners

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from ctxproxy.config import Settings
 from ctxproxy.doctor.finding import Finding
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.maintenance import repair, store_check
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.store.damage import SET_ASIDE, STORE_ERRORS, is_corruption
 from ctxproxy.text import wording
 
@@ -21,12 +23,12 @@ def opening(app: App) -> Iterator[Finding]:
         yield Finding("store", "ok", f"{wording.size(size)}; `ctxproxy doctor --store` reads it all")
     except STORE_ERRORS as error:
         yield _unusable("store", error)
-    yield from _left_by_repairs(app)
+    yield from _left_by_repairs(app.store, app.settings)
 
 
 def thorough(app: App, *, set_aside: bool) -> Iterator[Finding]:
     store = _examined(
-        "store", lambda: store_check.store_faults(app), app, repair.set_aside_store if set_aside else None
+        "store", lambda: store_check.store_faults(app.store), app, repair.set_aside_store if set_aside else None
     )
     yield store
     yield _examined(
@@ -35,7 +37,7 @@ def thorough(app: App, *, set_aside: bool) -> Iterator[Finding]:
         app,
         repair.set_aside_snapshots if set_aside else None,
     )
-    yield from _left_by_repairs(app)
+    yield from _left_by_repairs(app.store, app.settings)
 
 
 def forget_rewinds(app: App, workspace: str) -> Finding:
@@ -73,11 +75,11 @@ def _unusable(name: str, error: Exception) -> Finding:
     return Finding(name, "failed", f"Cannot be used: {error}. Check for a full disk, or a program that has it locked.")
 
 
-def _left_by_repairs(app: App) -> Iterator[Finding]:
-    for workspace in app.store.markers.lost():
+def _left_by_repairs(store: Store, settings: Settings) -> Iterator[Finding]:
+    for workspace in store.markers.lost():
         message = f"Those of {workspace} were lost, so its calls are refused. Run `{repair.FORGET}` there."
         yield Finding("rewinds", "warning", message)
-    folder = app.settings.home / SET_ASIDE
+    folder = settings.home / SET_ASIDE
     if count := len(list(folder.glob("*/*.db"))):
         message = f"{folder} holds {wording.counted(count, 'damaged database')}. Delete the folder when you like."
         yield Finding("set aside", "warning", message)

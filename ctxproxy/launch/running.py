@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from ctxproxy.config import Settings
 from ctxproxy.network import Network
 from ctxproxy.proxy.environment import agent_variables
 from ctxproxy.proxy.flows import Traffic
@@ -27,14 +28,14 @@ class Run:
 
     def had_inner_run(self) -> bool:
         """Whether a `run` inside this one took the traffic. To be asked once, at the end."""
-        file = _inner_run_file(self.service.app, self.service.id)
+        file = _inner_run_file(self.service.app.settings, self.service.id)
         existed = file.exists()
         file.unlink(missing_ok=True)
         return existed
 
 
-def _inner_run_file(app: App, proxy: str) -> Path:
-    return app.settings.home / "proxies" / f"{proxy}.inner"
+def _inner_run_file(settings: Settings, proxy: str) -> Path:
+    return settings.home / "proxies" / f"{proxy}.inner"
 
 
 @contextmanager
@@ -48,7 +49,7 @@ def proxy_for(app: App, network: Network, client: Client, *, auth: bool = True) 
     try:
         outer = os.environ.get(NESTED_MARK, "")
         if outer.isalnum() and app.presence.is_held(outer):
-            _inner_run_file(app, outer).touch(0o600)
+            _inner_run_file(app.settings, outer).touch(0o600)
         service.welcome(client)
         with Host(service, admit).start() as host:
             variables = agent_variables(app.settings.home, network, host.port, token, os.environ)

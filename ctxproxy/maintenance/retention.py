@@ -4,12 +4,14 @@ import time
 from itertools import pairwise
 from typing import TypedDict
 
+from ctxproxy.config import Settings
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import turns_of
 from ctxproxy.lookup.sessions import is_working, label
 from ctxproxy.operations.rm import delete_session, free_space
 from ctxproxy.state.app import App
-from ctxproxy.store import Span
+from ctxproxy.state.presence import Presence
+from ctxproxy.store import Span, Store
 from ctxproxy.text import wording
 from ctxproxy.workspace.model import has_content
 
@@ -48,10 +50,10 @@ def collect(app: App, *, only_if_changed: bool = False) -> Collected:
     cap = _cap(app)
     cutoff = time.time() - app.settings.keep_days * _DAY
     for session in app.store.sessions.recent(None):
-        if session.updated < cutoff and _may_delete(app, session, cutoff):
+        if session.updated < cutoff and _may_delete(app.store, app.presence, session, cutoff):
             delete_session(app, session)
             done["sessions_deleted"] += 1
-    unneeded = _unneeded(app, app.store.pruning.spans(), cutoff)
+    unneeded = _unneeded(app.store, app.settings, app.store.pruning.spans(), cutoff)
     done["snapshots_deleted"] += app.store.pruning.drop_through([span for span in unneeded if span.time < cutoff])
     done["snapshots_deleted"] += app.store.pruning.drop_idle_before(cutoff)
     if done["sessions_deleted"] or done["snapshots_deleted"] or not only_if_changed or done["bytes_before"] > cap:
@@ -88,7 +90,7 @@ def _shrink(app: App, done: Collected, cutoff: float, cap: int) -> None:
     pruning, setting = app.store.pruning, wording.size(app.settings.max_store_bytes)
     was_forced = False
     while store_bytes(app) > cap * _REFILL_MARGIN and (spans := pruning.spans()):
-        unneeded = _unneeded(app, spans, cutoff)
+        unneeded = _unneeded(app.store, app.settings, spans, cutoff)
         if not unneeded and store_bytes(app) <= cap and not was_forced:
             break
         was_forced = not unneeded
@@ -104,7 +106,11 @@ def _shrink(app: App, done: Collected, cutoff: float, cap: int) -> None:
             app.alert("retention", f"{workspace}:{int(time.time() // _DAY)}", workspace, message)
     # Sessions are deleted only if conversations, and not snapshots, take most of the room.
     for session in reversed(app.store.sessions.recent(None)[1:]):
-        if store_bytes(app) > cap and app.store.database.size() > cap / 2 and _may_delete(app, session, cutoff):
+        if (
+            store_bytes(app) > cap
+            and app.store.database.size() > cap / 2
+            and _may_delete(app.store, app.presence, session, cutoff)
+        ):
             delete_session(app, session)
             free_space(app)
             done["sessions_deleted"] += 1
@@ -114,34 +120,34 @@ def _shrink(app: App, done: Collected, cutoff: float, cap: int) -> None:
             app.alert("retention", session.id, session.workspace, message)
 
 
-def _may_delete(app: App, session: Session, cutoff: float) -> bool:
+def _may_delete(store: Store, presence: Presence, session: Session, cutoff: float) -> bool:
     """A session with a rewind stays, since its agent may resume it. So does one with a name, a mark or a fork."""
-    marks = app.store.marks.of(session.workspace)
+    marks = store.marks.of(session.workspace)
     is_marked = any(each.session == session.id and each.time >= cutoff for each in marks)
-    has_forks = any(each.fork for each in app.store.sessions.forks_of(session.id))
-    return not (session.ruled or session.name or is_marked or has_forks or is_working(app.store, app.presence, session))
+    has_forks = any(each.fork for each in store.sessions.forks_of(session.id))
+    return not (session.ruled or session.name or is_marked or has_forks or is_working(store, presence, session))
 
 
-def _unneeded(app: App, spans: list[Span], cutoff: float) -> list[Span]:
+def _unneeded(store: Store, settings: Settings, spans: list[Span], cutoff: float) -> list[Span]:
     """The spans that no rewind needs. Worked out at each call, since agents keep working during a pass."""
-    needed = _oldest_needed(app, cutoff)
+    needed = _oldest_needed(store, settings, cutoff)
     return [span for span in spans if span.seq <= needed.get(span.workspace, span.seq)]
 
 
-def _oldest_needed(app: App, cutoff: float) -> dict[str, int]:
+def _oldest_needed(store: Store, settings: Settings, cutoff: float) -> dict[str, int]:
     """By workspace, the span past which recent turns, marks and operations need every change."""
-    points = app.store.pruning.points_since(cutoff)
-    for session in app.store.sessions.recent(None):
+    points = store.pruning.points_since(cutoff)
+    for session in store.sessions.recent(None):
         if session.updated < cutoff:
             break
-        turns = turns_of(app.store.nodes.path(session.head))[-app.settings.keep_turns :]
+        turns = turns_of(store.nodes.path(session.head))[-settings.keep_turns :]
         steps = {step.id: step.workspace for turn in turns for step in turn.steps}
-        points += [(steps[each.id], each.mark) for each in app.store.frames.many(list(steps)).values() if each.snapshot]
+        points += [(steps[each.id], each.mark) for each in store.frames.many(list(steps)).values() if each.snapshot]
         # A rewind into picked turns goes back through all that has happened here since the pick.
-        for pick in app.store.rules.operations(session.id):
+        for pick in store.rules.operations(session.id):
             if pick.kind == "pick" and any(
                 steps.get(node.id, session.workspace) != session.workspace
-                for node in app.store.nodes.path(pick.view_after.head)
+                for node in store.nodes.path(pick.view_after.head)
             ):
                 points.append((session.workspace, pick.mark))
     needed: dict[str, int] = {}

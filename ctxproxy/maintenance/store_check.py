@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.store.contents import decoded_row, linked_rows
 from ctxproxy.store.damage import corruption_in
 from ctxproxy.store.database import Database
@@ -33,8 +34,8 @@ UNION SELECT snapshot FROM frames UNION SELECT snapshot FROM marks
 UNION SELECT json_extract(details, '$.tree') FROM operations WHERE json_extract(details, '$.pruned') IS NULL"""
 
 
-def store_faults(app: App) -> list[str]:
-    database = app.store.database
+def store_faults(store: Store) -> list[str]:
+    database = store.database
     if not database.path.exists():
         return []
     if corruption := corruption_in(database.path):

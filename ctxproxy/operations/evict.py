@@ -28,7 +28,7 @@ class Evict(Request[ViewPlan]):
         bloat = Bloat(app, session)
         outputs = _chosen(bloat, {node.id for node in named_nodes(app.store, session, self.ref)}, self.ref)
         texts = _texts(app.store, session, outputs)
-        new = {stubs.evicted(each, stubs.saved_path(app, session, text)) for each, text in texts}
+        new = {stubs.evicted(each, stubs.saved_path(app.settings, session, text)) for each, text in texts}
         first = outputs[0]
         what = wording.one_line(f"{first.tool} {first.target}" if first.kind == "result" else first.target)
         more = f" and {wording.counted(len(outputs) - 1, 'more output')}" if len(outputs) > 1 else ""

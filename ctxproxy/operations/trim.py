@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from ctxproxy.config import Settings
 from ctxproxy.context.trimming import results
 from ctxproxy.context.trimming.policy import KEEP_ON_COMMAND, Reason, decide
 from ctxproxy.history.model import Session
@@ -16,6 +17,7 @@ from ctxproxy.operations.planning.plans import ViewPlan, commit
 from ctxproxy.operations.request import Request, require
 from ctxproxy.reports.trimming import account_of, price_of
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.store.tables.rules import new_operation_id
 from ctxproxy.text import wording
 
@@ -46,7 +48,7 @@ class Trim(Request[ViewPlan]):
             hint = " A smaller --keep reaches newer ones." if self.keep else ""
             plan.remarks.append(f"No tool output {older}can be trimmed: each is short, trimmed or still needed.{hint}")
             return plan
-        plan = _plan(app, weighed, candidates)
+        plan = _plan(app.store, app.settings, weighed, candidates)
         plan.warnings += plan_warnings.agent_working(app, session)
         plan.remarks.append(_price(weighed, candidates))
         if weighed.thinking:
@@ -69,7 +71,7 @@ def trim_if_due(app: App, session: Session, prompt: Prompt) -> bool:
     decision = decide(cache.next_call(found), partial(account_of, weighed, cache))
     if decision is None:
         return False
-    plan = _plan(app, weighed, candidates(decision.keep, new_only=decision.reason != "cold"))
+    plan = _plan(app.store, app.settings, weighed, candidates(decision.keep, new_only=decision.reason != "cold"))
     plan.description += f", since {_REASONS[decision.reason]}"
     try:
         for text in plan.outputs:
@@ -81,15 +83,20 @@ def trim_if_due(app: App, session: Session, prompt: Prompt) -> bool:
     return True
 
 
-def _plan(app: App, weighed: Weighed, candidates: Sequence[Candidate]) -> ViewPlan:
-    session, view = weighed.session, app.store.rules.view(weighed.session)
+def _plan(store: Store, settings: Settings, weighed: Weighed, candidates: Sequence[Candidate]) -> ViewPlan:
+    session, view = weighed.session, store.rules.view(weighed.session)
     new = [
-        Stub(each.step, each.key, results.stub(each.call, stubs.saved_path(app, session, each.block.text)), each.freed)
+        Stub(
+            each.step,
+            each.key,
+            results.stub(each.call, stubs.saved_path(settings, session, each.block.text)),
+            each.freed,
+        )
         for each in candidates
     ]
     # A view counts savings by stub, so the last one answers for the thinking too.
     new[-1] = replace(new[-1], saved=new[-1].saved + weighed.thinking.total())
-    description = f"trim {wording.counted(len(new), 'output')} up to step {app.store.nodes.get(new[-1].owner).ref}"
+    description = f"trim {wording.counted(len(new), 'output')} up to step {store.nodes.get(new[-1].owner).ref}"
     plan = ViewPlan(session, "trim", description, replace(view, stubs=view.stubs.union(new)))
     plan.voids_thinking, plan.outputs = weighed.voids_thinking, [each.block.text for each in candidates]
     plan.tokens_freed = sum(stub.saved for stub in new)

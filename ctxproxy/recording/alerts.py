@@ -12,6 +12,7 @@ from ctxproxy.recording.admission import Admission
 from ctxproxy.recording.rewriting import SUMMARY_WARNING
 from ctxproxy.reports.bloat import raise_bloat_alerts
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.text import wording
 
 _SHORTEST_QUOTE = 8
@@ -72,15 +73,15 @@ def _check_for_quoted_turns(app: App, admission: Admission) -> None:
             continue
         kept = {each.id for each in store.nodes.path(session.head)}
         for step in store.nodes.lineage(session.tip):
-            if step.kind == "main" and step.id not in kept and _is_quoted(app, step, text):
+            if step.kind == "main" and step.id not in kept and _is_quoted(app.store, step, text):
                 app.alert("summary", node.id, node.workspace, SUMMARY_WARNING, session=session.id)
                 return
 
 
-def _is_quoted(app: App, step: Node, text: str) -> bool:
+def _is_quoted(store: Store, step: Node, text: str) -> bool:
     if not step.text or len(step.text) < _SHORTEST_QUOTE or step.text not in text:
         return False
-    frame = app.store.frames.get(step.id)
-    answer = app.store.frames.answer_blocks(frame)
+    frame = store.frames.get(step.id)
+    answer = store.frames.answer_blocks(frame)
     after = text.partition(step.text)[2]
     return any(said and said in after for block in answer if (said := block.name or block.text.strip()[:80]))

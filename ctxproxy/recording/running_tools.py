@@ -16,6 +16,7 @@ from ctxproxy.dialects import Block
 from ctxproxy.history.model import Node
 from ctxproxy.state.activity import Watch, file_clock
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.store.damage import STORE_ERRORS
 from ctxproxy.store.tables.spans import Running, State
 
@@ -112,7 +113,9 @@ class RunningTools:
             app.store.spans.stop(running.frame)
         if watch and not watch.is_disturbed:
             # Once the turn is over the person is at work again, and only what the command names is surely its own.
-            _relabel(app, running, lambda _, state: state if state != "job" else "stray" if watch.outlived else "call")
+            _relabel(
+                app.store, running, lambda _, state: state if state != "job" else "stray" if watch.outlived else "call"
+            )
 
     def _in_background(self, work: Callable[[], None]) -> None:
         def guarded() -> None:
@@ -158,19 +161,19 @@ def _correct_evidence(app: App, running: Running, watch: Watch) -> None:
         for owner in app.store.spans.owners_in(running):
             app.store.spans.revise(replace(owner, evidence=None))
     elif claims.runs_commands and saw.isdisjoint(("call", "brief")):
-        _relabel(app, running, lambda _, state: "call" if state == "stray" else state)
+        _relabel(app.store, running, lambda _, state: "call" if state == "stray" else state)
     elif claims.unknown or (claims.runs_commands and not watch.family.notices_brief):
         # A tool's result follows its work at once, while the person's edit and their permission take longer.
         since = file_clock() - _LAST_MOMENT_NS
         _relabel(
-            app,
+            app.store,
             running,
             lambda path, state: "brief" if changed_at(running.workspace, os.fsencode(path)) > since else state,
         )
 
 
-def _relabel(app: App, running: Running, label: Callable[[str, State], State]) -> None:
-    for owner in app.store.spans.owners_in(running):
+def _relabel(store: Store, running: Running, label: Callable[[str, State], State]) -> None:
+    for owner in store.spans.owners_in(running):
         if owner.evidence:
             states = {path: label(path, state) for path, state in owner.evidence.items()}
-            app.store.spans.revise(replace(owner, evidence={p: s for p, s in states.items() if s != "call"}))
+            store.spans.revise(replace(owner, evidence={p: s for p, s in states.items() if s != "call"}))

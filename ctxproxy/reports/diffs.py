@@ -6,6 +6,7 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.lookup.points import named_nodes, point_of
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.workspace import Change, squash, without_ignored
 
 
@@ -18,9 +19,9 @@ def _changes_named(app: App, session: Session, ref: str, other: str | None) -> l
     if any(each.session == session.id for each in app.store.spans.running(session.workspace)):
         observe(app, session.workspace)
     if other is not None:
-        return app.files.diff(snapshot_named(app, session, ref), snapshot_named(app, session, other))
+        return app.files.diff(snapshot_named(app.store, session, ref), snapshot_named(app.store, session, other))
     if app.store.marks.find(session.workspace, ref.removesuffix("+")):
-        return app.files.diff(snapshot_named(app, session, ref), observe(app, session.workspace).tree)
+        return app.files.diff(snapshot_named(app.store, session, ref), observe(app, session.workspace).tree)
     steps = [
         node.origin or node.id if node.kind == "subagent" else node.id for node in named_nodes(app.store, session, ref)
     ]
@@ -30,8 +31,8 @@ def _changes_named(app: App, session: Session, ref: str, other: str | None) -> l
     return squash(changes_of(app, steps))
 
 
-def snapshot_named(app: App, session: Session, ref: str) -> str:
-    point = point_of(app.store, session, ref)
+def snapshot_named(store: Store, session: Session, ref: str) -> str:
+    point = point_of(store, session, ref)
     if point.snapshot is None:
         raise CtxproxyError(
             f"The files {point.label} are not known: {point.no_files}. `ctxproxy frames --json` shows which"

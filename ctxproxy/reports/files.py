@@ -12,7 +12,7 @@ from ctxproxy.workspace.model import split
 
 def file_at(app: App, session: Session, ref: str, paths: Sequence[bytes], *, ignored: bool) -> bytes:
     """Of the first of `paths` that existed then. A link gives its target, and a folder its names, as in git."""
-    tree = snapshot_named(app, session, ref)
+    tree = snapshot_named(app.store, session, ref)
     for path in paths:
         entry = Entry("dir") if path == b"." else app.files.entry(tree, path)
         if entry and entry.kind == "dir":

@@ -15,6 +15,7 @@ from ctxproxy.jsonio import Json
 from ctxproxy.lookup.points import snapshot_after
 from ctxproxy.sharing.shell_files import operands
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.workspace import MissingData, is_ignored
 
 LEFT_OUT = "[Left out: the content of an ignored file.]"
@@ -24,19 +25,19 @@ _HIT = re.compile(r"(?m)^([^\s:]{1,300}?)(?::|-\d+-).*")
 _EVICTED = "[The user removed this "
 
 
-def workspaces_of(app: App, session: Session | None, nodes: Iterable[Node]) -> list[str]:
+def workspaces_of(store: Store, session: Session | None, nodes: Iterable[Node]) -> list[str]:
     """The folders in which these happened, and those that a fork came from."""
     found = [node.workspace for node in nodes]
     while session:
         found.append(session.workspace)
-        session = app.store.sessions.find(session.forked_from)
+        session = store.sessions.find(session.forked_from)
     return list(dict.fromkeys(found))
 
 
 class Ignored:
     def __init__(self, app: App, session: Session | None, nodes: Sequence[Node]) -> None:
         """The calls of `nodes` are also judged by the rules of their own time."""
-        self._app, self.workspaces = app, workspaces_of(app, session, nodes)
+        self._app, self.workspaces = app, workspaces_of(app.store, session, nodes)
         self._folders = [each for each in self.workspaces if os.path.isabs(each) and os.path.isdir(each)]
         self._cwd = session.cwd if session and session.cwd else "."
         self._verdicts: dict[bytes, bool] = {}

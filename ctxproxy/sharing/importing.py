@@ -22,7 +22,7 @@ from ctxproxy.sharing.masking import MASK
 from ctxproxy.sharing.reading import Bundle, read_bundle
 from ctxproxy.sharing.records import Invalid
 from ctxproxy.state.app import App
-from ctxproxy.store import Frame, Owner, Span
+from ctxproxy.store import Frame, Owner, Span, Store
 from ctxproxy.store.series import Series
 from ctxproxy.store.tables.frames import BODY_COLUMNS, billing_in
 
@@ -36,7 +36,7 @@ class Imported:
 
 def import_session(app: App, given: Path | IO[bytes], workspace: str, name: str | None = None) -> Imported:
     file = given if isinstance(given, Path) else None
-    name, source = _free_name(app, file, name), file or "The input"
+    name, source = _free_name(app.store, file, name), file or "The input"
     with _opened(given) as stream, tempfile.TemporaryFile(dir=private_folder(app.settings.home)) as spool:
         try:
             bundle = read_bundle(stream, source, app.settings, spool)
@@ -61,8 +61,8 @@ def _opened(given: Path | IO[bytes]) -> AbstractContextManager[IO[bytes]]:
         ) from None
 
 
-def _free_name(app: App, file: Path | None, wanted: str | None) -> str:
-    taken = {name for each in app.store.sessions.recent(None) for name in (each.name, each.id)}
+def _free_name(store: Store, file: Path | None, wanted: str | None) -> str:
+    taken = {name for each in store.sessions.recent(None) for name in (each.name, each.id)}
     if wanted is None:
         stem = re.sub(r"\W+", "-", file.name.partition(".")[0][:80] if file else "").strip("-") or "imported"
         return next(name for name in chain([stem], (f"{stem}-{n}" for n in count(2))) if name not in taken)

@@ -34,7 +34,7 @@ class Outgoing:
             with suppress(*STORE_ERRORS):
                 if frame_id and (frame := store.frames.find(frame_id)):
                     node = store.nodes.get(frame_id)
-                    workspaces += workspaces_of(self._app, store.sessions.find(node.session), [node])
+                    workspaces += workspaces_of(self._app.store, store.sessions.find(node.session), [node])
                     masker.learn([store.frames.body(frame.sent_whole), store.frames.body(frame.response), frame.error])
             self._env_files.read(dict.fromkeys(workspaces))
             return masker

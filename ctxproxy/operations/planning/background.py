@@ -20,6 +20,7 @@ from ctxproxy.operations.planning.plans import PlanWarning
 from ctxproxy.state.activity import words_in
 from ctxproxy.state.app import App
 from ctxproxy.state.processes import SHELLS
+from ctxproxy.store import Store
 from ctxproxy.text import wording
 
 _RUN_VARIABLE = "CTXPROXY_RUN"
@@ -43,7 +44,7 @@ def still_running(app: App, dropped: Sequence[Node]) -> Iterator[PlanWarning]:
 
 def _started_by(app: App, dropped: Sequence[Node]) -> dict[psutil.Process, Node]:
     frames = app.store.frames.many([step.id for step in dropped])
-    windows = [(step, _end_of(app, step)) for step in dropped if step.id in frames and frames[step.id].tool_calls]
+    windows = [(step, _end_of(app.store, step)) for step in dropped if step.id in frames and frames[step.id].tool_calls]
     found = {}
     for pid in psutil.pids() if windows else ():
         with suppress(psutil.Error):
@@ -55,11 +56,11 @@ def _started_by(app: App, dropped: Sequence[Node]) -> dict[psutil.Process, Node]
     return found
 
 
-def _end_of(app: App, step: Node) -> float:
+def _end_of(store: Store, step: Node) -> float:
     """When its results came, or the next prompt. Subagents and side calls go on meanwhile."""
-    later = app.store.nodes.next_call(step)
+    later = store.nodes.next_call(step)
     while later and later.kind not in ("main", "local"):
-        later = app.store.nodes.next_call(later)
+        later = store.nodes.next_call(later)
     return later.time if later else time.time()
 
 

@@ -4,7 +4,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from ctxproxy import jsonio
-from ctxproxy.config import write_private
+from ctxproxy.config import Settings, write_private
 from ctxproxy.context.sizes import BYTES_PER_TOKEN, Output, estimate_text
 from ctxproxy.history.model import Session
 from ctxproxy.history.view import Stub
@@ -14,12 +14,12 @@ from ctxproxy.text import wording
 _LONGEST_EXCERPT = 2000
 
 
-def saved_path(app: App, session: Session, text: str) -> Path:
-    return app.settings.home / "outputs" / session.id / f"{sha256(jsonio.encode(text)).hexdigest()[:12]}.txt"
+def saved_path(settings: Settings, session: Session, text: str) -> Path:
+    return settings.home / "outputs" / session.id / f"{sha256(jsonio.encode(text)).hexdigest()[:12]}.txt"
 
 
 def save(app: App, session: Session, text: str) -> Path:
-    path = saved_path(app, session, text)
+    path = saved_path(app.settings, session, text)
     write_private(path, text.encode(errors="replace"))
     return path
 
