@@ -10,9 +10,9 @@ from ctxproxy.authorship.weights import Author, Share, Weight
 from ctxproxy.dialects import DIALECTS, Block
 from ctxproxy.history.refs import steps_of
 from ctxproxy.state.app import App
-from ctxproxy.store import Operation, Owner, Span
+from ctxproxy.store import Operation, Owner, Span, Store
 from ctxproxy.workspace import Change, squash
-from ctxproxy.workspace.model import parents
+from ctxproxy.workspace.model import has_content, parents
 
 _NO_SHARE = Share(Weight.NONE)
 
@@ -54,7 +54,7 @@ def attribute(
         elif span.operation:
             _share_operation(app, found, changes, app.store.rules.find(span.operation), undoes_picks)
         else:
-            authors = _authors(app, span, working_owners(app, span))
+            authors = _authors(app, span, working_owners(app.store, span))
             authors += [author for first, last, author in unseen if first < span.seq <= last]
             _share_out(found, changes, authors, is_ours, session_id)
     return found
@@ -66,7 +66,7 @@ def changes_of(app: App, step_ids: Sequence[str]) -> list[Change]:
     return [
         change
         for span in app.store.spans.of_steps(step_ids)
-        for change in share_of(app, span, working_owners(app, span), lambda owner: owner.step in wanted)
+        for change in share_of(app, span, working_owners(app.store, span), lambda owner: owner.step in wanted)
     ]
 
 
@@ -76,9 +76,9 @@ def share_of(app: App, span: Span, owners: Sequence[Owner], is_ours: Callable[[O
     return found.taken
 
 
-def working_owners(app: App, span: Span) -> list[Owner]:
-    owners = [owner for owner in app.store.spans.owners(span) if owner.doubt != "late"]
-    frames = app.store.frames.many([owner.frame for owner in owners])
+def working_owners(store: Store, span: Span) -> list[Owner]:
+    owners = [owner for owner in store.spans.owners(span) if owner.doubt != "late"]
+    frames = store.frames.many([owner.frame for owner in owners])
     return [each for each in owners if each.frame in frames and frames[each.frame].tool_calls]
 
 
@@ -88,11 +88,11 @@ def authors_of(app: App, span: Span) -> list[Author]:
     return [Author(app.files, span.workspace, owner, claims_of(made)) for owner, made in calls if made]
 
 
-def calls_of(app: App, frame_id: str) -> list[Block]:
-    frame = app.store.frames.find(frame_id)
+def calls_of(store: Store, frame_id: str) -> list[Block]:
+    frame = store.frames.find(frame_id)
     if frame is None or not frame.tool_calls:
         return []
-    answer = app.store.frames.answer_blocks(frame)
+    answer = store.frames.answer_blocks(frame)
     return [block for block in answer if block.kind == "call"]
 
 
@@ -102,11 +102,11 @@ def paths_changed(changes: Iterable[Change]) -> list[bytes]:
 
 
 def is_file(change: Change) -> bool:
-    return any(entry and entry.kind in ("file", "link") for entry in (change.before, change.after))
+    return has_content(change.before) or has_content(change.after)
 
 
 def _authors(app: App, span: Span, owners: Sequence[Owner]) -> list[Author]:
-    return [Author(app.files, span.workspace, each, claims_of(calls_of(app, each.frame))) for each in owners]
+    return [Author(app.files, span.workspace, each, claims_of(calls_of(app.store, each.frame))) for each in owners]
 
 
 def _share_out(

@@ -12,7 +12,7 @@ from ctxproxy.authorship.evidence import git_key
 from ctxproxy.authorship.weights import Weight
 from ctxproxy.dialects import Block
 from ctxproxy.state.app import App
-from ctxproxy.store import Owner, Span
+from ctxproxy.store import Owner, Span, Store
 from ctxproxy.workspace.repository.plan_model import Transition
 from ctxproxy.workspace.repository.state import (
     BRANCHES,
@@ -50,7 +50,7 @@ def attribute_git(
     for span in spans:
         if transition := transition_of(app, span):
             if not span.operation:
-                share_out(app, found, transition, working_owners(app, span), is_ours)
+                share_out(app.store, found, transition, working_owners(app.store, span), is_ours)
             elif span.session == session_id:
                 transition.ours, transition.commits = set(transition.changes), set(transition.after.made)
             found.transitions.append(transition)
@@ -66,10 +66,14 @@ def transition_of(app: App, span: Span) -> Transition | None:
 
 
 def share_out(
-    app: App, found: GitAttribution, transition: Transition, owners: Sequence[Owner], is_ours: Callable[[Owner], bool]
+    store: Store,
+    found: GitAttribution,
+    transition: Transition,
+    owners: Sequence[Owner],
+    is_ours: Callable[[Owner], bool],
 ) -> None:
     """A change goes to the calls that account for it best."""
-    authors = [_Author(owner, calls_of(app, owner.frame), transition) for owner in owners]
+    authors = [_Author(owner, calls_of(store, owner.frame), transition) for owner in owners]
     ours, theirs = ([each for each in authors if is_ours(each.owner) == side] for side in (True, False))
     for change in transition.changes:
         weight, rival = (max((each.weight(change) for each in side), default=Weight.NONE) for side in (ours, theirs))

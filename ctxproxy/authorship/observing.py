@@ -40,7 +40,7 @@ def observe(
 
 
 def finish_interrupted_restore(app: App, workspace: str) -> str | None:
-    outcome = recover(app.folder(workspace), lambda tag: app.store.spans.has_tag(tag))
+    outcome = recover(app.folder(workspace), app.store.spans.has_tag)
     if outcome:
         app.alert("restore", f"{workspace}:{time.time()}", workspace, outcome)
     return outcome

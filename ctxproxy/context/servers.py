@@ -2,6 +2,7 @@
 
 import re
 
+from ctxproxy.dialects.shapes import dicts
 from ctxproxy.jsonio import Json
 
 _PREFIXED = re.compile(r"mcp__(.+?)(?:__|$)|mcp_([^_]+)_")
@@ -24,10 +25,6 @@ def servers_of(tools: dict[str, Json], body: Json, agent: str) -> dict[str, str]
 
 def _namespaces(body: Json) -> dict[str, str]:
     """The Responses API groups tools, in the request itself or in an item of its input."""
-    holders = [body, *_objects(body.get("input"))]
-    groups = [entry for holder in holders for entry in _objects(holder.get("tools"))]
-    return {str(tool.get("name")): str(group.get("name")) for group in groups for tool in _objects(group.get("tools"))}
-
-
-def _objects(value: object) -> list[Json]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+    holders = [body, *dicts(body.get("input"))]
+    groups = [entry for holder in holders for entry in dicts(holder.get("tools"))]
+    return {str(tool.get("name")): str(group.get("name")) for group in groups for tool in dicts(group.get("tools"))}

@@ -1,1 +1,1 @@
-"""The scripted model, and what the demo and the tests play with it."""
+"""`ctxproxy demo`: a small agent, and the story that it plays with the scripted model."""

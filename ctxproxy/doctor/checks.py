@@ -44,4 +44,4 @@ class Doctor:
         return storage.thorough(self._app, set_aside=set_aside)
 
     def forget_rewinds(self) -> Iterator[Finding]:
-        yield storage.forget_rewinds(self._app, self._workspace)
+        yield storage.forget_rewinds(self._app.store.markers, self._workspace)

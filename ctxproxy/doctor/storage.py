@@ -10,6 +10,7 @@ from ctxproxy.maintenance import repair, store_check
 from ctxproxy.state.app import App
 from ctxproxy.store import Store
 from ctxproxy.store.damage import SET_ASIDE, STORE_ERRORS, is_corruption
+from ctxproxy.store.markers import Markers
 from ctxproxy.text import wording
 
 _WAY_OUT = "`ctxproxy doctor --set-aside` moves it out of the way, and recording starts afresh."
@@ -40,8 +41,7 @@ def thorough(app: App, *, set_aside: bool) -> Iterator[Finding]:
     yield from _left_by_repairs(app.store, app.settings)
 
 
-def forget_rewinds(app: App, workspace: str) -> Finding:
-    markers = app.store.markers
+def forget_rewinds(markers: Markers, workspace: str) -> Finding:
     # With its sessions gone, the store no longer knows which folder above this one was the workspace.
     lost = [folder for folder in markers.lost() if Path.cwd().resolve().is_relative_to(folder) or folder == workspace]
     for folder in lost:

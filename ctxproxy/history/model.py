@@ -75,6 +75,12 @@ class Node:
     def starts_turn(self) -> bool:
         return self.kind in STEP_KINDS and self.step == 1
 
+    @property
+    def links(self) -> list[str]:
+        """The nodes that it names."""
+        named = self.parent, self.sent_parent, self.origin, self.graft.witness if self.graft else None
+        return [*filter(None, named), *(owner for _, owner in self.tail)]
+
 
 @dataclass(slots=True)
 class Session:

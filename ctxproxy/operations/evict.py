@@ -36,7 +36,7 @@ class Evict(Request[ViewPlan]):
         view = app.store.rules.view(session)
         plan = ViewPlan(session, "evict", description, replace(view, stubs=view.stubs | new), voids_thinking=True)
         plan.tokens_freed, plan.outputs = sum(stub.saved for stub in new), [text for _, text in texts]
-        plan.warnings += plan_warnings.agent_working(app, session)
+        plan.warnings += plan_warnings.agent_working(app.store, app.presence, session)
         plan.remarks += _price(bloat, outputs)
         if DIALECTS[session.dialect].binds_thinking:
             plan.remarks.append("Any thinking so far is left out too, since its signatures cover the evicted text.")

@@ -59,7 +59,7 @@ class Revert(FileRequest):
             _forget(app, plan, steps, name, is_turn=is_turn)
         if plan.changes_nothing:
             return plan
-        plan.warnings += plan_warnings.agent_working(app, session)
+        plan.warnings += plan_warnings.agent_working(app.store, app.presence, session)
         if moving.is_spliceable(app.store, session):
             plan.notes += _notes(plan, name)
         else:

@@ -8,7 +8,7 @@ from typing import Self, TypedDict
 
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.grafts import witness_of
-from ctxproxy.history.model import Node, Session
+from ctxproxy.history.model import Session
 from ctxproxy.history.moves import without_notes
 from ctxproxy.lookup.forks import start_of
 from ctxproxy.lookup.sessions import is_working, label, named_session
@@ -17,6 +17,7 @@ from ctxproxy.operations.fork_files.unsaved import unsaved_work
 from ctxproxy.operations.request import Line, Plan, Request, require
 from ctxproxy.state.app import App
 from ctxproxy.store import Store
+from ctxproxy.store.search_index import delete_index
 from ctxproxy.text import wording
 
 
@@ -143,8 +144,7 @@ def delete_session(app: App, session: Session) -> None:
             store.markers.clear(session.workspace)
     store.nodes.forget()
     # The index holds the session's text too, and the next search builds it again.
-    for file in app.settings.home.glob("search.db*"):
-        file.unlink(missing_ok=True)
+    delete_index(app.settings.home / "search.db")
     outputs = app.settings.home / "outputs" / session.id
     if not store.rules.mention(str(outputs)):
         shutil.rmtree(outputs, ignore_errors=True)
@@ -178,21 +178,11 @@ def _heirs(store: Store, session: Session) -> dict[str, str]:
         if other.id == session.id or not (operations or other.forked_from or other.base):
             continue
         ends = [other.base, *(end for each in operations for end in (each.view_before.head, each.view_after.head))]
-        waiting = [*(link for node in store.nodes.of_session(other.id) for link in _links(node)), *ends]
+        waiting = [*(link for node in store.nodes.of_session(other.id) for link in node.links), *ends]
         steps = {without_notes(store.nodes, end) for end in ends if end and store.nodes.has(end)}
         waiting += [witness_of(store.nodes, store.nodes.get(step)).id for step in steps if step]
         while waiting:
             if (node := own.get(waiting.pop() or "")) and node.id not in heirs:
                 heirs[node.id] = other.id
-                waiting += [*_links(node), *(each.id for each in store.nodes.subagents_of(node.id))]
+                waiting += [*node.links, *(each.id for each in store.nodes.subagents_of(node.id))]
     return heirs
-
-
-def _links(node: Node) -> list[str | None]:
-    return [
-        node.parent,
-        node.sent_parent,
-        node.origin,
-        node.graft.witness if node.graft else None,
-        *(owner for _, owner in node.tail),
-    ]

@@ -49,7 +49,7 @@ class Trim(Request[ViewPlan]):
             plan.remarks.append(f"No tool output {older}can be trimmed: each is short, trimmed or still needed.{hint}")
             return plan
         plan = _plan(app.store, app.settings, weighed, candidates)
-        plan.warnings += plan_warnings.agent_working(app, session)
+        plan.warnings += plan_warnings.agent_working(app.store, app.presence, session)
         plan.remarks.append(_price(weighed, candidates))
         if weighed.thinking:
             plan.remarks.append("The thinking so far is left out too, since its signatures cover the trimmed text.")

@@ -124,7 +124,7 @@ def admit(app: App, incoming: Incoming) -> Admission:
             if session.ruled:
                 store.markers.set(client.workspace)
         if node.kind == "side" and upstream_whole and store.markers.is_set(client.workspace):
-            cut = without_dropped_quotes(app, arrival, session, upstream_whole)
+            cut = without_dropped_quotes(app.store, arrival, session, upstream_whole)
             if cut is not upstream_whole:
                 admission.frame.spliced, admission.upstream, upstream_whole = True, cut, cut
         if admission.upstream is not None and admission.frame.sealed:

@@ -11,23 +11,23 @@ from ctxproxy.history.quotes import Wording, quoted_lines, texts_of, without_dro
 from ctxproxy.history.splice import Owned, Splicer, substitution_keys
 from ctxproxy.history.view import ANSWER, PROMPT
 from ctxproxy.jsonio import Json
-from ctxproxy.state.app import App
+from ctxproxy.store import Store
 
 _SESSIONS_CONSIDERED = 20
 
 
-def without_dropped_quotes(app: App, arrival: Arrival, session: Session | None, body: Json) -> Json:
+def without_dropped_quotes(store: Store, arrival: Arrival, session: Session | None, body: Json) -> Json:
     """`body` itself where it quotes nothing that is off the branch."""
     dialect, quote = arrival.request.dialect, arrival.profile.quote_in(arrival.request)
     if quote is None:
         return body
     sessions = [session] if session else []
     if quote.of_any_session:
-        recent = app.store.sessions.recent(arrival.workspace, _SESSIONS_CONSIDERED)
+        recent = store.sessions.recent(arrival.workspace, _SESSIONS_CONSIDERED)
         sessions = [each for each in recent if each.agent == arrival.profile.name]
     if not any(each.ruled for each in sessions):
         return body
-    said = [pair for each in sessions for pair in _said_in(app, each)]
+    said = [pair for each in sessions for pair in _said_in(store, each)]
     wording = Wording((text for text, stays in said if stays), (text for text, stays in said if not stays))
     blocks = dialect.read_request(body)
     cut = {block: without_dropped(block.text, span, wording) for block, span in quoted_lines(blocks, quote).items()}
@@ -38,16 +38,15 @@ def without_dropped_quotes(app: App, arrival: Arrival, session: Session | None, 
     return dialect.join(body, [dialect.with_text(block, cut[block]) if block in cut else block for block in left])
 
 
-def _said_in(app: App, session: Session) -> Iterator[tuple[str, bool]]:
+def _said_in(store: Store, session: Session) -> Iterator[tuple[str, bool]]:
     """Each text that the agent could quote, with whether the model is still to see it."""
-    store = app.store
     branch = store.nodes.path(session.head)
     on_branch, evicted = {node.id for node in branch}, store.rules.evicted(session.id)
     shortened = {owner for owner, _ in evicted}
     yield from ((node.text, True) for node in branch if node.text and node.id not in shortened)
     if not session.ruled or session.tip is None:
         return
-    held = _held(app, session, store.nodes.get(session.tip))
+    held = _held(store, session, store.nodes.get(session.tip))
     keys = substitution_keys([each for each in held if each.owner in shortened])
     for each in held:
         part = ANSWER if each.block.role == "assistant" or each.block.kind == "result" else PROMPT
@@ -61,9 +60,8 @@ def _said_in(app: App, session: Session) -> Iterator[tuple[str, bool]]:
             yield from ((text, False) for block in store.frames.answer_blocks(frame) for text in texts_of(block))
 
 
-def _held(app: App, session: Session, tip: Node) -> list[Owned]:
+def _held(store: Store, session: Session, tip: Node) -> list[Owned]:
     """The history as the agent has it."""
-    store = app.store
     frame = store.frames.get(tip.id)
     dialect = DIALECTS[frame.dialect]
     blocks = dialect.read_request(store.frames.whole_request(tip.id))

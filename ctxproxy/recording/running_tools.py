@@ -144,7 +144,7 @@ def stop(app: App, running: Running, results: Sequence[Block] | None) -> None:
         if has_run:
             spans.settle_doubt(running, "interrupted")
         if has_run and watch and spans.owners_in(running):
-            _correct_evidence(app, running, watch)
+            _correct_evidence(app.store, running, watch)
         if has_run and watch and watch.ours:
             watch.is_job = True
             spans.start(replace(running, is_job=True))
@@ -153,20 +153,20 @@ def stop(app: App, running: Running, results: Sequence[Block] | None) -> None:
             spans.stop(running.frame)
 
 
-def _correct_evidence(app: App, running: Running, watch: Watch) -> None:
+def _correct_evidence(store: Store, running: Running, watch: Watch) -> None:
     """The calls are known to have run, so changes are not taken for the person's just because no process was seen."""
-    claims, saw = claims_of(calls_of(app, running.frame)), watch.saw
+    claims, saw = claims_of(calls_of(store, running.frame)), watch.saw
     if claims.runs_commands and saw == {"idle"}:
         # They run on another machine, or in the agent's own process.
-        for owner in app.store.spans.owners_in(running):
-            app.store.spans.revise(replace(owner, evidence=None))
+        for owner in store.spans.owners_in(running):
+            store.spans.revise(replace(owner, evidence=None))
     elif claims.runs_commands and saw.isdisjoint(("call", "brief")):
-        _relabel(app.store, running, lambda _, state: "call" if state == "stray" else state)
+        _relabel(store, running, lambda _, state: "call" if state == "stray" else state)
     elif claims.unknown or (claims.runs_commands and not watch.family.notices_brief):
         # A tool's result follows its work at once, while the person's edit and their permission take longer.
         since = file_clock() - _LAST_MOMENT_NS
         _relabel(
-            app.store,
+            store,
             running,
             lambda path, state: "brief" if changed_at(running.workspace, os.fsencode(path)) > since else state,
         )

@@ -10,6 +10,7 @@ from ctxproxy.reports.bloat import Bloat
 from ctxproxy.reports.trimming import Saving, saving_so_far
 from ctxproxy.state.app import App
 from ctxproxy.store import Store
+from ctxproxy.store.tables.billed import billed_in_session
 from ctxproxy.text import wording
 
 _LONGEST_TARGET = 16
@@ -44,7 +45,6 @@ def session_here(store: Store, workspace: str, conversation: str | None) -> Sess
 
 def status_json(app: App, session: Session) -> Status:
     row, bloat = listings.session_json(app, session), Bloat(app, session)
-    frames = app.store.frames.many([node.id for node in app.store.nodes.of_session(session.id)])
     worst: LargestFinding | None = None
     if bloat.findings:
         finding = bloat.findings[0]
@@ -61,7 +61,7 @@ def status_json(app: App, session: Session) -> Status:
         "state": row["state"],
         "context_tokens": size_after(app.store, session, session.head) if has_changed else row["context_tokens"],
         "window": bloat.window,
-        "cost_usd": total_cost(app.prices, list(frames.values())),
+        "cost_usd": total_cost(app.prices, billed_in_session(app.store.database, session.id)),
         "findings": len(bloat.findings),
         "bloat": worst,
         "trimming": saving_so_far(app, session),

@@ -67,9 +67,7 @@ def _with_ancestry(store: Store, nodes: Iterable[Node], found: dict[str, Node]) 
         if node.id in found:
             continue
         found[node.id] = node
-        links = {node.parent, node.sent_parent, node.origin, node.graft and node.graft.witness}
-        links.update(owner for _, owner in node.tail)
-        waiting += filter(None, (tree.find(link) for link in links if link))
+        waiting += filter(None, map(tree.find, set(node.links)))
         if node.kind in ("unseen", "summary", "stale"):
             waiting.append(witness_of(tree, node))
     return found

@@ -22,6 +22,7 @@ from ctxproxy.sharing.masking import Masker
 from ctxproxy.sharing.masking.env_files import EnvFiles
 from ctxproxy.sharing.packing import is_an_export
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.text import wording
 from ctxproxy.workspace import Change, MissingData, is_ignored, squash, unified_diff
 
@@ -34,7 +35,7 @@ def as_markdown(app: App, session: Session, masker: Masker, *, all_branches: boo
     turns = turns_of(app.store.nodes.path(session.head) if all_branches else remembered(app.store, session))
     titled = [(f"Turn {turn.number}", turn) for turn in turns]
     if all_branches:
-        titled += [(f"Turn {turn.number}, on another branch", turn) for turn in _other_turns(app, session)]
+        titled += [(f"Turn {turn.number}, on another branch", turn) for turn in _other_turns(app.store, session)]
     shown = _Turns(app, session, masker, [step for _, turn in titled for step in turn.steps])
     contents = [(shown.parts(turn), shown.patch(turn)) for _, turn in titled]
     facts = [session.agent, session.model, wording.counted(len(turns), "turn")]
@@ -48,9 +49,9 @@ def as_markdown(app: App, session: Session, masker: Masker, *, all_branches: boo
     return wording.harmless("\n\n".join(blocks).replace("\r\n", "\n")) + "\n"
 
 
-def _other_turns(app: App, session: Session) -> list[Turn]:
+def _other_turns(store: Store, session: Session) -> list[Turn]:
     """Oldest first. Each is whole, also where only its last steps were dropped."""
-    tree = app.store.nodes
+    tree = store.nodes
     seen = {node.id for node in tree.path(session.head)}
     found: list[Turn] = []
     for node in reversed(tree.of_session(session.id)):

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
+from ctxproxy.context.prices import Prices
 from ctxproxy.history.model import Node
 from ctxproxy.lookup.costs import cost_of
 from ctxproxy.network import port_of
-from ctxproxy.state.app import App
 from ctxproxy.store import Frame
 
 _PROVIDERS_BY_HOST = {
@@ -23,12 +23,12 @@ _PROVIDERS_BY_HOST = {
 _PROVIDERS_BY_DIALECT = {"anthropic": "anthropic", "gemini": "gcp.gemini"}
 
 
-def attributes(app: App, node: Node, frame: Frame) -> dict[str, Any]:
+def attributes(prices: Prices, node: Node, frame: Frame) -> dict[str, Any]:
     """None of them quotes a prompt, a path or an error's text."""
     url = urlsplit(frame.url)
     providers = (name for part, name in _PROVIDERS_BY_HOST.items() if part in (url.hostname or ""))
     failure = str(frame.status) if (frame.status or 0) >= 400 else "incomplete"
-    cost = cost_of(app.prices, frame)
+    cost = cost_of(prices, frame)
     known = {
         "gen_ai.operation.name": "generate_content" if frame.dialect == "gemini" else "chat",
         "gen_ai.provider.name": next(providers, _PROVIDERS_BY_DIALECT.get(frame.dialect, "openai")),

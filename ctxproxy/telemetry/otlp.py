@@ -69,7 +69,7 @@ class Otlp:
         if parent is not node:
             above = trace.SpanContext(self._ids.trace_id, _number(parent, 8), is_remote=False)
             context = trace.set_span_in_context(trace.NonRecordingSpan(above), context)
-        known = conventions.attributes(self._app, node, frame) | (
+        known = conventions.attributes(self._app.prices, node, frame) | (
             self._content.of(node, frame) if self._content else {}
         )
         name = f"{known['gen_ai.operation.name']} {frame.model or ''}".rstrip()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from stat import S_ISREG
 
 from ctxproxy.workspace.disk import Stamp, read_regular
@@ -14,6 +15,13 @@ SIDECARS = (b"-wal", b"-shm", b"-journal")
 _TRIES = 3
 
 Reading = tuple[os.stat_result, bytes | None]
+
+
+def is_database(path: str | bytes) -> bool:
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            return file.read(len(HEADER)) == HEADER
+    return False
 
 
 def main_of(path: bytes) -> bytes:

@@ -87,7 +87,7 @@ def test_diff_and_show(session):
         ("compare", 1, "ctxproxy fork"),
         ("mark 3", 1, "letter"),
         ("rewind 2 --only both", 2, "--only"),
-        ("rewind 2 app.py --only conversation", 2, "--only conversation"),
+        ("rewind 2 app.py", 2, "paths after `--`"),
         ("replay 2 -n 0", 2, "-n"),
     ],
 )

@@ -10,8 +10,6 @@ from contextlib import closing, suppress
 from pathlib import Path
 from stat import S_IMODE
 
-from ctxproxy.workspace.sqlite_files import HEADER
-
 SQLITE_SIDECARS = ("-wal", "-shm", "-journal")
 _FICLONE = 0x40049409
 _QUIET_SECONDS = 2
@@ -36,13 +34,6 @@ def copy_file(source: str, target: str, status: os.stat_result, *, may_clone: bo
         shutil.copyfile(source, target)
     os.chmod(target, S_IMODE(status.st_mode))
     os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
-
-
-def is_database(path: str) -> bool:
-    if os.path.isfile(path):
-        with suppress(OSError), open(path, "rb", 0) as file:
-            return file.read(len(HEADER)) == HEADER
-    return False
 
 
 def copy_database(source: str, target: str) -> None:

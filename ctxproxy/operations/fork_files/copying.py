@@ -12,6 +12,7 @@ from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 from ctxproxy.operations.fork_files import cloning
 from ctxproxy.operations.fork_files.kinds import is_never_copied
 from ctxproxy.workspace import git
+from ctxproxy.workspace.sqlite_files import is_database
 
 Skip = Callable[[str, bool], bool]
 """Given a path in the original, and whether it is a folder."""
@@ -114,7 +115,7 @@ class Copier:
         for target, (source, status) in list(self.files.items()):
             ending = next((each for each in cloning.SQLITE_SIDECARS if source.endswith(each)), "")
             is_in_pages = status.st_size and status.st_size % _SQLITE_PAGE == 0
-            if (ending or is_in_pages) and cloning.is_database(source.removesuffix(ending)):
+            if (ending or is_in_pages) and is_database(source.removesuffix(ending)):
                 databases[target.removesuffix(ending)] = source.removesuffix(ending)
                 del self.files[target]
         return databases

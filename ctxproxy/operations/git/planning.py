@@ -97,7 +97,7 @@ def late_moves(app: App, workspace: str, spans: Sequence[Span], frames: Collecti
     for span in spans:
         if transition := transition_of(app, span):
             late = [each for each in app.store.spans.owners(span) if each.doubt == "late" and each.frame in frames]
-            share_out(app, found, transition, [*late, *working_owners(app, span)], late.__contains__)
+            share_out(app.store, found, transition, [*late, *working_owners(app.store, span)], late.__contains__)
             found.transitions.append(transition)
     git = _plan(app, workspace, found, frames)
     return git.moves if git and git.moves else None

@@ -39,7 +39,7 @@ def surroundings_of(
     published: set[str] = set()
     for frame in frames:
         callers = [frame.id, *(node.id for node in app.store.nodes.subagents_of(frame.id))]
-        commands = claims_of([call for each in callers for call in calls_of(app, each)]).commands
+        commands = claims_of([call for each in callers for call in calls_of(app.store, each)]).commands
         for arguments in git_claims_of(command for command in commands if "push" in command).pushes:
             published.update(_untraced(arguments, _state_after(app, workspace, frame) or now))
     return Surroundings(is_captured, is_own_work, published, is_undo)

@@ -18,7 +18,6 @@ from ctxproxy.authorship.attribution import calls_of
 from ctxproxy.history.model import Node
 from ctxproxy.operations.planning.plans import PlanWarning
 from ctxproxy.state.activity import words_in
-from ctxproxy.state.app import App
 from ctxproxy.state.processes import SHELLS
 from ctxproxy.store import Store
 from ctxproxy.text import wording
@@ -27,8 +26,8 @@ _RUN_VARIABLE = "CTXPROXY_RUN"
 """`run` sets it to its proxy's id, and all that the agent starts inherits it."""
 
 
-def still_running(app: App, dropped: Sequence[Node]) -> Iterator[PlanWarning]:
-    found = _started_by(app, dropped)
+def still_running(store: Store, dropped: Sequence[Node]) -> Iterator[PlanWarning]:
+    found = _started_by(store, dropped)
     for process, step in found.items():
         with suppress(psutil.Error):
             family = [process, *(each for each in process.children(recursive=True) if _is_alive(each))]
@@ -42,16 +41,16 @@ def still_running(app: App, dropped: Sequence[Node]) -> Iterator[PlanWarning]:
                 )
 
 
-def _started_by(app: App, dropped: Sequence[Node]) -> dict[psutil.Process, Node]:
-    frames = app.store.frames.many([step.id for step in dropped])
-    windows = [(step, _end_of(app.store, step)) for step in dropped if step.id in frames and frames[step.id].tool_calls]
+def _started_by(store: Store, dropped: Sequence[Node]) -> dict[psutil.Process, Node]:
+    frames = store.frames.many([step.id for step in dropped])
+    windows = [(step, _end_of(store, step)) for step in dropped if step.id in frames and frames[step.id].tool_calls]
     found = {}
     for pid in psutil.pids() if windows else ():
         with suppress(psutil.Error):
             process = psutil.Process(pid)
             began = _start_of(process)
             step = next((step for step, end in windows if step.time <= began <= end), None)
-            if step and _is_alive(process) and _is_of(app, process, step, frames[step.id].proxy):
+            if step and _is_alive(process) and _is_of(store, process, step, frames[step.id].proxy):
                 found[process] = step
     return found
 
@@ -64,10 +63,10 @@ def _end_of(store: Store, step: Node) -> float:
     return later.time if later else time.time()
 
 
-def _is_of(app: App, process: psutil.Process, step: Node, proxy: str) -> bool:
+def _is_of(store: Store, process: psutil.Process, step: Node, proxy: str) -> bool:
     """It began during the step. So may a program of the person's, or a language server of the agent's."""
-    callers = (step, *app.store.nodes.subagents_of(step.id))
-    commands = [command for node in callers for call in calls_of(app, node.id) for command in tools.commands(call)]
+    callers = (step, *store.nodes.subagents_of(step.id))
+    commands = [command for node in callers for call in calls_of(store, node.id) for command in tools.commands(call)]
     is_named = not words_in(commands).isdisjoint(words_in(process.cmdline()))
     elder = next((each for each in process.parents() if _start_of(each) < step.time), None)
     if _run_of(process) == proxy:

@@ -59,11 +59,11 @@ def plan_move(app: App, session: Session, kind: str, description: str, target: s
     if target != session.head:
         require_spliceable(app.store, session)
         plan.tokens_freed = _tokens_freed(app.store, session, target)
-    plan.warnings += plan_warnings.agent_working(app, session)
+    plan.warnings += plan_warnings.agent_working(app.store, app.presence, session)
     if plan.dropped:
         from ctxproxy.operations.planning.background import still_running
 
-        plan.warnings += still_running(app, plan.dropped)
+        plan.warnings += still_running(app.store, plan.dropped)
     return plan
 
 

@@ -11,6 +11,7 @@ from ctxproxy.dialects import Block
 from ctxproxy.history.model import Node, Session
 from ctxproxy.operations.planning.plans import PlanWarning
 from ctxproxy.state.app import App
+from ctxproxy.store import Store
 from ctxproxy.text import wording
 from ctxproxy.workspace import Left, RestorePlan, display, git_head, is_within
 
@@ -38,7 +39,7 @@ def beyond_reach(
         if frame and frame.git_head and not git_head(Path(session.workspace)):
             # The workspace's own `.git` has no entry in a snapshot.
             named[b".git"] = Left(b".git", "repository", gone=True)
-        for call in _calls_under(app, step):
+        for call in _calls_under(app.store, step):
             written = [relative(path, step.workspace) for path in effects.paths_written(call)]
             outside = [path for path in written if path.startswith(("/", "~")) and not effects.is_device(path)]
             done = [f"ran `{wording.one_line(command)}`" for command in effects.outside_commands(call)]
@@ -92,8 +93,8 @@ def _name(path: bytes) -> str:
     return wording.harmless(display(path))
 
 
-def _calls_under(app: App, step: Node) -> list[Block]:
-    return [call for node in (step, *app.store.nodes.subagents_of(step.id)) for call in calls_of(app, node.id)]
+def _calls_under(store: Store, step: Node) -> list[Block]:
+    return [call for node in (step, *store.nodes.subagents_of(step.id)) for call in calls_of(store, node.id)]
 
 
 def _skipped(app: App, trees: Sequence[str], path: str) -> Left | None:

@@ -9,14 +9,14 @@ from ctxproxy.lookup.points import Point
 from ctxproxy.lookup.sessions import is_working
 from ctxproxy.operations.planning.file_choices import FileChoices
 from ctxproxy.operations.planning.plans import PlanWarning
-from ctxproxy.state.app import App
+from ctxproxy.state.presence import Presence
 from ctxproxy.store import Store
 from ctxproxy.text import wording
 from ctxproxy.workspace import Change, Choices, RestorePlan, display, is_within
 
 
-def agent_working(app: App, session: Session) -> Iterator[PlanWarning]:
-    if is_working(app.store, app.presence, session):
+def agent_working(store: Store, presence: Presence, session: Session) -> Iterator[PlanWarning]:
+    if is_working(store, presence, session):
         yield PlanWarning(
             "agent-working",
             "The agent is in the middle of a turn, unless you interrupted it."

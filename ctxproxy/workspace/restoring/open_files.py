@@ -22,19 +22,12 @@ def in_use(root: bytes, edits: Iterable[Change]) -> set[bytes]:
             mains.setdefault(sqlite_files.main_of(edit.path), []).append(edit.path)
         if edit.before and edit.before.kind == "file" and is_ignored(edit.before, edit.after):
             ignored.add(edit.path)
-    databases = {main for main in mains if _is_database(root + b"/" + main)}
+    databases = {main for main in mains if sqlite_files.is_database(root + b"/" + main)}
     return {path for held in _held_open(root, databases, ignored) for path in mains.get(held, [held])}
 
 
 def is_open_database(root: bytes, path: bytes) -> bool:
-    return _is_database(root + b"/" + path) and bool(_held_open(root, [path], ()))
-
-
-def _is_database(path: bytes) -> bool:
-    if os.path.isfile(path):
-        with suppress(OSError), open(path, "rb") as file:
-            return file.read(len(sqlite_files.HEADER)) == sqlite_files.HEADER
-    return False
+    return sqlite_files.is_database(root + b"/" + path) and bool(_held_open(root, [path], ()))
 
 
 def _held_open(root: bytes, databases: Collection[bytes], others: Collection[bytes]) -> set[bytes]:
