@@ -84,7 +84,7 @@ def working_owners(store: Store, span: Span) -> list[Owner]:
 
 def authors_of(app: App, span: Span) -> list[Author]:
     """The calls that were at work in it."""
-    calls = [(each, calls_of(app, each.frame)) for each in app.store.spans.owners(span) if each.doubt != "late"]
+    calls = [(each, calls_of(app.store, each.frame)) for each in app.store.spans.owners(span) if each.doubt != "late"]
     return [Author(app.files, span.workspace, owner, claims_of(made)) for owner, made in calls if made]
 
 
