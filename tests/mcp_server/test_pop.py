@@ -181,7 +181,12 @@ def test_a_subagent_pops_only_its_own_conversation(live, tools):
     live.start()
     parent = tools.give_to(live.another(headers=headers))
     child = tools.give_to(live.another(headers=headers | {"x-claude-code-agent-id": "a"}))
-    model.on("Lead.", mark("look"), echo("parent"), Say(calls=[tool("Agent", {"prompt": "Help."})]))
+    model.on(
+        "Lead.",
+        mark("look"),
+        echo("parent"),
+        Say(calls=[tool("Agent", {"prompt": "Help. Use ctxproxy: mark look, then pop Sum."})]),
+    )
     model.on("Help.", pop("Early.", name="look"), mark("look"), echo("child"), pop("Sum."))
     model.after("Sum.", Say(calls=[call("recall", query="CHILD"), call("context")]))
     parent.type("Lead.")
@@ -193,6 +198,7 @@ def test_a_subagent_pops_only_its_own_conversation(live, tools):
     child.say("Help.")
     assert "no mark named 'look'" in model.last.results[0] and "CHILD" not in model.calls[-2].text
     assert "CHILD" in model.last.results[-2] and "The context holds" in model.last.results[-1]
+    assert "cannot tell which conversation" in tools.refusal("pop", summary="Sum.")
     parent.report(["Helped."])
     parent.work()
     assert model.last.text.startswith(before.text) and model.last.cache_read_tokens > 0.95 * before.input_tokens
@@ -260,3 +266,25 @@ def test_the_mark_stays_in_the_cache_through_a_long_exploration(live, tools):
         agent.report(agent.run_tools())
         model.skip(200)
     assert model.last.cache_read_tokens == model.calls[1].input_tokens
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        tool("exec", {"code": "await tools.mcp__ctxproxy__pop({summary: 'Sum ' + 'mary.'})"}),
+        tool("use_mcp_tool", {"server": "ctxproxy", "tool": "pop", "arguments": {"summary": "Sum mary."}}),
+        tool("pop", {"summary": "Sum mary."}),
+    ],
+)
+def test_a_call_is_found_however_it_is_made_and_its_summary_is_shown_once(live, tools, asked):
+    model, agent = live.model, tools.give_to(live.start())
+    model.on("Go.", mark("here"), echo("one"), Say(calls=[asked]))
+    agent.type("Go.")
+    for _ in range(2):
+        agent.ask()
+        agent.report(agent.run_tools())
+    agent.ask()
+    live.another().say("A newer session.")
+    agent.report([tools.use("pop", summary="Sum mary.")])
+    agent.ask()
+    assert "ONE" not in model.last.text and model.last.text.count("Sum mary.") == 1

@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from ctxproxy.testing.model import Say, read, shell, tool
+from ctxproxy.testing.model import Say, read, shell, subagent, tool
 from tests.support.agents import AGENTS
+from tests.support.project import eventually
 
 pytestmark = pytest.mark.agents
 PREFIXES = {"claude": "mcp__ctxproxy__", "gemini": "mcp_ctxproxy_", "opencode": "ctxproxy_", "pi": "mcp__ctxproxy__"}
@@ -69,4 +70,31 @@ def test_the_model_marks_explores_pops_and_goes_on(project, model, name):
     assert not any(each.dropped_thinking for each in model.calls)
     assert settings == (file and (project.home / file).read_bytes())
     assert not list(project.home.glob(".gemini/*/ctxproxy*"))
+    project.check_health()
+
+
+@pytest.mark.parametrize("older_model", [False, True])
+def test_claude_keeps_what_was_typed_during_a_tool_and_its_subagent_pops_alone(project, model, older_model):
+    project.commit()
+    started, go_on = project.root / "started", project.root / "go"
+    wait = shell(f"touch {started}; until [ -e {go_on} ]; do sleep 0.1; done; echo parent | tr a-z A-Z")
+    model.on("Lead.", call("claude", "mark", name="look"), Say(calls=[wait]))
+    model.on("Use tabs.", Say(calls=[subagent("Help.")]), call("claude", "pop", summary="Parent's sum."))
+    own = [Say(calls=[shell("echo child | tr a-z A-Z")]), call("claude", "pop", summary="Child's sum.")]
+    model.on("Help.", call("claude", "mark", name="look"), *own)
+    model.after("Child's sum.", Say("Helped."))
+    model.after("Parent's sum.", Say("Finished."))
+    with project.agent(AGENTS["claude"], run=["--tools"]) as agent:
+        if older_model:
+            agent.switch_model()
+        agent.start("Lead.")
+        eventually(started.exists, 90)
+        agent.steer("Use tabs.")
+        go_on.touch()
+        assert agent.finish() == "Finished."
+    _, at_mark, *_, child, parent, last = [each for each in model.calls if not each.side]
+    assert "Child's sum." in child.text and "CHILD" not in child.text and "PARENT" in parent.text
+    assert "Use tabs." in last.text and "PARENT" not in last.text
+    assert last.cache_read_tokens > 0.95 * at_mark.input_tokens
+    assert not any(each.dropped_thinking for each in model.calls)
     project.check_health()

@@ -21,6 +21,7 @@ from ctxproxy.store import Frame, Store
 
 _WAIT_SECONDS, _POLL_SECONDS = 45, 0.05
 """An agent may start a tool while the answer still streams, and an answer is stored only at its end."""
+_JUST_NOW_SECONDS = 5
 _UNCLEAR = "ctxproxy cannot tell which conversation this call belongs to, so nothing was done."
 
 
@@ -50,26 +51,27 @@ def find_caller(app: App, workspace: str, use: ToolUse, is_served: Callable[[Nod
     while True:
         waiting = _waiting(app, workspace, use.proxy)
         calls = [(node, call) for node, frame in waiting for call in _calls(store, frame) if _names(call, use.tool)]
-        exact = [node for node, call in calls if _holds(call, use.values)]
-        fresh = [node for node in exact if not (is_served and is_served(node))]
-        if fresh or all(node.outcome != "pending" for node, _ in waiting):
+        exact = [(node, call) for node, call in calls if _holds(call, use)]
+        fresh = [(node, call) for node, call in exact if not (is_served and is_served(node))]
+        # A call that has waited for long may have been abandoned, so an answer that is still coming goes first.
+        is_sure = fresh and time.time() - (store.frames.get(fresh[0][0].id).ended or 0) < _JUST_NOW_SECONDS
+        is_late = time.monotonic() > deadline
+        if is_sure or (fresh and is_late) or all(node.outcome != "pending" for node, _ in waiting):
             break
-        if time.monotonic() > deadline:
+        if is_late:
             raise CtxproxyError(f"{_UNCLEAR} An answer is still being written. Call the tool again, by itself.")
         time.sleep(_POLL_SECONDS)
     # Code may put the arguments together, so that only the tool's name is found.
-    by_name = list({node.id: node for node, _ in calls}.values())
-    if found := fresh or exact or (by_name if len(by_name) == 1 else []):
-        if was_dropped(store, store.nodes.get(found[0].origin) if found[0].origin else found[0]):
+    if found := fresh or exact or (calls if len({node.id for node, _ in calls}) == 1 else []):
+        step, call = found[0]
+        if was_dropped(store, store.nodes.get(step.origin) if step.origin else step):
             raise CtxproxyError("The user has rewound the step that made this call, so nothing was done.")
-        return Caller(store.sessions.get(found[0].session or ""), found[0], True, bool(exact))
-    if by_name or any(node.kind == "subagent" and _is_at_work(app, node) for node, _ in waiting):
+        return Caller(store.sessions.get(step.session or ""), step, True, bool(exact) or _is_direct(call, use.tool))
+    open_steps, at_work = {node.id for node, _ in waiting}, {each.frame for each in store.spans.running(workspace)}
+    subagents = [node for node in store.nodes.unfollowed(workspace, use.proxy) if node.kind == "subagent"]
+    if calls or any(node.id in at_work or node.origin in open_steps for node in subagents):
         raise CtxproxyError(f"{_UNCLEAR} Call the tool directly, with its arguments written out.")
-    return _only_conversation(app, workspace, use.proxy, {node.id for node, _ in waiting})
-
-
-def _is_at_work(app: App, step: Node) -> bool:
-    return any(each.frame == step.id for each in app.store.spans.running(step.workspace))
+    return _only_conversation(app, workspace, use.proxy, open_steps)
 
 
 def _waiting(app: App, workspace: str, proxy: str | None) -> list[tuple[Node, Frame]]:
@@ -78,26 +80,45 @@ def _waiting(app: App, workspace: str, proxy: str | None) -> list[tuple[Node, Fr
     frames = app.store.frames.many([node.id for node in nodes])
     alive = {name for name in {frame.proxy for frame in frames.values()} if app.presence.is_held(name)}
     steps = [(node, frames[node.id]) for node in nodes if frames[node.id].proxy in alive]
-    return [(node, frame) for node, frame in steps if node.outcome == "pending" or frame.tool_calls]
+    return [
+        (node, frame)
+        for node, frame in steps
+        if (node.outcome == "pending" or frame.tool_calls) and _is_newest(app.store, node)
+    ]
+
+
+def _is_newest(store: Store, step: Node) -> bool:
+    """Not if a retry has taken its place, or the agent has gone back by itself."""
+    if step.kind == "main":
+        return store.sessions.get(step.session or "").tip == step.id
+    latest = store.nodes.latest_of(step.conversation) if step.conversation else None
+    return latest is None or latest.id == step.id
 
 
 def _calls(store: Store, frame: Frame) -> list[Block]:
     return [block for block in store.frames.answer_blocks(frame) if block.kind == "call"] if frame.tool_calls else []
 
 
+def _is_direct(call: Block, tool: str) -> bool:
+    """Each agent prefixes the name in its own way."""
+    return re.search(rf"(?<![a-z]){tool}$", call.name) is not None
+
+
 def _names(call: Block, tool: str) -> bool:
-    """Each agent prefixes the name in its own way. Code, or a tool that calls others, has it among its arguments."""
-    if re.search(rf"(?<![a-z]){tool}$", call.name):
-        return True
-    text = tools.argument_text(call)
-    return "ctxproxy" in f"{call.name} {text}" and re.search(rf"(?<![a-z]){tool}\b", text) is not None
+    """Also from code, or through a tool that calls others. A subagent's task that speaks of the tool is no call."""
+    text, name = tools.argument_text(call), rf"ctxproxy\W*_*{tool}\b"
+    is_scripted = re.search(rf"\btools\W{{1,2}}\w*{name}", text)
+    is_passed_on = "ctxproxy" in text and any(
+        isinstance(value, str) and re.fullmatch(rf"{tool}|\w*{name}", value) for value in tools.fields(call).values()
+    )
+    return bool(_is_direct(call, tool) or is_scripted or is_passed_on)
 
 
-def _holds(call: Block, values: Sequence[str]) -> bool:
+def _holds(call: Block, use: ToolUse) -> bool:
+    if _is_direct(call, use.tool):
+        return all(value in tools.fields(call).values() for value in use.values)
     text = tools.argument_text(call)
-    if re.search("ctxproxy", text) or isinstance(call.arguments, str):
-        return all(value in text or value in tools.unescaped(text) for value in values)
-    return all(value in tools.fields(call).values() for value in values)
+    return all(value in text or value in tools.unescaped(text) for value in use.values)
 
 
 def _only_conversation(app: App, workspace: str, proxy: str | None, open_steps: set[str]) -> Caller:

@@ -89,7 +89,7 @@ class Nodes:
         whose = "(SELECT proxy FROM frames WHERE frames.id = nodes.id) = ?" if proxy else "+workspace = ?"
         followers = f"SELECT 1 FROM nodes AS later WHERE later.sent_parent = nodes.id AND later.{_CONTINUABLE}"
         return self._select(
-            "WHERE seq > ? AND +kind IN ('main', 'subagent') AND +session IS NOT NULL AND outcome != 'failed'"
+            "WHERE seq > ? AND +kind IN ('main', 'subagent') AND +session IS NOT NULL"
             f" AND {whose} AND NOT EXISTS ({followers}) ORDER BY seq DESC",
             self.newest_seq() - _RECENT_NODES,
             proxy or workspace,
