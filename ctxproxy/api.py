@@ -79,8 +79,16 @@ class Workspace(Project):
     ) -> Any:
         return self._run(Revert(str(ref), forget, **choices), session, dry_run)
 
-    def evict(self, ref: Ref, *, dry_run: bool = False, session: SessionName = None) -> Any:
-        return self._run(Evict(str(ref)), session, dry_run)
+    def evict(
+        self,
+        ref: Ref,
+        *,
+        call: int | None = None,
+        prompt: bool = False,
+        dry_run: bool = False,
+        session: SessionName = None,
+    ) -> Any:
+        return self._run(Evict(str(ref), call, prompt), session, dry_run)
 
     def trim(self, keep: int = Trim.keep, *, dry_run: bool = False, session: SessionName = None) -> Any:
         return self._run(Trim(keep), session, dry_run)

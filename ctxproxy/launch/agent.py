@@ -20,7 +20,7 @@ from ctxproxy.network import Network
 from ctxproxy.proxy.service import Service
 from ctxproxy.recording import Client
 from ctxproxy.reports import listings
-from ctxproxy.reports.bloat import brought_up_to_date
+from ctxproxy.reports.advice import brought_up_to_date
 from ctxproxy.state.app import App
 from ctxproxy.store import Alert
 from ctxproxy.store.damage import STORE_ERRORS

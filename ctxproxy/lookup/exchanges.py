@@ -10,6 +10,7 @@ from ctxproxy.dialects.messages import results_by_call
 from ctxproxy.history.anchors import Reading
 from ctxproxy.history.grafts import witness_of
 from ctxproxy.history.model import Node
+from ctxproxy.history.splice import Owned, substitution_keys
 from ctxproxy.store import Frame, Store
 
 _SPARE_ITEMS = 1
@@ -60,6 +61,14 @@ def results_of(store: Store, node: Node) -> list[Block]:
     calls = [witness_of(store.nodes, node)] if node.kind == "main" else store.nodes.followers(node.id)
     found = (_owned(store, call, node.id) for call in calls if call.id != node.id)
     return next(filter(None, ([block for block in blocks if block.kind == "result"] for blocks in found)), [])
+
+
+def result_keys(store: Store, step: Node) -> list[str | None]:
+    """For each of the step's calls, in order, the key that a stub for its result would have."""
+    frame, results = store.frames.find(step.id), results_of(store, step)
+    calls = [block for block in store.frames.answer_blocks(frame) if block.kind == "call"] if frame else []
+    keys, paired = substitution_keys([Owned(block, step.id) for block in results]), results_by_call(calls, results)
+    return [keys[paired[call]] if call in paired else None for call in calls]
 
 
 def _prompt_of(store: Store, node: Node) -> list[Block]:

@@ -1,17 +1,20 @@
-"""Evict: a large output becomes a stub, and the turns after it stay."""
+"""Evict: an output or an attachment becomes a stub, and the turns after it stay."""
 
 from dataclasses import dataclass, replace
 
 from ctxproxy.context.sizes import Output
-from ctxproxy.dialects import DIALECTS
+from ctxproxy.dialects import DIALECTS, Block
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.history.model import Session
-from ctxproxy.history.splice import Splicer, substitution_keys
+from ctxproxy.history.model import Node, Session
+from ctxproxy.history.splice import Splicer, is_attachment, substitution_keys
+from ctxproxy.history.view import MEDIA
+from ctxproxy.lookup.exchanges import result_keys
 from ctxproxy.lookup.points import named_nodes
 from ctxproxy.operations.planning import moving, plan_warnings, stubs
 from ctxproxy.operations.planning.plans import ViewPlan
-from ctxproxy.operations.request import Request
-from ctxproxy.reports.bloat import STUB_TOKENS, Bloat
+from ctxproxy.operations.request import Request, require
+from ctxproxy.reports.bloat import Bloat
+from ctxproxy.reports.bloat_text import price_of_edit
 from ctxproxy.state.app import App
 from ctxproxy.store import Store
 from ctxproxy.text import wording
@@ -20,68 +23,82 @@ from ctxproxy.text import wording
 @dataclass(frozen=True)
 class Evict(Request[ViewPlan]):
     ref: str
+    call: int | None = None
+    """Only the output of this call of the step, counted from 1."""
+    prompt: bool = False
+    """Only what is large in the prompt, and its attachments."""
 
     locks_folder = True
 
+    def __post_init__(self) -> None:
+        require(self.call is None or (type(self.call) is int and self.call > 0), "--call counts from 1.")
+        require(self.call is None or not self.prompt, "--call and --prompt each name one thing. Choose one.")
+
     def plan(self, app: App, session: Session) -> ViewPlan:
         moving.require_spliceable(app.store, session)
-        bloat = Bloat(app, session)
-        outputs = _chosen(bloat, {node.id for node in named_nodes(app.store, session, self.ref)}, self.ref)
-        texts = _texts(app.store, session, outputs)
-        new = {stubs.evicted(each, stubs.saved_path(app.settings, session, text)) for each, text in texts}
-        first = outputs[0]
-        what = wording.one_line(f"{first.tool} {first.target}" if first.kind == "result" else first.target)
-        more = f" and {wording.counted(len(outputs) - 1, 'more output')}" if len(outputs) > 1 else ""
+        bloat, view = Bloat(app, session), app.store.rules.view(session)
+        chosen = _with_blocks(app.store, session, self._chosen(bloat, named_nodes(app.store, session, self.ref)))
+        made = [(each, block, stubs.evicted(app.settings, session, each, block)) for each, block in chosen]
+        # Short outputs go only where nothing else does.
+        made = [each for each in made if each[2].is_worthwhile] or [each for each in made if each[2].stubs]
+        if not made:
+            plan = ViewPlan(session, "evict", "evict nothing", view)
+            plan.remarks.append(f"The output at {self.ref} is so short that a stub would only add to the context.")
+            return plan
+        first, new = made[0][0], {stub for *_, eviction in made for stub in eviction.stubs}
+        what = wording.one_line(f"{first.tool} {first.target}" if first.from_tool else first.target)
+        more = f" and {wording.counted(len(made) - 1, 'more output')}" if len(made) > 1 else ""
         description = f"evict {what}{more} at step {bloat.nodes[first.step].ref}"
-        view = app.store.rules.view(session)
         plan = ViewPlan(session, "evict", description, replace(view, stubs=view.stubs | new), voids_thinking=True)
-        plan.tokens_freed, plan.outputs = sum(stub.saved for stub in new), [text for _, text in texts]
+        plan.tokens_freed = sum(stub.saved for stub in new)
+        plan.outputs = [block.text for _, block, eviction in made if eviction.saves_text]
         plan.warnings += plan_warnings.agent_working(app.store, app.presence, session)
-        plan.remarks += _price(bloat, outputs)
+        price = bloat.edit("", first.step, plan.tokens_freed, in_prompt=not first.from_tool)
+        plan.remarks.append(price_of_edit(price["tokens_missed"], price["cost_usd"], price["pays_after_calls"]))
         if DIALECTS[session.dialect].binds_thinking:
             plan.remarks.append("Any thinking so far is left out too, since its signatures cover the evicted text.")
         return plan
 
-
-def _price(bloat: Bloat, outputs: list[Output]) -> list[str]:
-    remedy = bloat.eviction(outputs)
-    missed = (
-        f"{wording.tokens(remedy['tokens_missed'])} tokens" if remedy["tokens_missed"] is not None else "what follows"
-    )
-    if remedy["cost_usd"] is None:
-        return [f"The next call misses the cache for {missed}."]
-    if not remedy["cost_usd"]:
-        return []
-    return [
-        f"The next call misses the cache for {missed}: {wording.dollars(remedy['cost_usd'])} once at API prices,"
-        f" which pays after {wording.counted(remedy['pays_after_calls'] or 0, 'call')}."
-    ]
-
-
-def _chosen(bloat: Bloat, steps: set[str], ref: str) -> list[Output]:
-    """The whole of each finding that starts at these steps, or else their results."""
-    found = [each for finding in bloat.findings if finding.first.step in steps for each in finding.outputs]
-    outputs = [each for each in found if each.kind != "image"]
-    outputs = outputs or [each for each in bloat.outputs if each.step in steps and each.kind == "result"]
-    if not outputs and any(each.step in steps and each.kind == "image" for each in bloat.outputs):
-        raise CtxproxyError(f"Only text can be evicted, and {ref} added images. `ctxproxy rewind {ref}` removes them.")
-    if not outputs:
+    def _chosen(self, bloat: Bloat, steps: list[Node]) -> list[Output]:
+        outputs = bloat.evictable({step.id for step in steps}, in_prompt=self.prompt)
+        if self.call:
+            step, key = _result_of(bloat.app.store, steps, self.call, self.ref)
+            outputs = [each for each in bloat.outputs if (each.step, each.key) == (step, key)]
+        if outputs:
+            return outputs
+        images = [*dict.fromkeys(bloat.nodes[each.step].ref for each in bloat.outputs if each.kind == "image")]
         raise CtxproxyError(
-            f"{ref} has no tool output in the context to evict: it called no tool, or its output is already evicted or"
-            " summarised. `ctxproxy bloat` lists the large ones."
+            f"{f'Call {self.call} of ' if self.call else ''}{self.ref} has nothing in the context to evict: it added no"
+            " tool output, long text or attachment, or that is already evicted or summarised. `ctxproxy bloat` lists"
+            f" the large ones.{f' Images or documents are at {wording.listed(images, 10)}.' if images else ''}"
         )
-    # A stub in place of a short output would only add to the context.
-    outputs = [each for each in outputs if each.tokens > STUB_TOKENS] or outputs
-    return sorted(outputs, key=lambda each: list(bloat.nodes).index(each.step))
 
 
-def _texts(store: Store, session: Session, outputs: list[Output]) -> list[tuple[Output, str]]:
-    blocks = Splicer(store, DIALECTS[session.dialect], session).through(session.head, edited=False)
-    keys = substitution_keys(blocks)
-    texts = {(each.owner, keys[each.block]): each.block.text for each in blocks if each.block in keys}
-    if missing := [each for each in outputs if (each.step, each.key) not in texts]:
+def _result_of(store: Store, steps: list[Node], number: int, ref: str) -> tuple[str, str | None]:
+    """The step, and the key of that call's result."""
+    calling = [step for step in steps if (frame := store.frames.find(step.id)) and frame.tool_calls]
+    if len(calling) > 1:
+        names = wording.listed([step.ref for step in calling], 10)
+        raise CtxproxyError(f"--call counts the calls of one step, and {ref} is a turn. Name one of {names}.")
+    keys = result_keys(store, calling[0]) if calling else []
+    if number > len(keys):
+        made = wording.counted(len(keys), "call")
+        raise CtxproxyError(f"There is no call {number}: {ref} made {made}. `ctxproxy show {ref}` shows it.")
+    return calling[0].id, keys[number - 1]
+
+
+def _with_blocks(store: Store, session: Session, outputs: list[Output]) -> list[tuple[Output, Block]]:
+    """The attachments of a prompt count as one output, since one stub stands for them all."""
+    owned = Splicer(store, DIALECTS[session.dialect], session).through(session.head, edited=False)
+    keys = substitution_keys(owned) | {each.block: MEDIA for each in owned if is_attachment(each.block)}
+    blocks = {(each.owner, keys[each.block]): each.block for each in owned if each.block in keys}
+    joined: dict[tuple[str, str], Output] = {}
+    for each in outputs:
+        earlier = joined.get(name := (each.step, each.stub_key))
+        joined[name] = replace(each, tokens=each.tokens + earlier.tokens) if earlier else each
+    if not (found := [(each, blocks[name]) for name, each in joined.items() if name in blocks]):
         raise CtxproxyError(
-            f"The agent itself no longer sends the output of {missing[0].step}, so there is nothing to evict."
+            f"The agent itself no longer sends the output of {outputs[0].step}, so there is nothing to evict."
             " `ctxproxy context` shows what it does send."
         )
-    return [(each, texts[each.step, each.key]) for each in outputs]
+    return found

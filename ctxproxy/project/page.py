@@ -9,7 +9,7 @@ from ctxproxy.lookup.sessions import is_working
 from ctxproxy.operations.compare import changes_made, difference
 from ctxproxy.project.base import Part
 from ctxproxy.reports import listings, request_items
-from ctxproxy.reports.bloat import brought_up_to_date
+from ctxproxy.reports.advice import brought_up_to_date
 from ctxproxy.reports.diffs import changes_named
 from ctxproxy.reports.overview import Overview, Pulse, nearest_first, pulse_json
 from ctxproxy.reports.request_items import Item, ItemRow, Side

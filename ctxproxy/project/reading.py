@@ -11,7 +11,8 @@ from ctxproxy.operations.planning.file_choices import AnyPath
 from ctxproxy.operations.planning.pathspec import Pathspec
 from ctxproxy.project.base import Part, Ref, SessionName
 from ctxproxy.reports import listings
-from ctxproxy.reports.bloat import Bloat, FindingInfo, brought_up_to_date
+from ctxproxy.reports.advice import brought_up_to_date
+from ctxproxy.reports.bloat import Bloat, FindingInfo
 from ctxproxy.reports.bloat_text import describe
 from ctxproxy.reports.branches import Branches, BranchTurn, UnstartedFork
 from ctxproxy.reports.context import ContextInfo, context_json
@@ -130,12 +131,14 @@ class Reading(Part):
         weighed = weighed_now(self._app, self.session(session))
         return would_have_saved(weighed) if weighed else None
 
-    def status(self, *, session: SessionName = None, conversation: str | None = None) -> Status | None:
-        """None if nothing is recorded. `conversation` is Claude Code's own id, where that is who asks."""
+    def status(
+        self, *, session: SessionName = None, conversation: str | None = None, window: int | None = None
+    ) -> Status | None:
+        """None if nothing is recorded. `conversation` and `window` are Claude Code's own, where that is who asks."""
         if session:
-            return status_json(self._app, self.session(session))
+            return status_json(self._app, self.session(session), window)
         found = session_here(self._app.store, self.dir, conversation) if self.has_store() else None
-        return status_json(self._app, found) if found else None
+        return status_json(self._app, found, window) if found else None
 
     def alerts(self, *, session: SessionName = None) -> list[AlertInfo]:
         """Oldest first."""

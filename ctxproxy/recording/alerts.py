@@ -1,5 +1,6 @@
 """Alerts that a call gives rise to."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,12 +11,14 @@ from ctxproxy.lookup.costs import cost_of
 from ctxproxy.lookup.sizes import in_context, window_of
 from ctxproxy.recording.admission import Admission
 from ctxproxy.recording.rewriting import SUMMARY_WARNING
-from ctxproxy.reports.bloat import raise_bloat_alerts
+from ctxproxy.reports.advice import raise_bloat_alerts
+from ctxproxy.reports.bloat import Bloat
 from ctxproxy.state.app import App
 from ctxproxy.store import Store
 from ctxproxy.text import wording
 
 _SHORTEST_QUOTE = 8
+_ABOUT_ATTACHMENT = re.compile(r"\b(image|pdf|document)", re.IGNORECASE)
 
 
 def check_request(app: App, admission: Admission) -> None:
@@ -42,7 +45,16 @@ def check_outputs(app: App, admission: Admission, outputs: Sequence[Output]) -> 
 
 def check_response(app: App, admission: Admission) -> None:
     node, frame = admission.node, admission.frame
-    if frame.spliced and frame.status in (400, 422) and node.session:
+    if frame.status in (400, 413) and (steps := _steps_with_attachments(app, node, frame.error or "")):
+        others = f" So does `evict` for those of {wording.listed([step.ref for step in steps[1:]], 10)}." * (
+            len(steps) > 1
+        )
+        message = (
+            f"The API refused a call for an image or document: {wording.one_line(frame.error or '', 300)}"
+            f" `ctxproxy evict {steps[0].id}` removes those of step {steps[0].ref}, and keeps all turns.{others}"
+        )
+        app.alert("refused", f"{node.session}:{steps[0].id}", node.workspace, message, node)
+    elif frame.spliced and frame.status in (400, 422) and node.session:
         message = (
             f"The API refused a call that ctxproxy had changed: {wording.one_line(frame.error or '', 300)}"
             " `ctxproxy undo` takes the last change back, and `ctxproxy ops` lists them all."
@@ -62,6 +74,14 @@ def check_response(app: App, admission: Admission) -> None:
                 " See what fills it: ctxproxy context"
             )
             app.alert("window", f"{node.session}:{start.id}", node.workspace, message, node)
+
+
+def _steps_with_attachments(app: App, node: Node, error: str) -> list[Node]:
+    """Empty unless the error may be about one of them."""
+    if node.kind != "main" or not node.session or not _ABOUT_ATTACHMENT.search(error):
+        return []
+    bloat = Bloat(app, app.store.sessions.get(node.session))
+    return [bloat.nodes[step] for step in dict.fromkeys(each.step for each in bloat.outputs if each.kind == "image")]
 
 
 def _check_for_quoted_turns(app: App, admission: Admission) -> None:

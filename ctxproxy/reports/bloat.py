@@ -1,4 +1,4 @@
-"""Findings in a session: what each has cost, what would remove it, and the alerts."""
+"""Findings in a session: what each has cost, and what would remove it."""
 
 import math
 from collections import defaultdict
@@ -10,17 +10,18 @@ from ctxproxy.context.costs import Bill, carrying_cost, uses_cache
 from ctxproxy.context.findings import Finding, findings
 from ctxproxy.context.prices import Rates, Terms
 from ctxproxy.context.sizes import Output, estimate
-from ctxproxy.dialects import DIALECTS
+from ctxproxy.dialects import DIALECTS, Dialect
+from ctxproxy.dialects.caching import cache_rules
 from ctxproxy.history.anchors import key_of
 from ctxproxy.history.model import Node, Session
 from ctxproxy.history.pops import popped_steps
 from ctxproxy.history.view import ANSWER
+from ctxproxy.jsonio import Json
 from ctxproxy.lookup.costs import rounds_of, terms_of
+from ctxproxy.lookup.exchanges import result_keys
 from ctxproxy.lookup.sizes import in_context, last_measured, size_after, window_of
-from ctxproxy.reports import bloat_text
 from ctxproxy.reports.cache_misses import PromptCache
 from ctxproxy.state.app import App
-from ctxproxy.store import Alert
 from ctxproxy.store.tables.billed import Billed, billed_among
 from ctxproxy.text import wording
 
@@ -97,21 +98,47 @@ class Bloat:
     def cost_per_call(self, finding: Finding) -> float | None:
         return finding.tokens * self.rates.cache_read if self.rates else None
 
-    def verbs(self, finding: Finding) -> list[str]:
+    def price_basis(self, finding: Finding) -> str:
+        """What the price of a call rests on, since each of these can change it severalfold."""
+        prices, model, first = self.app.prices, self.session.model, self.app.store.frames.find(finding.first.step)
+        basis = ["read from the cache" if self._uses_cache else "since these calls use no cache"]
+        if first and first.model != model:
+            basis.append(f"now with {model}")
+        if self.rates and (short := prices.rates(model, 0, self._terms)) and short.input != self.rates.input:
+            basis.append("at the rate for a long context")
+        return ", ".join(basis)
+
+    def commands(self, finding: Finding) -> list[str]:
         """The remedies, the better one first: a rewind keeps the cache, but not the work that followed."""
-        if finding.first.kind == "image":
-            return ["rewind"]
+        evict, rewind = self._eviction_of(finding)[0], f"ctxproxy rewind {finding.first.step}"
         work_followed = self.app.store.spans.of_steps([node.id for node in self._from(finding.first)[1:]])
-        return ["evict", "rewind"] if work_followed else ["rewind", "evict"]
+        return [evict, rewind] if work_followed else [rewind, evict]
 
     def remedies(self, finding: Finding) -> list[Remedy]:
-        verbs = self.verbs(finding)
-        return [self._rewind(finding.first) if verb == "rewind" else self.eviction(finding.outputs) for verb in verbs]
-
-    def eviction(self, outputs: list[Output]) -> Remedy:
+        (evict, outputs), first = self._eviction_of(finding), finding.first
         freed = sum(max(output.tokens - STUB_TOKENS, 0) for output in outputs)
-        first = outputs[0]
-        return self.edit(f"ctxproxy evict {first.step}", first.step, freed, in_prompt=not first.from_tool)
+        return [
+            self.edit(evict, first.step, freed, in_prompt=not first.from_tool) if each == evict else self._rewind(first)
+            for each in self.commands(finding)
+        ]
+
+    def evictable(self, steps: set[str], *, in_prompt: bool = False) -> list[Output]:
+        """What `evict` takes: these steps' attachments and each finding that starts there, or else their results."""
+        own = [each for each in self.outputs if each.step in steps and not (in_prompt and each.from_tool)]
+        found = {id(each) for finding in self.findings if finding.first in own for each in finding.outputs}
+        found |= {id(each) for each in own if each.kind == "image"}
+        return [each for each in self.outputs if id(each) in found] or [each for each in own if each.kind == "result"]
+
+    def _eviction_of(self, finding: Finding) -> tuple[str, list[Output]]:
+        """The command that spares the other outputs of its step, and what that takes."""
+        first = finding.first
+        command = f"ctxproxy evict {first.step}"
+        if (taken := self.evictable({first.step})) == finding.outputs:
+            return command, taken
+        if not first.from_tool:
+            return f"{command} --prompt", self.evictable({first.step}, in_prompt=True)
+        keys = result_keys(self.app.store, self.nodes[first.step])
+        return (f"{command} --call {keys.index(first.key) + 1}", [first]) if first.key in keys else (command, taken)
 
     def edit(self, command: str, step: str, freed: int, *, in_prompt: bool) -> Remedy:
         """What it costs to take so many tokens out of the middle, from this step on."""
@@ -138,25 +165,51 @@ class Bloat:
     @cached_property
     def rates(self) -> Rates | None:
         """For the calls to come."""
-        bills, latest = list(self._bills.values()), last_measured(self.app.store, self.session.head)
-        terms = terms_of(latest)._replace(time=None) if latest else Terms()
-        rates = self.app.prices.rates(self.session.model, bills[-1].prompt if bills else 0, terms)
-        if rates and not uses_cache(bills):
+        bills = list(self._bills.values())
+        rates = self.app.prices.rates(self.session.model, bills[-1].prompt if bills else 0, self._terms)
+        if rates and not self._uses_cache:
             return replace(rates, cache_read=rates.input, cache_write=rates.input)
         wrote = next((bill for bill in reversed(bills) if bill.cache_write), None)
         return replace(rates, cache_write=wrote.write_rate(rates)) if rates and wrote else rates
 
+    @cached_property
+    def _terms(self) -> Terms:
+        latest = last_measured(self.app.store, self.session.head)
+        return terms_of(latest)._replace(time=None) if latest else Terms()
+
+    @cached_property
+    def _uses_cache(self) -> bool:
+        bills = list(self._bills.values())
+        if any(bill.cache_read or bill.cache_write for bill in bills):
+            return True
+        # Claude caches only what a request marks, so that is known before any call could have had a hit.
+        dialect, body = self._newest_request or (None, {})
+        if dialect and dialect.name == "anthropic" and "claude" in (self.session.model or ""):
+            return cache_rules(dialect, body, self.session.model).matching == "marker" and uses_cache(bills)
+        return uses_cache(bills)
+
+    @cached_property
+    def _newest_request(self) -> tuple[Dialect, Json] | None:
+        newest, frames = (
+            next((node for node in reversed(self.branch) if node.kind == "main"), None),
+            self.app.store.frames,
+        )
+        return (DIALECTS[frames.get(newest.id).dialect], frames.whole_request(newest.id)) if newest else None
+
     def _rewind(self, first: Output) -> Remedy:
         before = size_after(self.app.store, self.session, self.nodes[first.step].parent)
         freed = None if self._size is None or before is None else self._size - before
+        missed = self._cache.missed_by_rewind(first.step, before or 0)
+        cost = missed * (self.rates.cache_write - self.rates.cache_read) if self.rates else None
+        saving = (freed or 0) * self.rates.cache_read if self.rates else 0
         lost = sum(node.starts_turn for node in self._from(first))
         return Remedy(
             command=f"ctxproxy rewind {first.step}",
             tokens_freed=freed,
             turns_lost=lost,
-            cost_usd=0.0 if self.rates else None,
-            pays_after_calls=0,
-            tokens_missed=0,
+            cost_usd=_rounded(cost),
+            pays_after_calls=math.ceil(cost / saving) if cost and saving > 0 else 0,
+            tokens_missed=missed,
         )
 
     @cached_property
@@ -182,46 +235,33 @@ class Bloat:
         return self.branch[list(self.nodes).index(output.step) :]
 
     def _carriers(self, output: Output) -> list[str]:
-        return [node.id for node in self._from(output)[output.from_tool :] if node.kind == "main"]
+        """The calls that held it. One that was refused did not, nor one made during an eviction since undone."""
+        calls = [node for node in self._from(output)[output.from_tool :] if node.kind == "main"]
+        if output.is_gone(self._ever_stubbed):
+            rules = self.app.store.rules
+            calls = [
+                node
+                for node in calls
+                if not output.is_gone({(each.owner, each.key) for each in rules.stubs_at(node.session or "", node.seq)})
+            ]
+        return [node.id for node in calls if node.outcome != "failed"]
+
+    @cached_property
+    def _ever_stubbed(self) -> set[tuple[str, str]]:
+        return self.app.store.rules.ever_stubbed(self.session.id)
 
     def _still_sent(self) -> list[Output]:
         """Agents blank old results by themselves, and those take no room any more."""
-        newest = next((node for node in reversed(self.branch) if node.kind == "main"), None)
-        if newest is None:
+        if self._newest_request is None:
             return self.outputs
-        dialect = DIALECTS[self.app.store.frames.get(newest.id).dialect]
+        dialect, body = self._newest_request
         largest: dict[str, int] = defaultdict(int)
-        for block in dialect.read_request(self.app.store.frames.whole_request(newest.id)):
+        for block in dialect.read_request(body):
             if block.kind == "result":
                 largest[key_of(block)] = max(largest[key_of(block)], estimate(block))
         return [
             each for each in self.outputs if 2 * largest.get(each.key.partition("#")[0], each.estimate) >= each.estimate
         ]
-
-
-def raise_bloat_alerts(app: App, session_id: str, added: set[tuple[str, str]]) -> None:
-    """For the findings that these outputs, named by step and key, belong to."""
-    bloat = Bloat(app, app.store.sessions.get(session_id))
-
-    def is_news(finding: Finding) -> bool:
-        has_grown = any((each.step, each.key) in added for each in finding.outputs)
-        return has_grown and not app.store.alerts.was_raised(f"bloat:{_cause(bloat, finding)}")
-
-    if not any(map(is_news, findings(bloat.outputs, app.settings.bloat_tokens))):
-        return
-    for finding in filter(is_news, bloat.findings):
-        step = bloat.nodes[finding.first.step]
-        app.alert("bloat", _cause(bloat, finding), bloat.session.workspace, _message(bloat, finding), step, session_id)
-
-
-def brought_up_to_date(app: App, alerts: list[Alert]) -> list[Alert]:
-    """Since its alert, a finding may have grown, and later work may have made the other remedy the better one."""
-    messages: dict[str, str] = {}
-    for session in map(app.store.sessions.find, {alert.session for alert in alerts if alert.kind == "bloat"}):
-        if session:
-            bloat = Bloat(app, session)
-            messages |= {f"bloat:{_cause(bloat, each)}": _message(bloat, each) for each in bloat.findings}
-    return [replace(alert, message=messages.get(alert.key, alert.message)) for alert in alerts]
 
 
 def lesson_for(app: App, session: Session, step: Node) -> list[str]:
@@ -232,15 +272,6 @@ def lesson_for(app: App, session: Session, step: Node) -> list[str]:
         f" {wording.tokens(each.tokens)} tokens to the context. Do not repeat it: search, or ask for a small part.]"
         for each in found
     ]
-
-
-def _cause(bloat: Bloat, finding: Finding) -> str:
-    return f"{bloat.session.id}:{finding.first.step}:{finding.first.key}"
-
-
-def _message(bloat: Bloat, finding: Finding) -> str:
-    step = bloat.nodes[finding.first.step]
-    return bloat_text.alert_message(finding, step, bloat.window, bloat.cost_per_call(finding), bloat.verbs(finding))
 
 
 def _rounded(amount: float | None) -> float | None:

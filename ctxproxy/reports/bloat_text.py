@@ -57,16 +57,14 @@ def share(fraction: float) -> str:
     return f"{fraction:.0%}" if fraction >= 0.005 else "<1%"
 
 
-def alert_message(
-    finding: Finding, step: Node, window: int | None, cost_per_call: float | None, verbs: Sequence[str]
-) -> str:
+def alert_message(finding: Finding, step: Node, window: int | None, price: str | None, commands: Sequence[str]) -> str:
     size = f"{'' if finding.measured else 'about '}{wording.tokens(finding.tokens)} tokens"
     figures = [f"{share(finding.tokens / window)} of the window"] if window else []
-    figures += [f"{wording.dollars(cost_per_call)} a call at API prices"] if cost_per_call else []
-    best, *others = (f"ctxproxy {verb} {step.id}" for verb in verbs)
-    if verbs[0] == "evict":
-        offer = f"Remove it and keep the later work: {best} (or {others[0]})"
+    figures += [price] if price else []
+    best, other = commands
+    if " evict " in best:
+        offer = f"Remove it and keep the later work: {best} (or {other})"
     else:
-        offer = f"Take it back: {best}" + "".join(f" (or keep later work: {other})" for other in others)
+        offer = f"Take it back: {best} (or keep later work: {other})"
     aside = f" ({', '.join(figures)})" if figures else ""
     return f"step {step.ref}: {describe(finding)} added {size}{aside}. {offer}"

@@ -6,7 +6,7 @@ from functools import cached_property
 from ctxproxy.context.prices import Prices
 from ctxproxy.dialects import DIALECTS
 from ctxproxy.history.model import Node, Session
-from ctxproxy.lookup.sizes import last_measured
+from ctxproxy.lookup.sizes import last_measured, size_after
 from ctxproxy.reports.context import context_json
 from ctxproxy.store import Frame, Store
 
@@ -28,9 +28,28 @@ class PromptCache:
         # A result follows its step's request, and a prompt is part of it.
         position = min(position - in_prompt, self._first_signed)
         intact = last_measured(store, steps[position].id) if position >= 0 else None
-        if intact and (self._session.dialect != "anthropic" or _is_within_lookback(store, steps[position:])):
+        if intact and self._was_edited_since(intact.id):
+            return (
+                self._opening if self._needs_marker else size_after(store, self._session, steps[position].parent) or 0
+            )
+        if intact and (not self._needs_marker or _is_within_lookback(store, steps[position:])):
             return intact.context_tokens or 0
         return self._opening
+
+    def missed_by_rewind(self, step: str, size: int) -> int:
+        """Of the `size` tokens before this step. An edit since then leaves no entry that ends there."""
+        return max(size - self._opening, 0) if self._needs_marker and self._was_edited_since(step) else 0
+
+    @property
+    def _needs_marker(self) -> bool:
+        return self._session.dialect == "anthropic"
+
+    def _was_edited_since(self, step: str) -> bool:
+        """Whether what this step's call held has changed."""
+        rules, node = self._store.rules, self._store.nodes.get(step)
+        changed = rules.stubs_at(self._session.id) ^ rules.stubs_at(node.session or "", node.seq)
+        earlier = {each.id for each in self._steps if each.seq < node.seq}
+        return any(stub.owner in earlier for stub in changed)
 
     @cached_property
     def _first_signed(self) -> int:

@@ -14,6 +14,8 @@ from ctxproxy.store.tables.billed import billed_in_session
 from ctxproxy.text import wording
 
 _LONGEST_TARGET = 16
+_LEAST_SHARE = 0.1
+"""While less of the window is used, no finding is worth a place in a status bar."""
 
 
 class LargestFinding(TypedDict):
@@ -43,24 +45,28 @@ def session_here(store: Store, workspace: str, conversation: str | None) -> Sess
     return None if is_another else latest
 
 
-def status_json(app: App, session: Session) -> Status:
+def status_json(app: App, session: Session, window: int | None = None) -> Status:
+    """`window` is the agent's own figure, where it gives one."""
     row, bloat = listings.session_json(app, session), Bloat(app, session)
     worst: LargestFinding | None = None
-    if bloat.findings:
+    # The figure that the provider reported holds until a rewind or an eviction changes what comes next.
+    has_changed = session.tip and app.store.rules.changed_since(session.id, app.store.nodes.get(session.tip).seq)
+    size = size_after(app.store, session, session.head) if has_changed else row["context_tokens"]
+    window = window or bloat.window
+    # A finding that has just come is not yet in the reported size.
+    if bloat.findings and max(size or 0, bloat.findings[0].tokens) >= _LEAST_SHARE * (window or 0):
         finding = bloat.findings[0]
         worst = {
             "target": bloat_text.short_target(finding.first, _LONGEST_TARGET),
             "tokens": finding.tokens,
-            "command": f"ctxproxy {bloat.verbs(finding)[0]} {finding.first.step}",
+            "command": bloat.commands(finding)[0],
         }
-    # The figure that the provider reported holds until a rewind or an eviction changes what comes next.
-    has_changed = session.tip and app.store.rules.changed_since(session.id, app.store.nodes.get(session.tip).seq)
     return {
         "session": session.id,
         "turns": row["turns"],
         "state": row["state"],
-        "context_tokens": size_after(app.store, session, session.head) if has_changed else row["context_tokens"],
-        "window": bloat.window,
+        "context_tokens": size,
+        "window": window,
         "cost_usd": total_cost(app.prices, billed_in_session(app.store.database, session.id)),
         "findings": len(bloat.findings),
         "bloat": worst,

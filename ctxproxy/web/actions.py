@@ -28,7 +28,7 @@ REQUESTS: dict[str, Callable[[Query], Request[Plan]]] = {
     "undo": lambda query: Undo(query.text("op"), **_file_choices(query)),
     "redo": lambda query: Redo(query.text("op"), **_file_choices(query)),
     "pick": lambda query: Pick(query.session.id, **_file_choices(query)),
-    "evict": lambda query: Evict(query.required("ref")),
+    "evict": lambda query: Evict(query.required("ref"), query.number("call", 0) or None, query.flag("prompt")),
     "trim": lambda query: Trim(query.number("keep", Trim.keep)),
     "fork": lambda query: Fork(query.text("ref"), query.number("n", 1), query.text("name"), here=query.flag("here")),
     "replay": lambda query: Replay(

@@ -13,8 +13,11 @@ from tests.support.talkers import Chat
 
 def test_it_names_the_bloat_and_follows_a_remedy_at_once(live, model):
     reading_the_log(live)
+    assert "bloat" not in live.ctx("status").stdout, "2% of the window is used"
+    assert (live.json("status")["findings"], live.json("status")["bloat"]) == (1, None)
+    live.settings["CTXPROXY_MODELS"] = json.dumps({"claude-sonnet-5-6": {"window": 100_000}})
     line = live.ctx("status").stdout
-    size = f"{model.last.input_tokens / 1000:.0f}k ({model.last.input_tokens / 1_000_000:.0%})"
+    size = f"{model.last.input_tokens / 1000:.0f}k ({model.last.input_tokens / 100_000:.0%})"
     assert line.startswith(f"turn 2 | {size} | bloat: build.log 21k, ctxproxy rewind ")
     live.ctx(*line.split()[-2:], "--yes")
     status = live.json("status", "--dir", live.dir, cwd=live.home)

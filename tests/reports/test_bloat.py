@@ -79,7 +79,7 @@ def test_an_image_weighs_what_the_provider_says_and_not_its_base64(live, count, 
     assert [each["tokens"] for each in live.json("bloat")] == pytest.approx(found, rel=0.01)
 
 
-def test_one_long_document_from_a_tool_is_found_and_only_a_rewind_is_offered(live, model):
+def test_one_long_document_from_a_tool_is_found_and_can_be_evicted(live, model):
     model.on("Open it.", Say(calls=[read("manual.pdf")], input_tokens=4000), Say("Long.", input_tokens=64_000))
     agent = live.start()
     agent.type("Open it.")
@@ -88,8 +88,8 @@ def test_one_long_document_from_a_tool_is_found_and_only_a_rewind_is_offered(liv
     agent.work()
     (finding,) = live.json("bloat")
     assert finding["tokens"] == pytest.approx(60_000, rel=0.01)
-    assert [remedy["command"].split()[1] for remedy in finding["remedies"]] == ["rewind"]
-    assert "ctxproxy rewind 1.1" in live.ctx("evict", "1.1", "--yes", status=1).stderr
+    assert [remedy["command"].split()[1] for remedy in finding["remedies"]] == ["rewind", "evict"]
+    assert live.json("evict", "1.1", "--dry-run")["tokens_freed"] == pytest.approx(60_000, rel=0.01)
     assert live.json("context")["results"][0]["tokens"] == finding["tokens"]
 
 

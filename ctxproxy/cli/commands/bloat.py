@@ -64,7 +64,10 @@ def _print_finding(what: str, row: FindingInfo) -> None:
 def _terms(remedy: Remedy) -> str:
     if " rewind " in remedy["command"]:
         lost = wording.counted(remedy["turns_lost"], "turn") if remedy["turns_lost"] else "the rest of the turn"
-        return f"loses {lost}, keeps the cache"
+        missed = remedy["tokens_missed"]
+        return (
+            f"loses {lost}, {f'{wording.tokens(missed)} tokens miss the cache once' if missed else 'keeps the cache'}"
+        )
     if remedy["cost_usd"] is None and remedy["tokens_missed"]:
         return f"keeps every turn, {wording.tokens(remedy['tokens_missed'])} tokens miss the cache once"
     if not remedy["cost_usd"]:

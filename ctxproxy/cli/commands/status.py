@@ -36,11 +36,14 @@ def status_command(
     asked = _json_on_input()
     conversation, cwd = asked.get("session_id"), asked.get("cwd") or _inner(asked, "workspace").get("current_dir")
     here = typed_path(folder) if folder else Path(cwd) if isinstance(cwd, str) else None
+    window = _inner(asked, "context_window").get("context_window_size")
     # A status bar runs this every few seconds, which is no time to finish an interrupted restore.
     with open_project(here, recover=False) as project:
-        status = project.status(session=session, conversation=conversation if isinstance(conversation, str) else None)
-    if status and isinstance(window := _inner(asked, "context_window").get("context_window_size"), int):
-        status["window"] = window
+        status = project.status(
+            session=session,
+            conversation=conversation if isinstance(conversation, str) else None,
+            window=window if isinstance(window, int) else None,
+        )
     if as_json:
         output.print_json(status)
     else:

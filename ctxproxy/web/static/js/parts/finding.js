@@ -33,12 +33,13 @@ function remedyRow(session, step, remedy, isBest) {
     ? "misses the cache once"
     : `${dollars(remedy.cost_usd)} once, pays after ${counted(remedy.pays_after_calls ?? 0, "call")}`;
   const [, verb, , keep] = remedy.command.split(" ");
+  const call = remedy.command.match(/--call (\d+)/)?.[1];
   const [label, act] = {
     rewind: ["Rewind", rewind],
-    evict: ["Evict", evict],
+    evict: ["Evict", () => evict(session, step, { call: call && Number(call), prompt: remedy.command.endsWith("--prompt") })],
     trim: ["Trim", () => trim(session, keep && Number(keep))],
   }[verb];
   return h("div.remedy",
     button(label, () => act(session, step), { symbol: isRewind ? "rewind" : "evict", class: isBest && "primary", title: remedy.command }),
-    h("p", h("strong", `Frees ${tokens(remedy.tokens_freed)} tokens`), h("span", isRewind ? `${loss}; keeps the cache` : `Keeps every turn; ${price}`)));
+    h("p", h("strong", `Frees ${tokens(remedy.tokens_freed)} tokens`), h("span", isRewind ? `${loss}; ${remedy.tokens_missed ? price : "keeps the cache"}` : `Keeps every turn; ${price}`)));
 }

@@ -14,7 +14,7 @@ let lost = null;
 export const alertUrl = (alert) => (alert.ref ? stepUrl(alert.session, alert.frame) : sessionUrl(alert.session, "activity"));
 
 /** Alerts are written for a status line, where commands stand bare. */
-export const alertText = ({ message }) => prose(message.replace(/^(step|turn) /, capital).replace(/(?<!`)ctxproxy (?:rewind|evict) \w+/g, "`$&`"));
+export const alertText = ({ message }) => prose(message.replace(/^(step|turn) /, capital).replace(/(?<!`)ctxproxy (?:rewind|evict) \w+(?: --call \d+| --prompt)?/g, "`$&`"));
 
 export function toastAlert(alert) {
   const dismiss = () => toast.remove();

@@ -31,8 +31,8 @@ export function rewind(session, step) {
   });
 }
 
-export const evict = (session, step) =>
-  propose({ verb: "Evict", path: `sessions/${session}/evict`, body: () => ({ ref: step.id }), outcome: wayBack });
+export const evict = (session, step, only = {}) =>
+  propose({ verb: "Evict", path: `sessions/${session}/evict`, body: () => ({ ref: step.id, ...only }), outcome: wayBack });
 
 export const trim = (session, keep) =>
   propose({ verb: "Trim", path: `sessions/${session}/trim`, body: () => ({ keep }), outcome: wayBack });
