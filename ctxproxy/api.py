@@ -116,9 +116,11 @@ class Workspace(Project):
         name: str | None = None,
         dir: AnyPath | None = None,
         here: bool = False,
+        agent: str | Sequence[str] = (),
         session: SessionName = None,
     ) -> Any:
-        request = Fork(None if ref is None else str(ref), n, name, Path(dir).resolve() if dir else None, here)
+        folder, agents = Path(dir).resolve() if dir else None, (agent,) if isinstance(agent, str) else tuple(agent)
+        request = Fork(None if ref is None else str(ref), n, name, folder, here, agents)
         return self._run(request, session, dry_run=False)
 
     def pick(self, fork: str, *, dry_run: bool = False, **choices: Unpack[Choices]) -> Any:

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from ctxproxy.agents.mcp import McpServer, McpSetup
 from ctxproxy.agents.tools import ToolCall
 from ctxproxy.dialects import Block, Dialect, Endpoint
 from ctxproxy.jsonio import Json
+
+if TYPE_CHECKING:
+    from ctxproxy.agents.sessions.base import SessionFormat
 
 _GPT_WINDOW, _GPT_PROMPT = 400_000, 272_000
 
@@ -111,12 +114,16 @@ class Profile:
     """False where a summary request holds only the older part of the conversation."""
     closing_tools: ClassVar[tuple[str, ...]] = ()
     """Calls that end a conversation, so that no result ever follows them."""
+    saves_summaries: ClassVar[bool] = False
+    """Its saved sessions can hold a summary that only its provider can read."""
+    attachments: ClassVar[tuple[str, ...]] = ()
+    """The openings of `context` that the person brought in, such as a file that they named."""
 
     def claims(self, request: Request) -> bool:
         return False
 
     def identify(self, request: Request) -> Identity:
-        if request.endpoint.action == "compact":
+        if request.endpoint.action == "compact" or isinstance(request.body.get("compaction"), dict):
             return Identity("compaction")
         is_probe = request.endpoint.action != "generate" or request.body.get("generate") is False
         return Identity("side" if is_probe else "main")
@@ -175,6 +182,15 @@ class Profile:
         """What the person typed while a tool ran, where the agent puts that inside a result or a system message."""
         return []
 
+    def handed_over(self, block: Block, voice: Voice | None) -> str:
+        """What another agent gets of a result, or of a text that is not the model's: none of this one's reminders."""
+        if block.kind == "result":
+            return block.text
+        is_reminder = voice == "context" or (voice == "trailer" and block.text.startswith("<system-reminder>"))
+        if block.role == "system" or (is_reminder and not block.text.startswith(self.attachments)):
+            return "\n".join(self.typed_within(block))
+        return block.text
+
     def scrub(
         self, fresh: Sequence[Block], calls: Sequence[Block], leftovers: Leftovers
     ) -> Iterator[tuple[Block, str]]:
@@ -203,6 +219,10 @@ class Profile:
 
     def mcp_setup(self, server: McpServer, environ: Mapping[str, str]) -> McpSetup | None:
         """What adds the server to the user's own for one run, with leave to call its tools. None if nothing does."""
+        return None
+
+    def session_format(self) -> "SessionFormat | None":
+        """How to write a conversation as a saved session of this agent. None if that cannot be done."""
         return None
 
     def resume_arguments(self, conversation: str | None) -> list[str] | None:

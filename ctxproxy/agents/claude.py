@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from ctxproxy.agents import claude_memory
 from ctxproxy.agents.base import Identity, Model, Profile, Quote, Request, Voice
 from ctxproxy.agents.mcp import SERVER, McpServer, McpSetup, as_json
+from ctxproxy.agents.sessions.claude import ClaudeSessions
 from ctxproxy.dialects import Block
 
 _COMPACTION = "CRITICAL: Respond with TEXT ONLY"
@@ -45,6 +46,7 @@ _SLASH_COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:\s*<command-a
 class Claude(Profile):
     name = "claude"
     title = "Claude Code"
+    attachments = ("<bash-std", "<system-reminder>\nCalled the ", "<system-reminder>\nResult of calling the ")
     standing = staticmethod(claude_memory.standing)
     typed_within = staticmethod(claude_memory.typed_within)
     scrub = staticmethod(claude_memory.scrub)
@@ -88,6 +90,11 @@ class Claude(Profile):
             return "prompt"
         return next(voice for opening, voice in _VOICES.items() if text.startswith(opening))
 
+    def handed_over(self, block: Block, voice: Voice | None) -> str:
+        if block.kind == "result":
+            return "\n\n".join([claude_memory.without_reminders(block.text), *self.typed_within(block)])
+        return "" if block.text == "Tool loaded." else super().handed_over(block, voice)
+
     def typed(self, text: str) -> str:
         if text.startswith("<command-message>") and (command := _SLASH_COMMAND.search(text)):
             return f"{command[1]} {command[2] or ''}".strip()
@@ -108,6 +115,9 @@ class Claude(Profile):
         entry = {"command": server.command, "args": server.args, "env": server.env}
         # Without the `=`, these options would take every word that follows them.
         return McpSetup([f"--mcp-config={as_json({'mcpServers': {SERVER: entry}})}", f"--allowedTools=mcp__{SERVER}"])
+
+    def session_format(self) -> ClaudeSessions:
+        return ClaudeSessions()
 
     def resume_arguments(self, conversation: str | None) -> list[str]:
         return ["--resume", conversation] if conversation else ["--continue"]

@@ -81,6 +81,12 @@ def standing(block: Block, *, opening: bool) -> str | None:
     return block.text if reminder and _stands(reminder[1], opening) else None
 
 
+def without_reminders(result: str) -> str:
+    end = result[-20_000:]
+    reminders = _TRAILING_REMINDERS.search(end) if "</system-reminder>" in end[-40:] else None
+    return result.removesuffix(reminders[0]) if reminders else result
+
+
 def typed_within(block: Block) -> list[str]:
     if block.kind == "result" and "</system-reminder>" in block.text[-40:]:
         return _TYPED.findall(block.text)

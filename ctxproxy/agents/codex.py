@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from ctxproxy import jsonio
 from ctxproxy.agents.base import Identity, Model, Profile, Quote, Request, Voice
 from ctxproxy.agents.mcp import SERVER, McpServer, McpSetup, as_json
+from ctxproxy.agents.sessions.codex import CodexSessions
 from ctxproxy.dialects import Block
 from ctxproxy.dialects.shapes import as_dict
 from ctxproxy.jsonio import Json
@@ -41,6 +42,8 @@ def codex_window(model: Model) -> int:
 class Codex(Profile):
     name = "codex"
     title = "Codex"
+    saves_summaries = True
+    attachments = ("<user_shell_command>",)
 
     def claims(self, request: Request) -> bool:
         return request.user_agent.startswith("codex") or bool(_metadata(request))
@@ -127,6 +130,9 @@ class Codex(Profile):
             "startup_timeout_sec": 60,
         }
         return McpSetup([f"--config=mcp_servers.{SERVER}.{key}={as_json(value)}" for key, value in settings.items()])
+
+    def session_format(self) -> CodexSessions:
+        return CodexSessions()
 
     def resume_arguments(self, conversation: str | None) -> list[str]:
         return ["resume", conversation or "--last"]

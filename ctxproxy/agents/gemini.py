@@ -6,12 +6,14 @@ from pathlib import Path
 
 from ctxproxy.agents.base import Identity, Model, Profile, Quote, Request, Voice
 from ctxproxy.agents.mcp import SERVER, HomeWithFiles, McpServer, McpSetup, as_json
+from ctxproxy.agents.sessions.gemini import GeminiSessions
 from ctxproxy.dialects import Block
 from ctxproxy.dialects.gemini.envelope import with_system_edited
 from ctxproxy.dialects.shapes import as_dict, as_text
 from ctxproxy.jsonio import Json
 
 _SETTINGS = ("<session_context>", "\n<loaded_context>", "This is the Gemini CLI. We are setting up")
+_OWN_COMMAND = "I ran the following shell command"
 _NOTICES = ("System: ", "Please continue.")
 _ATTACHMENTS = "\n--- Content from referenced files ---"
 _ATTACHMENTS_END = ("\n--- End of content ---", "No files matching the criteria were found")
@@ -25,6 +27,7 @@ class Gemini(Profile):
     title = "Gemini CLI"
     compacts_whole_history = False
     closing_tools = ("complete_task",)
+    attachments = (_OWN_COMMAND,)
 
     def claims(self, request: Request) -> bool:
         return request.user_agent.startswith("GeminiCLI")
@@ -58,7 +61,7 @@ class Gemini(Profile):
         return super().voice(block, previous, previous_voice)
 
     def text_voice(self, text: str) -> Voice:
-        if text.startswith((*_SETTINGS, "I ran the following shell command")):
+        if text.startswith((*_SETTINGS, _OWN_COMMAND)):
             return "context"
         if text.startswith(_NOTICES):
             return "notice"
@@ -102,8 +105,11 @@ class Gemini(Profile):
         home = Path(environ.get("GEMINI_CLI_HOME") or Path.home()).absolute()
         return McpSetup(home=HomeWithFiles("GEMINI_CLI_HOME", home, files))
 
+    def session_format(self) -> GeminiSessions:
+        return GeminiSessions()
+
     def resume_arguments(self, conversation: str | None) -> list[str]:
-        return ["--resume", "latest"]
+        return ["--resume", conversation or "latest"]
 
     def headless_arguments(self, prompt: str, extra: Sequence[str]) -> list[str]:
         return [*extra, f"--prompt={prompt}"]

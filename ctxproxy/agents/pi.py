@@ -8,6 +8,7 @@ from ctxproxy.agents import transcripts
 from ctxproxy.agents.base import Identity, Leftovers, Model, Profile, Request, Voice
 from ctxproxy.agents.codex import codex_window
 from ctxproxy.agents.mcp import SERVER, McpServer, McpSetup, as_json
+from ctxproxy.agents.sessions.pi import PiSessions
 from ctxproxy.dialects import Block
 
 _SUMMARISER = "You are a context summarization assistant"
@@ -22,6 +23,7 @@ class Pi(Profile):
     name = "pi"
     title = "Pi"
     compacts_whole_history = False
+    attachments = ("Ran `", "The following is a summary of a branch")
     with_transcript = staticmethod(transcripts.with_transcript)
 
     def claims(self, request: Request) -> bool:
@@ -50,8 +52,7 @@ class Pi(Profile):
     def text_voice(self, text: str) -> Voice:
         if text.startswith(_SUMMARY):
             return "summary"
-        is_context = text.startswith(("Ran `", "The following is a summary of a branch"))
-        return "context" if is_context else "prompt"
+        return "context" if text.startswith(self.attachments) else "prompt"
 
     def was_interrupted(self, result: Block) -> bool:
         return bool(re.search("aborted|No result provided", result.text[-100:]))
@@ -81,8 +82,11 @@ class Pi(Profile):
         extension.write_bytes(jsonio.encode(source))
         return McpSetup(["--extension", str(extension)])
 
+    def session_format(self) -> PiSessions:
+        return PiSessions()
+
     def resume_arguments(self, conversation: str | None) -> list[str]:
-        return ["--continue"]
+        return ["--session", conversation] if conversation else ["--continue"]
 
     def headless_arguments(self, prompt: str, extra: Sequence[str]) -> list[str]:
         return [*extra, "-p", prompt]

@@ -51,3 +51,9 @@ def _offered(find: Callable[[Project], list[str]]) -> list[str]:
             found = dict.fromkeys(find(project))
             return [name for name in found if all(each.isalnum() or each in "._-" for each in name)]
     return []
+
+
+def agents() -> list[str]:
+    from ctxproxy.agents import profiles
+
+    return sorted(profiles())

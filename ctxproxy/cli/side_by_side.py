@@ -16,18 +16,18 @@ _LINES_PER_CELL = 4
 def print_comparison(rows: list[ForkRow]) -> None:
     per_block = max((output.width() - _LABEL_WIDTH) // (_NARROWEST + 2), 1)
     for start in range(0, len(rows), per_block):
-        _print_block(rows[start : start + per_block])
+        _print_block(rows[start : start + per_block], names_agents=len({row["agent"] for row in rows}) > 1)
     priced = " Costs are at API prices." if any(row["cost_usd"] is not None for row in rows) else ""
     has_work = any(row["turns"] or row["files"] for row in rows)
     advice = "Keep one with `ctxproxy pick NAME`." if has_work else "Start one with `ctxproxy resume NAME`."
     output.say(advice + priced, "quiet")
 
 
-def _print_block(rows: list[ForkRow]) -> None:
+def _print_block(rows: list[ForkRow], *, names_agents: bool) -> None:
     room = (output.width() - _LABEL_WIDTH) // len(rows) - 2
     forks = [_cells(row) for row in rows]
     for name in forks[0]:
-        if not any(fork[name] for fork in forks):
+        if not any(fork[name] for fork in forks) or (name == "agent" and not names_agents):
             continue
         wrapped = [_cell_lines(fork[name], room) for fork in forks]
         for number, lines in enumerate(zip_longest(*wrapped, fillvalue="")):
@@ -58,6 +58,7 @@ def _cells(row: ForkRow) -> dict[str, str]:
     last_line = check["output"].rpartition("\n")[2] if check else ""
     return {
         "": (row["name"] or row["session"]) + (" (working)" if row["state"] == "working" else ""),
+        "agent": ", ".join(filter(None, [row["agent"], row["model"]])),
         "prompt": row["prompt"] or "(not started)",
         "answer": row["answer"] or "",
         "files": f"{wording.lines_changed(files)} in {wording.listed([each['path'] for each in files], 3)}"

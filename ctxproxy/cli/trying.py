@@ -27,15 +27,16 @@ _ALLOW_EDITS = {
 }
 
 
-def headless_command(session: Session, prompt: str, extra: Sequence[str]) -> list[str]:
-    program = program_of(session)
+def headless_command(session: Session, agent: str | None, prompt: str, extra: Sequence[str]) -> list[str]:
+    """With no `agent`, the session's own."""
+    program = program_of(session) if agent in (None, session.agent) else agent
     if program is None and not extra:
         raise CtxproxyError(
             "This session was made by a script, so ctxproxy cannot tell how to start it."
             " Give its command after --, and the prompt is added as its last argument."
         )
     command = (
-        [program, *(profile_named(session.agent).headless_arguments(prompt, extra) or ())]
+        [program, *(profile_named(agent or session.agent).headless_arguments(prompt, extra) or ())]
         if program
         else [*extra, prompt]
     )
@@ -76,11 +77,11 @@ def run_all(
             tools = wording.listed([each["tool"] for each in denied])
             output.warn(f"{name}: the agent was denied {tools}. {denied[0]['reason']}")
         rows.append({"status": process.returncode, "denied": denied})
-    if any(row["denied"] for row in rows):
-        flags = _ALLOW_EDITS.get(forks[0].session.agent)
-        output.warn(
-            "--try grants nothing. Allow tools with the agent's own arguments" + (f": `-- {flags}`." if flags else ".")
-        )
+    is_race = len({fork.session.agent for fork in forks}) > 1
+    for agent in dict.fromkeys(fork.session.agent for fork, row in zip(forks, rows, strict=True) if row["denied"]):
+        flags = _ALLOW_EDITS.get(agent)
+        example = (f': `--agent "{agent} {flags}"`.' if is_race else f": `-- {flags}`.") if flags else "."
+        output.warn(f"--try grants nothing. Allow tools with the agent's own arguments{example}")
     print(file=sys.stderr)
     return rows
 

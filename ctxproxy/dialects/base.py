@@ -10,6 +10,7 @@ from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.rewriting.editor import CallEditor
 from ctxproxy.dialects.rewriting.rewriter import CallRewriter
 from ctxproxy.dialects.shapes import as_dict, item_list
+from ctxproxy.dialects.writing import Writer
 from ctxproxy.jsonio import Json
 
 
@@ -22,6 +23,8 @@ class Dialect(ABC):
     """What reads one response."""
     editor: ClassVar[type[CallEditor]]
     """What finds the calls in one."""
+    writer: ClassVar[Writer]
+    """What writes another API's blocks in this one."""
     binds_thinking: ClassVar[bool] = False
     """Signed thinking holds only under the system prompt, tools and messages that preceded it.
 

@@ -130,6 +130,8 @@ def with_user_at_both_ends(drafts: list[Draft], live: Live, user_text: Callable[
     own_start = live.adjacent(drafts[start - 1].item, first.item) if start else live.starts_with(first.item)
     # Gemini lets the model speak first, but not call first.
     gained_calls = any(block.kind == "call" and block.item is not first.item for block in first.blocks)
-    opening = [Draft.of(user_text(OPENING))] if first.role == "assistant" and (gained_calls or not own_start) else []
+    # Anthropic's summary has to come first.
+    lacks_opening = first.role == "assistant" and first.blocks[0].kind != "summary" and (gained_calls or not own_start)
+    opening = [Draft.of(user_text(OPENING))] if lacks_opening else []
     closing = [Draft.of(user_text(CONTINUE))] if last.role == "assistant" and not live.ends_with(last.item) else []
     return [*drafts[:start], *opening, *drafts[start:], *closing]

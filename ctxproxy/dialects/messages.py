@@ -5,7 +5,7 @@ Its `item` and `part` lead back to the wire, so that within one API an unchanged
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ctxproxy.jsonio import Json
@@ -24,6 +24,8 @@ class Image:
     """Base64, in the standard alphabet."""
     url: str = ""
     file_id: str = ""
+    is_picture: bool = field(default=False, compare=False)
+    """The API marked it as an image. For one at a URL, nothing else tells."""
 
     @classmethod
     def at(cls, url: str, file_id: str = "") -> "Image":
@@ -77,6 +79,14 @@ class Block:
     def is_ours(self) -> bool:
         """The proxy wrote it: a note, or the result of an interrupted call."""
         return bool(self.part and self.part.ours)
+
+    @property
+    def is_neutral(self) -> bool:
+        """It has no wire form, so a dialect's `writer` has to give it one before `join`."""
+        return self.part is None
+
+    def neutral(self) -> "Block":
+        return replace(self, item={}, part=None)
 
 
 def results_by_call(calls: Sequence[Block], results: Sequence[Block]) -> dict[Block, Block]:

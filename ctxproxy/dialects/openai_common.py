@@ -1,6 +1,7 @@
 """What OpenAI's two APIs have in common."""
 
 import re
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -66,4 +67,4 @@ def _image(part: Json) -> Image:
     place = next(filter(None, (as_text(fields.get(key)) for key in _PLACES)), "")
     if place == fields.get("file_data") and not place.startswith("data:"):
         return Image(data=place)
-    return Image.at(place, as_text(fields.get("file_id")))
+    return replace(Image.at(place, as_text(fields.get("file_id"))), is_picture="image" in part["type"])

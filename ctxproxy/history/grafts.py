@@ -1,11 +1,19 @@
 """When a branch needs history that the agent no longer sends, and where the store has it."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from dataclasses import replace
 
+from ctxproxy.agents.toolbox import toolbox_of
+from ctxproxy.dialects.writing import client_tools
 from ctxproxy.history.matching import Arrival
 from ctxproxy.history.model import Graft, Node
 from ctxproxy.history.moves import without_notes
 from ctxproxy.history.records import Records, Tree
+from ctxproxy.jsonio import Json
+
+_KEPT_SETTINGS = 16
+_signed: dict[tuple[str, float], object] = {}
+"""What the thinking in a stored request was signed over. Every call of a fork asks."""
 
 
 def graft_for(
@@ -19,9 +27,19 @@ def graft_for(
     step = tree.get(step_id)
     # What the agent kept beside a summary is not enough once that summary is gone.
     if step.id in held and (summary is None or step.seq >= tree.get(summary).seq):
-        return step.graft
-    witness = witness_of(tree, step)
-    return Graft(step.id, witness.id, _signs_alike(records, arrival, witness))
+        graft = step.graft
+        # A new date in the system prompt is enough to void the signatures.
+        if graft and graft.keeps_thinking and not _signs_alike(records, arrival, _own_witness(records, arrival, graft)):
+            return replace(graft, keeps_thinking=False)
+        return graft
+    graft = Graft(step.id, witness_of(tree, step).id, keeps_thinking=True)
+    request = arrival.request
+    is_handed_over = any(not _is_own(records, arrival, witness) for witness in _witnesses(tree, graft))
+    return replace(
+        graft,
+        keeps_thinking=_signs_alike(records, arrival, _own_witness(records, arrival, graft)),
+        toolbox=toolbox_of(client_tools(request.dialect.tools(request.body))) if is_handed_over else None,
+    )
 
 
 def witness_of(tree: Tree, node: Node) -> Node:
@@ -35,15 +53,38 @@ def witness_of(tree: Tree, node: Node) -> Node:
     return followers[shares.index(max(shares))] if any(shares) else node
 
 
-def _signs_alike(records: Records, arrival: Arrival, witness: Node) -> bool:
-    dialect, profile = arrival.request.dialect, arrival.profile
-    if witness.chain is None and witness.client == "":
+def _witnesses(tree: Tree, graft: Graft | None) -> Iterator[Node]:
+    """The calls that the history is read from, newest first."""
+    while graft:
+        yield tree.get(graft.witness)
+        graft = tree.get(graft.node).graft
+
+
+def _is_own(records: Records, arrival: Arrival, call: Node) -> bool:
+    return (call.agent, records.frames.dialect_of(call.id)) == (arrival.profile.name, arrival.request.dialect.name)
+
+
+def _own_witness(records: Records, arrival: Arrival, graft: Graft) -> Node | None:
+    """Only the agent's own thinking is ever sent to it."""
+    return next((each for each in _witnesses(records.nodes, graft) if _is_own(records, arrival, each)), None)
+
+
+def _signs_alike(records: Records, arrival: Arrival, witness: Node | None) -> bool:
+    if witness and witness.chain is None and witness.client == "":
         return False  # It came from an export, and encrypted reasoning belongs to the organisation that made it.
-    if not dialect.binds_thinking:
+    if witness is None or not arrival.request.dialect.binds_thinking:
         return True
-    stored, live = records.frames.whole_request(witness.id), arrival.request.body
-    systems = {profile.signed_system(dialect.system_text(body)) for body in (stored, live)}
-    tools = [
-        {name: {**tool, "cache_control": None} for name, tool in dialect.tools(body).items()} for body in (stored, live)
-    ]
-    return len(systems) == 1 and tools[0] == tools[1] and stored.get("model") == live.get("model")
+
+    key = witness.id, witness.time
+    if (known := _signed.get(key)) is None:
+        if len(_signed) >= _KEPT_SETTINGS:
+            _signed.clear()
+        known = _signed[key] = _signed_settings(arrival, records.frames.whole_request(witness.id))
+    return known == _signed_settings(arrival, arrival.request.body)
+
+
+def _signed_settings(arrival: Arrival, body: Json) -> object:
+    dialect = arrival.request.dialect
+    loaded = {name: tool for name, tool in dialect.tools(body).items() if not tool.get("defer_loading")}
+    tools = {name: {**tool, "cache_control": None} for name, tool in loaded.items()}
+    return arrival.profile.signed_system(dialect.system_text(body)), tools, body.get("model")

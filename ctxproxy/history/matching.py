@@ -27,6 +27,8 @@ class Arrival:
     time: float
     wanted_session: str | None = None
     """The fork that `run --session` named."""
+    takes_over: bool = False
+    """`wanted_session` is one that this agent carries on from where another left it."""
     earlier: Reading | None = None
     """Of a recent request whose blocks this one may start with. It only saves time."""
 

@@ -9,7 +9,7 @@ NodeKind = Literal["main", "subagent", "side", "compaction", "replay", "local", 
 - `unseen`: a turn that happened without the proxy;
 - `note`: a message of ours to the model;
 - `summary`: what compaction put in place of the nodes before it;
-- `stale`: a summary that a rewind overtook before its first use.
+- `stale`: a summary that a rewind overtook before its first use, or a `Copy` that the agent has resumed.
 """
 
 STEP_KINDS = ("main", "unseen")
@@ -24,6 +24,8 @@ class Graft:
     node: str
     witness: str
     keeps_thinking: bool
+    toolbox: dict[str, dict[str, str]] | None = None
+    """Where some of that history is another agent's: the tools that this one had at its first call."""
 
 
 @dataclass(slots=True)
@@ -109,6 +111,28 @@ class Session:
     """An edit of the history has voided the thinking signatures of the nodes up to this `seq`."""
     command: list[str] | None = None
     cwd: str | None = None
+
+
+@dataclass(slots=True)
+class Copy:
+    """A session's branch, written as a new saved session of an agent."""
+
+    id: str
+    """The agent's own id for it."""
+    session: str
+    agent: str
+    path: str
+    size: int
+    head: str | None
+    tip: str | None
+    after: int
+    """The newest node's `seq` at the time."""
+    stubs: str
+    """A digest of the stubs that it holds."""
+    answers: list[list[str]]
+    """The key and the step of each of the model's texts and calls."""
+    notes: list[str]
+    """The keys of our own texts that follow the last of those."""
 
 
 @dataclass(frozen=True, slots=True)

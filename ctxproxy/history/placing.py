@@ -6,6 +6,7 @@ from itertools import groupby
 from ctxproxy.history import matching, moves, sessions
 from ctxproxy.history.anchors import Anchor
 from ctxproxy.history.grafts import graft_for
+from ctxproxy.history.handover.copies import Resumed, resumed_copy
 from ctxproxy.history.matching import Arrival
 from ctxproxy.history.model import Node, NodeKind, Placement, Session
 from ctxproxy.history.origins import origin_of
@@ -31,7 +32,14 @@ class _Placer:
 
     def place(self) -> Placement:
         previous = matching.previous_call(self.tree, self.arrival)
-        self.session = sessions.existing_session(self.records, self.arrival, previous)
+        resumed = (
+            None if previous or self.node.kind in ("side", "subagent") else resumed_copy(self.records, self.arrival)
+        )
+        self.session = (
+            self.records.sessions.get(resumed.copy.session)
+            if resumed
+            else sessions.existing_session(self.records, self.arrival, previous)
+        )
         is_new_session = False
         if self.session is None and self.is_main:
             is_opening = all(anchor.kind != "said" for anchor in self.anchors) or self.arrival.wanted_session
@@ -45,10 +53,17 @@ class _Placer:
         known: list[str | None] = [
             owner for _, owner in matching.known_anchors(self.tree, previous.id if previous else None)
         ]
-        known += self._aligned(previous)
+        if resumed and all(anchor.kind != "summary" for anchor in self.anchors[resumed.anchors :]):
+            known += [self._add_copy(resumed)] * resumed.anchors + [None] * (len(self.anchors) - resumed.anchors)
+        else:
+            known += self._aligned(previous)
         seen = [self.tree.get(owner) for owner in known[start:] if owner]
         last = max([*seen, *([previous] if previous else [])], key=lambda node: node.seq, default=None)
         self.parent = moves.position(self.records, self.session, last) if self.session else None
+        if self.session and (
+            moves.was_left_behind(self.records, self.session, last, self.parent) if last else self.arrival.takes_over
+        ):
+            self.parent = self.session.head
         self.last = last
         owners = self._own(known, start, previous)
 
@@ -70,6 +85,14 @@ class _Placer:
                 node.origin = origin_of(self.records, self.session, self.arrival)
             overtaken = node.origin is not None and moves.was_dropped(self.records, self.tree.get(node.origin))
         return Placement(node, self.session, owners, self.last, self.fresh, overtaken, False, is_new_session)
+
+    def _add_copy(self, resumed: Resumed) -> str:
+        """The node that owns what the agent holds of a copy. What follows it goes on from the copy's place."""
+        assert self.session
+        node = replace(self._node("stale"), conversation=resumed.copy.id)
+        parent = moves.position_of_copy(self.records, self.session, resumed, node)
+        self.fresh.discard(self._add(node, parent).id)
+        return node.id
 
     def _cover_stored_history(self) -> None:
         """The summary of an older part replaces all that came from the store too, so it has to see that."""
@@ -177,7 +200,8 @@ class _Placer:
         held = {*owners, *(call.id for call in self.tree.lineage(self.node.sent_parent))}
         if self.last:
             held.add(self.last.id)
-        summary = next((each.id for each in map(self.tree.get, held - {self.node.id}) if each.kind in _SUMMARIES), None)
+        summaries = [each for each in map(self.tree.get, held - {self.node.id}) if each.kind in _SUMMARIES]
+        summary = max(summaries, key=lambda each: each.seq).id if summaries else None
         node.graft = graft_for(self.records, self.arrival, self.parent, held, summary)
 
     def _follow(self, node: Node, parent_id: str | None) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from ctxproxy.history.model import Move, Node, Session
+from ctxproxy.history.model import Copy, Move, Node, Session
 from ctxproxy.jsonio import Json
 
 
@@ -55,7 +55,13 @@ class Bodies(Protocol):
     def whole_request(self, node_id: str) -> Json:
         """What the agent sent, with any history that the server held."""
 
+    def dialect_of(self, node_id: str) -> str: ...
+
     def answer(self, node_id: str) -> Any: ...
+
+
+class Copies(Protocol):
+    def find(self, copy_id: str | None) -> Copy | None: ...
 
 
 class Records(Protocol):
@@ -70,3 +76,6 @@ class Records(Protocol):
 
     @property
     def frames(self) -> Bodies: ...
+
+    @property
+    def copies(self) -> Copies: ...

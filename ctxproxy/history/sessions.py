@@ -25,13 +25,15 @@ def existing_session(records: Records, arrival: Arrival, previous: Node | None) 
 def open_fork(records: Records, arrival: Arrival) -> Session | None:
     """The fork that a new conversation here continues. A first call that failed does not use it up."""
     if arrival.wanted_session:
-        return records.sessions.get(arrival.wanted_session)
-    for session in records.sessions.recent(arrival.workspace):
-        if session.fork == "folder" and session.dialect == arrival.request.dialect.name:
-            calls = records.nodes.lineage(session.tip)
-            if all(call.outcome == "failed" or call.kind == "local" for call in calls):
-                return session
-    return None
+        session = records.sessions.get(arrival.wanted_session)
+        is_used_up = arrival.takes_over and session.client == arrival.client and not _is_unopened(records, session)
+        return None if is_used_up else session
+    forks = (session for session in records.sessions.recent(arrival.workspace) if session.fork == "folder")
+    return next((fork for fork in forks if _is_unopened(records, fork)), None)
+
+
+def _is_unopened(records: Records, session: Session) -> bool:
+    return all(call.outcome == "failed" or call.kind == "local" for call in records.nodes.lineage(session.tip))
 
 
 def new_session(records: Records, arrival: Arrival, previous: Node | None) -> Session:

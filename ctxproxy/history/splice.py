@@ -1,13 +1,16 @@
 """What upstream sees: the blocks that belong to the branch, and no others."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ctxproxy.agents import Profile, profile_named
-from ctxproxy.dialects import Block, Dialect
+from ctxproxy.agents.toolbox import Toolbox, translated
+from ctxproxy.dialects import DIALECTS, Block, Dialect
 from ctxproxy.history.anchors import Reading, key_of
 from ctxproxy.history.grafts import witness_of
+from ctxproxy.history.handover.crossing import LOST_SUMMARY, crossing
+from ctxproxy.history.handover.messages import as_messages
 from ctxproxy.history.matching import known_anchors
 from ctxproxy.history.model import Graft, Node, Session
 from ctxproxy.history.moves import without_notes
@@ -17,7 +20,7 @@ from ctxproxy.history.records import Records
 from ctxproxy.history.view import ANSWER, MEDIA, PROMPT
 from ctxproxy.jsonio import Json
 
-Witnesses = dict[tuple[str, str, float], tuple[Json, Reading]]
+Witnesses = dict[tuple[str, float], tuple[Json, Reading]]
 _KEPT_WITNESSES = 4
 
 
@@ -29,7 +32,10 @@ class Owned:
 
 @dataclass
 class Splicer:
-    """A pure function of the stored rules, so the same blocks go upstream the same on every call."""
+    """A pure function of the stored rules, so the same blocks go upstream the same on every call.
+
+    What another agent or API made stays neutral, and is edited as such, until `written` gives it a wire form.
+    """
 
     records: Records
     dialect: Dialect
@@ -38,6 +44,11 @@ class Splicer:
     """The request that stored blocks were last taken from."""
     witnesses: Witnesses = field(default_factory=dict)
     """A memo of the stored requests that grafts were last read from. Splicers may share it."""
+    agent: str | None = None
+    """The one that the history is for. By default the one that made the call, or the branch's last step."""
+    toolbox: Toolbox = field(default_factory=dict)
+    is_for_copy: bool = False
+    """The agent's own steps are made neutral too, except a summary that only its provider can read."""
 
     def own(self, node: Node, reading: Reading, anchor_owners: Sequence[str]) -> list[Owned]:
         askers = {call.count: call.id for call in self.records.nodes.lineage(node.sent_parent)}
@@ -47,6 +58,7 @@ class Splicer:
     def upstream(self, node: Node, live: Sequence[Owned], profile: Profile, *, in_part: bool = False) -> list[Owned]:
         """The blocks for a call. One that holds the history only `in_part` gains nothing from the store."""
         branch = [*self.records.nodes.path(node.parent), node]
+        self._speak_as(node)
         if in_part:
             kept = self._select(live, [each for each in branch if each.kind != "note"], profile, [])
             return self._edited(kept, branch[:-1])
@@ -56,40 +68,79 @@ class Splicer:
         """A whole branch, from the store alone."""
         tree = self.records.nodes
         step = without_notes(tree, head)
+        if step and self.agent is None:
+            self._speak_as(tree.get(step))
         stored = self._stored(Graft(step, witness_of(tree, tree.get(step)).id, True)) if step else []
         branch = tree.path(head)
         notes = branch[len(tree.path(step)) :]
         blocks = [*stored, *map(self._note, notes)]
         return self._edited(blocks, branch) if edited else blocks
 
+    def written(self, blocks: list[Owned]) -> list[Owned]:
+        """With a wire form for the neutral blocks."""
+        if not any(each.block.is_neutral for each in blocks):
+            return blocks
+        writer, pairs, written = self.dialect.writer, [(each.owner, each.block) for each in blocks], []
+        for owner, piece in as_messages(
+            self.speaker, self.agent, pairs, writer, partial(translated, toolbox=self.toolbox)
+        ):
+            made = [piece] if isinstance(piece, Block) else self.dialect.blocks(writer.items(piece))
+            written += [Owned(block, owner) for block in made]
+        return written
+
+    def speaker(self, owner: str) -> Profile:
+        return profile_named(self.records.nodes.get(owner).agent)
+
+    def _speak_as(self, node: Node) -> None:
+        self.agent, self.toolbox = node.agent, (node.graft and node.graft.toolbox) or {}
+
     def _history(self, branch: list[Node], graft: Graft | None, live: Sequence[Owned], profile: Profile) -> list[Owned]:
-        if graft is None:
-            return self._select(live, branch, profile, [])
-        later = branch[[node.id for node in branch].index(graft.node) + 1 :]
-        stored = self._stored(graft)
+        later = branch[[node.id for node in branch].index(graft.node) + 1 :] if graft else branch
+        stored = self._stored(graft) if graft else []
+        if self.dialect.binds_thinking and (voided := _signed_elsewhere(later, graft, live)):
+            live = [each for each in live if each.block.kind != "thinking" or each.owner not in voided]
         return stored + self._select(live, later, profile, stored)
 
     def _stored(self, graft: Graft) -> list[Owned]:
         tree, frames = self.records.nodes, self.records.frames
         node, witness = tree.get(graft.node), tree.get(graft.witness)
-        body, reading = self._read(witness)
-        profile = reading.profile
+        dialect = DIALECTS[frames.dialect_of(witness.id)]
+        body, reading = self._read(witness, dialect)
         held = self.own(witness, reading, [owner for _, owner in known_anchors(tree, witness.id)])
         if witness.id == node.id:
-            answer = self.dialect.read_answer(frames.answer(node.id))
-            held += [Owned(block, node.id) for block in answer]
+            held += [Owned(block, node.id) for block in dialect.read_answer(frames.answer(node.id))]
         branch = tree.path(node.id)
         on_branch = {each.id for each in branch}
-        end = 1 + max((at for at, each in enumerate(held) if each.owner in on_branch), default=-1)
-        blocks = self._history(branch, node.graft, held[:end], profile)
-        self.stored = body
+        held = held[: 1 + max((at for at, each in enumerate(held) if each.owner in on_branch), default=-1)]
+        if (dialect, witness.agent) == (self.dialect, self.agent) and not self.is_for_copy:
+            blocks = self._history(branch, node.graft, held, reading.profile)
+            self.stored = body
+        else:
+            blocks = self._crossed(branch, reading, held)
         return blocks if graft.keeps_thinking else [each for each in blocks if each.block.kind != "thinking"]
 
-    def _read(self, witness: Node) -> tuple[Json, Reading]:
-        key = self.dialect.name, witness.id, witness.time
+    def _crossed(self, branch: list[Node], reading: Reading, held: list[Owned]) -> list[Owned]:
+        """The history of a branch whose last steps are another agent's, or in another API."""
+        tree, graft = self.records.nodes, branch[-1].graft
+        owners = {each.block: each.owner for each in held}
+        keeps_summary = self.is_for_copy and reading.profile.name == self.agent and reading.profile.saves_summaries
+        blocks = [
+            Owned(block if keeps_summary and neutral.text == LOST_SUMMARY else neutral, owners[block])
+            for block, neutral in crossing(reading, list(owners))
+        ]
+        at = next((at for at, each in enumerate(blocks) if each.block.text == LOST_SUMMARY), None)
+        lost = None if at is None else tree.get(blocks[at].owner)
+        if lost and lost.kind == "summary" and lost in branch and (step := without_notes(tree, lost.parent)):
+            # Only its provider can read the summary, so its steps come back, with the prompts kept in front of it.
+            graft = Graft(step, witness_of(tree, tree.get(step)).id, keeps_thinking=True)
+            blocks = blocks[(at or 0) + 1 :]
+        return self._history(branch, graft, blocks, reading.profile)
+
+    def _read(self, witness: Node, dialect: Dialect) -> tuple[Json, Reading]:
+        key = witness.id, witness.time
         if (known := self.witnesses.get(key)) is None:
             body = self.records.frames.whole_request(witness.id)
-            known = body, Reading(self.dialect.read_request(body), profile_named(witness.agent))
+            known = body, Reading(dialect.read_request(body), profile_named(witness.agent))
             if len(self.witnesses) >= _KEPT_WITNESSES:
                 self.witnesses.clear()
             self.witnesses[key] = known
@@ -131,7 +182,15 @@ class Splicer:
         if block.kind == "result":
             yield self.dialect.user_text(text)
         else:
-            yield block if text == block.text else self.dialect.with_text(block, text)
+            yield block if text == block.text else self._with_text(block, text)
+
+    def _with_text(self, block: Block, text: str) -> Block:
+        return replace(block, text=text) if block.is_neutral else self.dialect.with_text(block, text)
+
+    def _without_images(self, block: Block, text: str) -> Block:
+        if not block.is_neutral:
+            return self.dialect.without_media(block, text)
+        return replace(block, kind="text" if block.kind == "media" else block.kind, text=text, images=())
 
     def _note(self, note: Node) -> Owned:
         return Owned(self.dialect.user_text(note.text or ""), note.id)
@@ -183,7 +242,7 @@ class Splicer:
                 yield each
             elif each.owner not in replaced:
                 replaced.add(each.owner)
-                yield Owned(self.dialect.without_media(each.block, substitutions[each.owner, MEDIA]), each.owner)
+                yield Owned(self._without_images(each.block, substitutions[each.owner, MEDIA]), each.owner)
 
     def _substituted(
         self, each: Owned, keys: Mapping[Block, str], substitutions: Mapping[tuple[str, str], str]
@@ -195,11 +254,25 @@ class Splicer:
             return None
         block, text = each.block, text or "(no output)"
         if block.images and (each.owner, MEDIA + keys[block]) in substitutions:
-            return Owned(self.dialect.without_media(block, text), each.owner)
+            return Owned(self._without_images(block, text), each.owner)
         stub = block.stub
         if stub is None or stub.text != text:
-            stub = block.stub = self.dialect.with_text(block, text)
+            stub = block.stub = self._with_text(block, text)
         return Owned(stub, each.owner)
+
+
+def _signed_elsewhere(steps: list[Node], graft: Graft | None, live: Sequence[Owned]) -> set[str]:
+    """The steps whose thinking had something else in front of it than it will have now."""
+    voided = set()
+    if graft and not graft.keeps_thinking:
+        signed = replace(graft, keeps_thinking=True)
+        voided = {node.id for node in steps if node.graft == signed}
+    # Without the proxy, a turn followed all that the agent holds, and nothing from the store.
+    if unseen := {node.id for node in steps if node.kind == "unseen"}:
+        kept = {node.id for node in steps}
+        cut = 0 if graft else next((at for at, each in enumerate(live) if each.owner not in kept), len(live))
+        voided |= unseen.intersection(each.owner for each in live[cut:])
+    return voided
 
 
 def is_attachment(block: Block) -> bool:

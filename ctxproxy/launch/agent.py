@@ -59,10 +59,11 @@ class AgentRun:
         cwd: str | None = None,
         name: str | None = None,
         fork: str | None = None,
+        takes_over: bool = False,
     ) -> int:
         self._use_environment_of(workspace)
         # Only the program is kept: its arguments may hold a key.
-        client = Client(os.urandom(6).hex(), workspace, fork, name, [command[0]], cwd or str(Path.cwd()))
+        client = Client(os.urandom(6).hex(), workspace, fork, name, [command[0]], cwd or str(Path.cwd()), takes_over)
         if warning := self.network.unusable_proxy():
             self._tell(warning)
         child.hold_signals()
@@ -80,7 +81,32 @@ class AgentRun:
             for problem in problems():
                 self._tell(problem)
             self._print_summary(client)
+            self._save_sessions(client)
         return status
+
+    def entering(self, command: Sequence[str], workspace: str, fork: Session | None) -> Sequence[str]:
+        """In an unopened fork, a bare agent opens with the history on its screen. Any other gets a recap."""
+        # Safe to ignore: the proxy hits this error too, and alerts the user.
+        with suppress(*STORE_ERRORS):
+            if self.app.store.markers.is_set(workspace):
+                from ctxproxy.operations.agents.handover import entering_fork
+
+                arguments, lines = entering_fork(self.app, workspace, fork, command)
+                for line in lines:
+                    self._tell(line, "quiet")
+                return [*command, *arguments]
+        return command
+
+    def _save_sessions(self, client: Client) -> None:
+        """So that the agent resumes the current branch, also without the proxy."""
+        store = self.app.store
+        sessions = [each for each in map(store.sessions.find, client.sessions) if each and each.client == client.id]
+        # Only the last: a copy of an older one would become the agent's latest session.
+        if sessions and (last := max(sessions, key=lambda each: each.updated)).ruled:
+            from ctxproxy.operations.agents.copying import save_for_agent
+
+            if remark := save_for_agent(store, last).remark:
+                self._tell(remark, "quiet")
 
     def _run_agent(self, command: Sequence[str], environ: dict[str, str], cwd: str | None) -> int:
         profile = profile_of_command(command[0])

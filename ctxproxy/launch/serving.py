@@ -6,13 +6,13 @@ from contextlib import closing
 
 from ctxproxy.config import Settings
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.launch.tickets import Server, Tickets
 from ctxproxy.network import Network
 from ctxproxy.proxy.host import Host
 from ctxproxy.proxy.logs import log
 from ctxproxy.proxy.service import Service
 from ctxproxy.recording import Client
 from ctxproxy.state.app import App
+from ctxproxy.state.tickets import Server, Tickets
 
 DEFAULT_PORT = 7878
 _STOP = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}

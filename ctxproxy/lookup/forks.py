@@ -1,5 +1,8 @@
 """Where a fork began, and what is its own."""
 
+import re
+from collections.abc import Callable
+
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node, Session
 from ctxproxy.lookup.sessions import label
@@ -24,3 +27,22 @@ def origin_of(store: Store, fork: Session) -> Session:
             " session's forks."
         )
     return origin
+
+
+def relocation(store: Store, session: Session, head: str | None) -> Callable[[str], str] | None:
+    """Turns paths in the other copies of the project into paths in this one. None if there is no other."""
+    if not session.ruled:
+        return None
+    folders = {each.workspace for each in store.nodes.path(head)} | _ancestral(store, session)
+    own = session.workspace
+    if folders <= {own}:
+        return None
+    # Longest first, and this folder among them, since one copy may lie inside another.
+    names = "|".join(map(re.escape, sorted(folders | {own}, key=len, reverse=True)))
+    pattern = re.compile(rf"(?:(?<![\w.~-])|(?<=\\[nt]))(?:{names})(?![\w-]|\.\w)")
+    return lambda text: pattern.sub(lambda _: own, text)
+
+
+def _ancestral(store: Store, session: Session) -> set[str]:
+    origin = store.sessions.find(session.forked_from) if session.fork else None
+    return {origin.workspace, *_ancestral(store, origin)} if origin else set()

@@ -34,6 +34,8 @@ class CheckResult(TypedDict):
 class ForkRow(TypedDict):
     session: str
     name: str | None
+    agent: str
+    model: str | None
     dir: str
     state: Literal["working", "idle"]
     turns: int
@@ -99,6 +101,8 @@ def _row(app: App, fork: Session) -> ForkRow:
     return {
         "session": fork.id,
         "name": fork.name,
+        "agent": fork.agent,
+        "model": fork.model,
         "dir": fork.workspace,
         "state": "working" if is_working(app.store, app.presence, fork) else "idle",
         "turns": len(turns),

@@ -1,6 +1,6 @@
 """Fork: new sessions with the history and the files of one point, each in a folder of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import count, islice
 from pathlib import Path
@@ -12,6 +12,8 @@ from ctxproxy.history.model import Session
 from ctxproxy.jsonio import Json
 from ctxproxy.lookup.points import Point, point_of
 from ctxproxy.lookup.sessions import is_imported, is_name
+from ctxproxy.operations.agents.copying import save_for_agent
+from ctxproxy.operations.agents.handover import require_agent, what_is_lost
 from ctxproxy.operations.fork_files import fork_folders
 from ctxproxy.operations.fork_making import NOW, ForkJson, NewFork, make_fork
 from ctxproxy.operations.planning import moving
@@ -23,6 +25,7 @@ from ctxproxy.text import wording
 from ctxproxy.workspace import FileSummary, NotSnapshotted, summarize
 
 MOST_FORKS = 50
+THE_FORK = "NAME"
 
 
 class ForkPlanJson(TypedDict):
@@ -31,7 +34,9 @@ class ForkPlanJson(TypedDict):
     session: str
     description: str
     names: list[str]
+    agents: list[str]
     files: list[Json]
+    remarks: list[str]
 
 
 @dataclass
@@ -42,6 +47,8 @@ class ForkPlan(Plan):
     differences: Callable[[], list[FileSummary]]
     """How a fork's files differ from the folder's. Worked out only for a plan that is shown."""
     setup: str
+    remarks: dict[str, list[str]]
+    """For each agent that takes over: what it will not get."""
     forks: list[NewFork] = field(default_factory=list)
 
     def outcome(self, command: str = "ctxproxy") -> list[str]:
@@ -59,6 +66,8 @@ class ForkPlan(Plan):
                 session=self.session.id,
                 description=self._description,
                 names=self.names,
+                agents=[agent or self.session.agent for agent in self.request.agent_of_each],
+                remarks=self._all_remarks,
                 files=[] if self.request.here else [asdict(each) for each in self.differences()],
             )
         return [each.to_json() for each in self.forks]
@@ -67,12 +76,16 @@ class ForkPlan(Plan):
     def _description(self) -> str:
         return f"Make {wording.counted(len(self.names), 'fork')} of the session as it is {self.point.label}"
 
+    @property
+    def _all_remarks(self) -> list[str]:
+        return list(dict.fromkeys(remark for remarks in self.remarks.values() for remark in remarks))
+
     def _essence(self) -> object:
         # Whatever the folder holds by then is what a fork of the present was meant to get.
         return self.request, self.point.head, self.point.label != NOW and self.point.snapshot
 
     def _lines(self, most_files: int | None) -> list[Line]:
-        lines: list[Line] = [("title", self._description)]
+        lines: list[Line] = [("title", self._description), *(("plain", remark) for remark in self._all_remarks)]
         if self.request.here:
             return [*lines, ("plain", "Only the conversation is reused. No folder is made and no file is touched.")]
         files = self.differences()
@@ -86,10 +99,19 @@ class ForkPlan(Plan):
         return lines
 
     def _apply(self, app: App) -> None:
-        self.forks = [
-            make_fork(app, self.session, self.point, name, _named_folder(self.request, name), here=self.request.here)
-            for name in self.names
-        ]
+        request = self.request
+        for name, agent in zip(self.names, request.agent_of_each, strict=True):
+            folder = _named_folder(request, name)
+            fork = make_fork(app, self.session, self.point, name, folder, here=request.here, agent=agent)
+            fork.remarks += [
+                remark.replace(f"--session {THE_FORK}", f"--session {name}")
+                for remark in self.remarks.get(agent or "", ())
+            ]
+            if not request.headless:
+                saved = save_for_agent(app.store, fork.session)
+                fork.is_saved = saved.is_true
+                fork.remarks += [saved.remark] if saved.remark and not saved.is_true else []
+            self.forks.append(fork)
 
 
 @dataclass(frozen=True)
@@ -99,10 +121,22 @@ class Fork(Request[ForkPlan]):
     name: str | None = None
     folder: Path | None = None
     here: bool = False
+    agents: Sequence[str] = ()
+    """Each gets `count` forks. With none, they are for the session's own agent."""
+    headless: bool = False
+    """No agent will show them, so none needs a saved session."""
 
     def __post_init__(self) -> None:
         require(1 <= self.count <= MOST_FORKS, f"-n must be from 1 to {MOST_FORKS}.")
+        require(not isinstance(self.agents, str), "Give a list of agents.")
+        require(len(self.agent_of_each) <= MOST_FORKS, f"That would make over {MOST_FORKS} forks. Ask for fewer.")
+        for agent in self.agents:
+            require_agent(agent)
         require(not (self.here and self.folder), "--here makes no folder, so it does not go with --dir.")
+
+    @property
+    def agent_of_each(self) -> list[str | None]:
+        return [agent for agent in self.agents for _ in range(self.count)] or [None] * self.count
 
     def plan(self, app: App, session: Session) -> ForkPlan:
         point = _fork_point(app, session, self)
@@ -115,7 +149,12 @@ class Fork(Request[ForkPlan]):
         for name in names:
             if folder := _named_folder(self, name):
                 fork_folders.require_usable(Path(session.workspace), folder)
-        return ForkPlan(session, self, point, names, differences, app.settings.fork_setup)
+        others = dict.fromkeys(agent for agent in self.agents if agent != session.agent)
+        remarks = {
+            agent: what_is_lost(app, session, point.head, agent, names[0] if len(names) == 1 else THE_FORK)
+            for agent in others
+        }
+        return ForkPlan(session, self, point, names, differences, app.settings.fork_setup, remarks)
 
 
 def _fork_point(app: App, session: Session, request: Fork) -> Point:
@@ -140,18 +179,18 @@ def _fork_point(app: App, session: Session, request: Fork) -> Point:
 
 
 def _named_folder(request: Fork, name: str) -> Path | None:
-    return request.folder / name if request.folder and request.count > 1 else request.folder
+    return request.folder / name if request.folder and len(request.agent_of_each) > 1 else request.folder
 
 
 def _names(store: Store, session: Session, request: Fork) -> list[str]:
     taken = {each.name for each in store.sessions.recent(None)}
     if request.name is not None and not is_name(request.name):
         raise CtxproxyError(f"{request.name!r} cannot name a fork. Use letters, digits, dots and dashes.")
-    if request.name and request.count == 1:
+    if request.name and len(request.agent_of_each) == 1:
         if any(each.name == request.name for each in (session, *store.sessions.forks_of(session.id))):
             raise CtxproxyError(
                 f"The name {request.name} is taken. Choose another, or `ctxproxy rm {request.name}` first."
             )
         return [request.name]
     numbered = (f"{request.name or 'fork'}-{number}" for number in count(1))
-    return list(islice((name for name in numbered if name not in taken), request.count))
+    return list(islice((name for name in numbered if name not in taken), len(request.agent_of_each)))

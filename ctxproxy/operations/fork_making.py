@@ -35,6 +35,7 @@ _LONGEST_STEM = 250
 class ForkJson(TypedDict):
     session: str
     name: str | None
+    agent: str
     dir: str
     command: str
     worktree: bool
@@ -46,6 +47,8 @@ class NewFork:
     session: Session
     is_worktree: bool = False
     remarks: list[str] = field(default_factory=list)
+    is_saved: bool = False
+    """Its agent has the history as a saved session."""
 
     @property
     def command(self) -> str:
@@ -60,6 +63,7 @@ class NewFork:
         return ForkJson(
             session=session.id,
             name=session.name,
+            agent=session.agent,
             dir=session.workspace,
             command=self.command,
             worktree=self.is_worktree,
@@ -74,12 +78,16 @@ def program_of(session: Session) -> str | None:
     return session.command[0] if session.command and Path(session.command[0]).name == session.agent else session.agent
 
 
-def make_fork(app: App, session: Session, point: Point, name: str, folder: Path | None, *, here: bool) -> NewFork:
-    """With no `folder`, it gets one in the state folder."""
+def make_fork(
+    app: App, session: Session, point: Point, name: str, folder: Path | None, *, here: bool, agent: str | None = None
+) -> NewFork:
+    """With no `folder`, it gets one in the state folder. With no `agent`, it is for the session's own."""
     now = time.time()
     child = Session(new_session_id(), session.workspace, session.agent, session.dialect, now, now, name, session.model)
     child.forked_from, child.command, child.ruled = session.id, session.command, True
     child.unsigned_through = session.unsigned_through
+    if agent and agent != session.agent:
+        child.agent, child.command, child.model = agent, None, None
     fork = NewFork(child)
     if here:
         # It must not take the place of the session that commands here act on.

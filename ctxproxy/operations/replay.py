@@ -8,6 +8,7 @@ from ctxproxy.context.prices import Terms
 from ctxproxy.history.model import Node, Session
 from ctxproxy.lookup.points import named_nodes
 from ctxproxy.lookup.sessions import choose_session
+from ctxproxy.operations.agents.providers import url_for
 from ctxproxy.operations.request import Line, Plan, Request, require
 from ctxproxy.reports.listings import ReplayAnswer
 from ctxproxy.state.app import App
@@ -112,7 +113,7 @@ class Replay(Request[ReplayPlan]):
         step = named_nodes(app.store, session, self.ref)[0]
         frame = app.store.frames.get(step.id)
         model, tokens = self.model or frame.model, frame.input_tokens
-        rates = app.prices.rates(model, tokens, Terms(frame.url)) if tokens else None
+        rates = app.prices.rates(model, tokens, Terms(url_for(frame, self.model))) if tokens else None
         cost = self.count * rates.cost(tokens or 0, output=frame.output_tokens or 0) if rates else None
         send = sender(app, Resend(step.id, session.id, self.prompt, self.model, self.count), self.routes)
         return ReplayPlan(session, self, step, model, tokens, cost, send)

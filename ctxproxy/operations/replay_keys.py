@@ -11,6 +11,7 @@ from ctxproxy.dialects.hosts import is_model_host, key_headers, key_variables
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.lookup.sessions import IMPORTED
 from ctxproxy.network import Network
+from ctxproxy.operations.agents.providers import url_for
 from ctxproxy.operations.resending import Resend, send
 from ctxproxy.reports.listings import ReplayAnswer
 from ctxproxy.state.app import App
@@ -48,7 +49,7 @@ def sender(app: App, resend: Resend, routes: Sequence[str]) -> Callable[[], list
         raise CtxproxyError(
             f"Frame {resend.frame} was answered by ctxproxy itself, so there is no request to send again."
         )
-    parts = urlsplit(frame.url)
+    parts = urlsplit(url_for(frame, resend.model))
     host = parts.hostname or ""
     variables = key_variables(host)
     key = next((os.environ[name] for name in variables if os.environ.get(name)), None)

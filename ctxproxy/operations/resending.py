@@ -16,6 +16,7 @@ from ctxproxy.history.anchors import Reading
 from ctxproxy.history.model import Node
 from ctxproxy.jsonio import Json
 from ctxproxy.network import Network, redaction
+from ctxproxy.operations.agents.providers import other_provider, request_for
 from ctxproxy.reports import listings
 from ctxproxy.reports.listings import ReplayAnswer
 from ctxproxy.store import Store
@@ -38,22 +39,19 @@ class Resend:
 
 
 def send(store: Store, resend: Resend, credentials: Mapping[str, str], network: Network) -> list[ReplayAnswer]:
-    """`credentials` are headers, for the host of the original call."""
+    """`credentials` are headers, for the host that it goes to."""
     node, frame = store.nodes.get(resend.frame), store.frames.get(resend.frame)
-    dialect = DIALECTS[frame.dialect]
+    dialect, provider = DIALECTS[frame.dialect], other_provider(frame, resend.model)
     body = store.frames.body(frame.upstream_whole)
     if resend.prompt is not None:
         body = _with_prompt(dialect, node, body, resend.prompt)
-    url, body = dialect.standalone(frame.url, body, resend.model)
-    # The sign-in's beta is refused beside an API key.
-    betas = [beta for beta in frame.headers.get("anthropic-beta", "").split(",") if beta and "oauth" not in beta]
-    headers = {
-        name: value
-        for name, value in frame.headers.items()
-        if name not in ("anthropic-beta", "openai-beta", "user-agent")
-    }
-    headers |= {"content-type": "application/json"} | ({"anthropic-beta": ",".join(betas)} if betas else {})
-    template = Frame("", frame.dialect, resend.model or frame.model, "POST", url, headers, proxy="")
+    if provider and resend.model:
+        url, body = request_for(provider, resend.model, dialect, body, profile_named(node.agent))
+        dialect, headers = provider.dialect, dict(provider.headers)
+    else:
+        (url, body), headers = dialect.standalone(frame.url, body, resend.model), _headers_of(frame)
+    headers["content-type"] = "application/json"
+    template = Frame("", dialect.name, resend.model or frame.model, "POST", url, headers, proxy="")
     target = network.routed(url)
     with network.http_client(target, _TIMEOUT) as client, ThreadPoolExecutor(_AT_ONCE) as pool:
 
@@ -75,6 +73,14 @@ def send(store: Store, resend: Resend, credentials: Mapping[str, str], network: 
             advice = _OTHER_MODEL if resend.model and results[0]["status"] == 400 else ""
             raise CtxproxyError(f"The API refused the replay ({results[0]['status']}): {why}{advice}")
         return [*results, *pool.map(once, range(1, resend.count))]
+
+
+def _headers_of(frame: Frame) -> dict[str, str]:
+    # The sign-in's beta is refused beside an API key.
+    betas = [beta for beta in frame.headers.get("anthropic-beta", "").split(",") if beta and "oauth" not in beta]
+    left_out = "anthropic-beta", "openai-beta", "user-agent"
+    headers = {name: value for name, value in frame.headers.items() if name not in left_out}
+    return headers | ({"anthropic-beta": ",".join(betas)} if betas else {})
 
 
 def _with_prompt(dialect: Dialect, node: Node, body: Json, prompt: str) -> Json:

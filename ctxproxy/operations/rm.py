@@ -12,6 +12,7 @@ from ctxproxy.history.model import Session
 from ctxproxy.history.moves import without_notes
 from ctxproxy.lookup.forks import start_of
 from ctxproxy.lookup.sessions import is_working, label, named_session
+from ctxproxy.operations.agents.copying import discard
 from ctxproxy.operations.fork_files import fork_folders
 from ctxproxy.operations.fork_files.unsaved import unsaved_work
 from ctxproxy.operations.request import Line, Plan, Request, require
@@ -112,7 +113,7 @@ def _plan_removal(app: App, session: Session, going: Collection[str], force: boo
         removal.remarks.append(f"Its folder stays, and passes to its fork {label(tenant)}, which works there too.")
     if session.ruled and not session.fork:
         removal.remarks.append(
-            "Its rewinds end with it: if the agent resumes this conversation, the dropped turns are back."
+            "Its rewinds end with it: if the agent resumes a session that has the dropped turns, they are back."
         )
     staying = [each for each in app.store.sessions.forks_of(session.id) if each.id not in going]
     if forks := [label(each) for each in staying if each.fork and each != tenant]:
@@ -133,6 +134,8 @@ def _remove(app: App, session: Session, own_folder: str | None) -> None:
 
 def delete_session(app: App, session: Session) -> None:
     store = app.store
+    for copy in store.copies.of_session(session.id):
+        discard(store, copy)
     with store.transaction():
         for fork in store.sessions.forks_of(session.id):
             if fork.fork:

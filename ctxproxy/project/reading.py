@@ -1,5 +1,6 @@
 """Questions about what is recorded. Each method returns what the command of its name prints with `--json`."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +20,7 @@ from ctxproxy.reports.context import ContextInfo, context_json
 from ctxproxy.reports.diffs import changes_named
 from ctxproxy.reports.listings import AlertInfo, FileInfo, FrameInfo, OperationInfo, SessionInfo, TurnInfo
 from ctxproxy.reports.middling import middling_outputs
-from ctxproxy.reports.status import Status, session_here, status_json
+from ctxproxy.reports.status import Status, is_recording, session_here, status_json
 from ctxproxy.reports.trimming import Saving, saving_so_far, would_have_saved
 from ctxproxy.workspace import Change, summarize, unified_diff
 
@@ -136,9 +137,17 @@ class Reading(Part):
     ) -> Status | None:
         """None if nothing is recorded. `conversation` and `window` are Claude Code's own, where that is who asks."""
         if session:
-            return status_json(self._app, self.session(session), window)
-        found = session_here(self._app.store, self.dir, conversation) if self.has_store() else None
-        return status_json(self._app, found, window) if found else None
+            found: Session | None = self.session(session)
+        else:
+            found = session_here(self._app.store, self.dir, conversation) if self.has_store() else None
+        if found is None:
+            return None
+        recording = is_recording(self._app, found.workspace, os.environ if conversation else None)
+        return status_json(self._app, found, window, recording=recording)
+
+    def is_recording(self, *, as_agent: bool = False) -> bool:
+        """Whether a proxy records this workspace, or with `as_agent`, the agent that started this process."""
+        return self.has_store() and is_recording(self._app, self.dir, os.environ if as_agent else None)
 
     def alerts(self, *, session: SessionName = None) -> list[AlertInfo]:
         """Oldest first."""

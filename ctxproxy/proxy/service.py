@@ -42,6 +42,8 @@ class Service:
     def welcome(self, client: Client) -> Client:
         """Returns the client that is known by this one's id, and starts the first snapshot of a new one's folder."""
         self.snapshots.take_first(client.workspace)
+        if client.id not in self._clients:
+            self.app.presence.enter(self.id, client.workspace)
         return self._clients.setdefault(client.id, client)
 
     def close(self, *, agents_ended: bool) -> None:

@@ -24,7 +24,9 @@ class Additions:
 
     def __init__(self, app: App, arrival: Arrival, placement: Placement, session: Session) -> None:
         self.app, self.arrival, self.placement, self.session = app, arrival, placement, session
-        self.splicer = Splicer(app.store, arrival.request.dialect, session, witnesses=_witnesses)
+        self.splicer = Splicer(
+            app.store, arrival.request.dialect, session, witnesses=_witnesses, agent=arrival.profile.name
+        )
         self.live = self.splicer.own(placement.node, arrival.reading, placement.owners)
         self.fresh = self._fresh()
         self.edited: dict[Block, str] = {}

@@ -85,7 +85,7 @@ def read_request(store: Store, call: Call, content: bytes) -> Incoming | None:
     arrival = Arrival(
         request, profile, profile.identify(request), client.workspace, client.id, time.time(), client.session
     )
-    arrival.earlier = whole.reading
+    arrival.takes_over, arrival.earlier = client.takes_over, whole.reading
     arrival.chains  # noqa: B018 - the slow part, done before the store is locked
     whole.reading, arrival.earlier = arrival.reading, None
     return Incoming(call, sent, whole, arrival, continued)

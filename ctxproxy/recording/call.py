@@ -22,6 +22,8 @@ class Client:
     """For its first session."""
     command: list[str] | None = None
     cwd: str | None = None
+    takes_over: bool = False
+    """`session` is one that its agent carries on from where another left it."""
     sessions: list[str] = field(default_factory=list)
     """Those that it has made a step in."""
 

@@ -33,7 +33,7 @@ def rewritten(app: App, additions: Additions) -> Json:
         return _with_true_transcript(app, additions) if node.kind == "compaction" else request.body
     has_tools = request.endpoint.action == "count" or bool(request.dialect.tools(request.body))
     in_part = node.kind == "side" and not (node.sent_parent and has_tools)
-    owned = splicer.upstream(node, additions.live, arrival.profile, in_part=in_part)
+    owned = splicer.written(splicer.upstream(node, additions.live, arrival.profile, in_part=in_part))
     blocks = [each.block for each in owned]
     body, points = request.body, []
     if blocks != reading.blocks:

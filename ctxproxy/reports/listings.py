@@ -43,6 +43,7 @@ class TurnInfo(TypedDict):
     frame: str
     parent: str | None
     session: str | None
+    agent: str
     prompt: str
     time: str
     steps: int
@@ -165,6 +166,7 @@ def turn_json(app: App, turn: Turn, before: Turn | None) -> TurnInfo:
         "frame": turn.first.id,
         "parent": before.first.id if before else None,
         "session": turn.first.session,
+        "agent": turn.first.agent,
         "prompt": turn.prompt,
         "time": iso(turn.first.time),
         "steps": len(own),

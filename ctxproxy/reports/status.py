@@ -1,5 +1,6 @@
 """A session in one line."""
 
+from collections.abc import Mapping
 from typing import Literal, TypedDict
 
 from ctxproxy.history.model import Session
@@ -9,11 +10,12 @@ from ctxproxy.reports import bloat_text, listings
 from ctxproxy.reports.bloat import Bloat
 from ctxproxy.reports.trimming import Saving, saving_so_far
 from ctxproxy.state.app import App
+from ctxproxy.state.tickets import Tickets
 from ctxproxy.store import Store
 from ctxproxy.store.tables.billed import billed_in_session
 from ctxproxy.text import wording
 
-_LONGEST_TARGET = 16
+_LONGEST_TARGET, _LONGEST_OPERATION = 16, 28
 _LEAST_SHARE = 0.1
 """While less of the window is used, no finding is worth a place in a status bar."""
 
@@ -34,6 +36,9 @@ class Status(TypedDict):
     findings: int
     bloat: LargestFinding | None
     trimming: Saving | None
+    recording: bool
+    last_operation: str | None
+    """Its description, while the agent has made no call since."""
 
 
 def session_here(store: Store, workspace: str, conversation: str | None) -> Session | None:
@@ -45,7 +50,18 @@ def session_here(store: Store, workspace: str, conversation: str | None) -> Sess
     return None if is_another else latest
 
 
-def status_json(app: App, session: Session, window: int | None = None) -> Status:
+def is_recording(app: App, workspace: str, environ: Mapping[str, str] | None) -> bool:
+    """`environ` is the agent's, where the agent is who asks. Otherwise any proxy at work in the folder counts."""
+    server = Tickets(app.settings.home).server()
+    is_serving = server is not None and app.presence.is_held(server.proxy)
+    if environ is not None:
+        run, proxy = environ.get("CTXPROXY_RUN", ""), environ.get("HTTPS_PROXY") or environ.get("https_proxy") or ""
+        is_served = is_serving and server is not None and proxy.rstrip("/").endswith(f":{server.port}")
+        return is_served or (run.isalnum() and app.presence.is_held(run))
+    return app.presence.works_in(workspace)
+
+
+def status_json(app: App, session: Session, window: int | None = None, *, recording: bool) -> Status:
     """`window` is the agent's own figure, where it gives one."""
     row, bloat = listings.session_json(app, session), Bloat(app, session)
     worst: LargestFinding | None = None
@@ -53,6 +69,9 @@ def status_json(app: App, session: Session, window: int | None = None) -> Status
     has_changed = session.tip and app.store.rules.changed_since(session.id, app.store.nodes.get(session.tip).seq)
     size = size_after(app.store, session, session.head) if has_changed else row["context_tokens"]
     window = window or bloat.window
+    newest = app.store.rules.newest(session.id)
+    # A chat command is a call too, and comes before the operation that it makes.
+    last_step = max((call.seq for call in app.store.nodes.lineage(session.tip) if call.kind == "main"), default=0)
     # A finding that has just come is not yet in the reported size.
     if bloat.findings and max(size or 0, bloat.findings[0].tokens) >= _LEAST_SHARE * (window or 0):
         finding = bloat.findings[0]
@@ -71,11 +90,19 @@ def status_json(app: App, session: Session, window: int | None = None) -> Status
         "findings": len(bloat.findings),
         "bloat": worst,
         "trimming": saving_so_far(app, session),
+        "recording": recording,
+        "last_operation": newest.description
+        if newest and newest.kind != "fork" and newest.after >= last_step
+        else None,
     }
 
 
 def status_line(status: Status) -> str:
     parts = [f"turn {status['turns']}"]
+    if not status["recording"]:
+        parts.insert(0, "not recording")
+    if operation := status["last_operation"]:
+        parts[-1] += f" ({wording.one_line(operation, _LONGEST_OPERATION)})"
     if tokens := status["context_tokens"]:
         share = f" ({bloat_text.share(tokens / status['window'])})" if status["window"] else " tokens"
         parts.append(f"{wording.tokens(tokens)}{share}")

@@ -5,11 +5,13 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ctxproxy import jsonio
 from ctxproxy.agents import ToolCall, tools
 from ctxproxy.dialects import Block, Dialect, redacting
+from ctxproxy.dialects.retelling import read_retold, retold
 from ctxproxy.history.model import Node, Session
 from ctxproxy.jsonio import Json
 from ctxproxy.lookup.points import snapshot_after
@@ -89,12 +91,19 @@ class Ignored:
                 if shown != block.text:
                     self._hidden[block.text] = shown
                     replacements[block] = redacting.result_replacements(block, shown, LEFT_OUT)
+            elif (told := read_retold(block.text)) and (shown := self._retold(*told)) != block.text:
+                # As a result, it loses the images that came with it too.
+                replacements[replace(block, kind="result")] = {block.text: shown}
         return redacting.redacted_items(items, {block: each for block, each in replacements.items() if each})
 
     def response(self, dialect: Dialect, body: Any) -> Any:
         calls = (block for block in dialect.read_answer(body) if block.kind == "call")
         replacements = {old: new for call in calls for old, new in self._written(call).items()}
         return redacting.redacted(body, replacements) if replacements else body
+
+    def _retold(self, call: Block, result: Block) -> str:
+        arguments = redacting.redacted(call.arguments, self._written(call), "input")
+        return retold(replace(call, arguments=arguments), replace(result, text=self.result(call, result.text)))
 
     def _written(self, call: Block) -> dict[str, str]:
         """What stands in for each argument that is such a file's text. A patch keeps the names of its files."""

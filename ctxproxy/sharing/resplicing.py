@@ -81,13 +81,13 @@ class Resplicer:
     def through(self, head: Node, like: Frame, call: Node) -> tuple[Json, Anchors]:
         """A request for `call` that holds the branch up to `head`, with the settings of the frame `like`."""
         body, splicer = self._store.frames.whole_request(like.id), self._splicer(like)
-        said = [each for each in splicer.through(head.id) if not self._is_note(each)]
+        said = [each for each in splicer.written(splicer.through(head.id)) if not self._is_note(each)]
         return self._joined(splicer, call, body, _read(like, call, body), said)
 
     def _whole(self, node: Node, frame: Frame, body: Json) -> Spliced:
         splicer, reading = self._splicer(frame), _read(frame, node, body)
         owners = [owner for _, owner in known_anchors(self._store.nodes, node.id)]
-        owned = splicer.upstream(node, splicer.own(node, reading, owners), reading.profile)
+        owned = splicer.written(splicer.upstream(node, splicer.own(node, reading, owners), reading.profile))
         said = [each for each in owned if not self._is_note(each)]
         sent, anchors = self._joined(splicer, node, body, reading, said)
         upstream = sent

@@ -5,12 +5,14 @@ import os
 import secrets
 import time
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 from ctxproxy.config import private_folder
 
 _PROXY_FILES = "[0-9a-f]" * 12 + "*"
 _DAY = 86_400
+_DIGEST_LENGTH = 16
 
 
 class Presence:
@@ -42,8 +44,17 @@ class Presence:
         if name in self._held:
             os.close(self._held.pop(name))
 
+    def enter(self, proxy: str, workspace: str) -> None:
+        """Notes that the proxy records this workspace. On a full disk it goes unnoted."""
+        with suppress(OSError):
+            (self._folder / f"{proxy}.{_digest(workspace)}").touch(0o600)
+
+    def works_in(self, workspace: str) -> bool:
+        return any(self.is_held(file.stem) for file in self._folder.glob(f"*.{_digest(workspace)}"))
+
     def withdraw(self, proxy: str) -> None:
-        (self._folder / proxy).unlink(missing_ok=True)
+        for file in (self._folder / proxy, *self._folder.glob(f"{proxy}.{'?' * _DIGEST_LENGTH}")):
+            file.unlink(missing_ok=True)
         self.release(proxy)
 
     def is_held(self, name: str) -> bool:
@@ -62,3 +73,7 @@ class Presence:
             with suppress(OSError):
                 if file.stat().st_mtime < time.time() - _DAY and not self.is_held(file.stem):
                     file.unlink()
+
+
+def _digest(workspace: str) -> str:
+    return sha256(os.fsencode(workspace)).hexdigest()[:_DIGEST_LENGTH]

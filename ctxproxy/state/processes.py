@@ -42,6 +42,15 @@ def owner_of(peer: Address, likely: Iterable[int]) -> int | None:
     return None
 
 
+def runs_in(program: str, folder: str) -> bool:
+    """Whether a program of this name, or a script run by an interpreter, is at work in the folder or below it."""
+    for process in psutil.process_iter(["cmdline", "cwd"]):
+        words, cwd = process.info["cmdline"] or [], process.info["cwd"] or ""
+        if f"{cwd}/".startswith(f"{folder}/") and program in (os.path.basename(word) for word in words[:2]):
+            return True
+    return False
+
+
 class Family:
     """An agent and its descendants, from now on."""
 

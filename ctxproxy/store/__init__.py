@@ -8,6 +8,7 @@ from ctxproxy.store.database import Database
 from ctxproxy.store.markers import Markers
 from ctxproxy.store.pruning import Pruning
 from ctxproxy.store.tables.alerts import Alert, Alerts
+from ctxproxy.store.tables.copies import Copies
 from ctxproxy.store.tables.frames import Frame, Frames
 from ctxproxy.store.tables.jobs import Jobs
 from ctxproxy.store.tables.marks import Mark, Marks
@@ -31,6 +32,7 @@ class Store:
         self.nodes = Nodes(self.database, self.contents)
         self.frames = Frames(self.database, self.contents)
         self.sessions = Sessions(self.database)
+        self.copies = Copies(self.database)
         self.rules = Rules(self.database)
         self.spans = Spans(self.database)
         self.outputs = Outputs(self.database)

@@ -14,6 +14,7 @@ from ctxproxy.store.tables.spans import Span
 
 _PRUNED = "retention has deleted it"
 _ALL = 2**62
+_BY_SESSION = ("span_owners", "running", "operations", "substitutions", "alerts", "key_holders", "marks", "copies")
 
 
 class Pruning:
@@ -94,7 +95,7 @@ class Pruning:
             self._delete(table, column, nodes)
         own = "SELECT span FROM span_owners GROUP BY span HAVING min(session) = ?1 AND max(session) = ?1"
         run(f"DELETE FROM spans WHERE session = ?1 OR seq IN ({own})", session_id)
-        for table in ("span_owners", "running", "operations", "substitutions", "alerts", "key_holders", "marks"):
+        for table in _BY_SESSION:
             run(f"DELETE FROM {table} WHERE session = ?", session_id)
         run("DELETE FROM sessions WHERE id = ?", session_id)
         run("UPDATE sessions SET forked_from = NULL WHERE forked_from = ?", session_id)

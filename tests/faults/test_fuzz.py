@@ -12,7 +12,6 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from ctxproxy.errors import CtxproxyError
-from ctxproxy.launch.tickets import Tickets
 from ctxproxy.network import Network, bypasses, named_hosts, redaction
 from ctxproxy.proxy.addons import socket_calls
 from ctxproxy.proxy.addons.gate import _token_in
@@ -20,6 +19,7 @@ from ctxproxy.proxy.encodings import Decoder
 from ctxproxy.proxy.environment import _no_proxy
 from ctxproxy.proxy.logs import without_secrets
 from ctxproxy.recording import limits
+from ctxproxy.state.tickets import Tickets
 
 PIECES = [
     *"[]:/@=.,*%?# é\0",

@@ -12,9 +12,9 @@ import pytest
 import zstandard
 
 from ctxproxy.doctor import storage
-from ctxproxy.launch.tickets import Tickets
 from ctxproxy.network import Network
 from ctxproxy.proxy.environment import agent_variables, base_url
+from ctxproxy.state.tickets import Tickets
 from ctxproxy.store.compression import decompressed
 from ctxproxy.testing.model import ScriptedModel
 from tests.support.live import Live

@@ -21,8 +21,8 @@ def env_command(workspace: Workspace = None, as_json: AsJson = False) -> None:
       eval "$(ctxproxy env)"  # Then start the agent in this shell
       ctxproxy env --json     # For an editor's settings
     """
-    from ctxproxy.launch.tickets import Tickets
     from ctxproxy.proxy.environment import agent_variables, base_url
+    from ctxproxy.state.tickets import Tickets
 
     home = load_settings().home
     tickets = Tickets(home)

@@ -59,6 +59,16 @@ def fork_command(
             callback=not_in_chat,
         ),
     ] = None,
+    agents: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--agent",
+            metavar="NAME",
+            help="For this agent: claude, codex, gemini, opencode or pi. Repeatable. With --try, its own arguments may"
+            " follow the name.",
+            autocompletion=completing.agents,
+        ),
+    ] = None,
     check: Check = None,
     route: Routes = None,
     session: SessionName = None,
@@ -75,8 +85,11 @@ def fork_command(
       ctxproxy fork -n 3            # Three copies of the present
       ctxproxy fork 4 --name retry  # One from before turn 4
       ctxproxy fork --here          # The context alone, for another task
+      ctxproxy fork --agent codex   # Hand the conversation to another agent
       # Run the agent in each, and compare:
       ctxproxy fork --try "Use a queue" --try "Use a lock" --check "pytest -q"
+      # Race two agents from one context:
+      ctxproxy fork --try "Fix it" --agent codex --agent "gemini --yolo"
     """
     refs, extra = split_at_dashes(words or [])
     if len(refs) > 1 or ((extra or check) and not tries):
@@ -87,10 +100,16 @@ def fork_command(
         raise typer.BadParameter("it must not be empty", param_hint="--try")
     prompts = [prompt for prompt in tries or () for _ in range(count or 1)]
     target = typed_path(folder).resolve() if folder else None
-    request = Fork(refs[0] if refs else None, len(prompts) or count or 1, name, target, here)
+    named = [_agent_words(each, bool(tries)) for each in agents or ()]
+    names = tuple(words[0] for words in named)
+    request = Fork(refs[0] if refs else None, len(prompts) or count or 1, name, target, here, names, bool(tries))
     with open_project() as project:
         original = session_for_change(project, session, request.ref)
-        commands = [trying.headless_command(original, prompt, extra) for prompt in prompts]
+        commands = [
+            trying.headless_command(original, words[0] if words else None, prompt, [*words[1:], *extra])
+            for words in named or [[]]
+            for prompt in prompts
+        ]
         if dry_run:
             propose(project, request, original, yes=yes, dry_run=True, as_json=as_json)
             return
@@ -111,6 +130,16 @@ def fork_command(
         raise CtxproxyError("The agent failed in every fork. The forks stay, for another try or for `ctxproxy rm`.")
 
 
+def _agent_words(given: str, is_try: bool) -> list[str]:
+    try:
+        words = shlex.split(given) or [""]
+    except ValueError as error:
+        raise typer.BadParameter(str(error).lower(), param_hint="--agent") from None
+    if len(words) > 1 and not is_try:
+        raise typer.BadParameter("give one name. An agent's own arguments go with --try", param_hint="--agent")
+    return [words[0].lower(), *words[1:]]
+
+
 def _print_forks(forks: list[NewFork]) -> None:
     for fork in forks:
         kind = (
@@ -124,8 +153,9 @@ def _print_forks(forks: list[NewFork]) -> None:
             f"{output.styled('title', label(fork.session))}  {output.styled('quiet', kind)}\n  {_as_typed(fork)}"
         )
     _print_remarks(forks)
+    screen = "" if all(fork.is_saved for fork in forks) else ", even where its screen is empty"
     output.say(
-        "\nAn agent started that way has the history, though its screen is empty.\n"
+        f"\nAn agent started that way has the history{screen}.\n"
         "Afterwards: `ctxproxy compare`, then `ctxproxy pick NAME`."
     )
 

@@ -51,11 +51,22 @@ def log_command(
 
 def _print_turns(turns: list[TurnInfo], workspace: str) -> None:
     is_priced = any(turn["cost_usd"] is not None for turn in turns)
-    header = ["TURN", "FRAME", "STEPS", "CONTEXT", *(["COST"] if is_priced else []), "FILES", "PROMPT"]
+    is_shared = len({turn["agent"] for turn in turns}) > 1
+    header = [
+        "TURN",
+        "FRAME",
+        *(["AGENT"] if is_shared else []),
+        "STEPS",
+        "CONTEXT",
+        *(["COST"] if is_priced else []),
+        "FILES",
+        "PROMPT",
+    ]
     rows = [
         [
             turn["ref"],
             turn["frame"],
+            *([turn["agent"]] if is_shared else []),
             str(turn["steps"]) if turn["recorded"] else "-",
             wording.tokens(turn["context_tokens"]),
             *([wording.dollars(turn["cost_usd"])] if is_priced else []),
@@ -65,6 +76,8 @@ def _print_turns(turns: list[TurnInfo], workspace: str) -> None:
         ]
         for turn in turns
     ]
-    output.table(header, rows, right=range(2, len(header) - 2), flexible=len(header) - 1, room=output.width())
+    output.table(
+        header, rows, right=range(2 + is_shared, len(header) - 2), flexible=len(header) - 1, room=output.width()
+    )
     if is_priced:
         output.say("Costs are at API prices.", "quiet")

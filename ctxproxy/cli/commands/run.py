@@ -59,4 +59,5 @@ def run_command(
     cwd = fork.workspace if fork and not here.is_relative_to(fork.workspace) else None
     settings = proxy_settings(project.settings, route, host, guard, trim)
     with closing(AgentRun(settings, tell, auth=not no_auth, tools=tools)) as run:
-        raise typer.Exit(run.start(command, folder, cwd=cwd, name=name, fork=fork.id if fork else None))
+        argv = run.entering(command, folder, fork)
+        raise typer.Exit(run.start(argv, folder, cwd=cwd, name=name, fork=fork.id if fork else None))

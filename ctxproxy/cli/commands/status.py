@@ -44,10 +44,13 @@ def status_command(
             conversation=conversation if isinstance(conversation, str) else None,
             window=window if isinstance(window, int) else None,
         )
+        is_recording = bool(status) or project.is_recording(as_agent=isinstance(conversation, str))
     if as_json:
         output.print_json(status)
+    elif status:
+        output.write(status_line(status))
     else:
-        output.write(status_line(status) if status else "ctxproxy: nothing recorded")
+        output.write("ctxproxy: nothing recorded yet" if is_recording else "ctxproxy: not recording, nothing recorded")
 
 
 def _json_on_input() -> Json:

@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote
 from ctxproxy.dialects.anthropic import content, join, markers, responses
 from ctxproxy.dialects.anthropic.editor import ToolUseEditor
 from ctxproxy.dialects.anthropic.responses import MessageFolder
+from ctxproxy.dialects.anthropic.writer import MessageWriter
 from ctxproxy.dialects.base import Dialect
 from ctxproxy.dialects.exchange import Endpoint, Reply
 from ctxproxy.dialects.failures import error_in
@@ -25,6 +26,7 @@ class Anthropic(Dialect):
     name = "anthropic"
     folder = MessageFolder
     editor = ToolUseEditor
+    writer = MessageWriter()
     binds_thinking = True
     blocks = staticmethod(content.blocks)
     user_text = staticmethod(content.user_text)

@@ -51,14 +51,16 @@ def _block(role: Role, item: Json, piece: Piece) -> Block:
 def _images(content: Any) -> tuple[Image, ...]:
     if not isinstance(content, list):
         return ()
-    return tuple(_image(as_dict(part.get("source"))) for part in dicts(content) if part.get("type") in _MEDIA)
+    return tuple(_image(part) for part in dicts(content) if part.get("type") in _MEDIA)
 
 
-def _image(source: Json) -> Image:
+def _image(part: Json) -> Image:
+    source = as_dict(part.get("source"))
     data = as_text(source.get("data"))
     if source.get("type") == "text":
         data = b64encode(encode(data)).decode()
-    return Image(as_text(source.get("media_type")), data, as_text(source.get("url")), as_text(source.get("file_id")))
+    media_type, url, file_id = (as_text(source.get(key)) for key in ("media_type", "url", "file_id"))
+    return Image(media_type, data, url, file_id, is_picture=part["type"] == "image")
 
 
 def wire(block: Block) -> Json:

@@ -15,6 +15,7 @@ def join(body: Json, blocks: Sequence[Block], stored: Json | None, *, continues:
     live = Live(dicts(body.get("messages")))
     blocks, aside = sound_rounds.set_aside(blocks, live)
     drafts = keeping(regroup(blocks), lambda block: _is_sendable(block, live))
+    drafts = _signed_summary_first(drafts)
     drafts, definitions = tool_use.resolve_references(drafts, live, body, stored or {})
     if _may_refuse_system_messages(body, stored):
         drafts = [each for draft in drafts for each in (_as_user(draft) if draft.role == "system" else [draft])]
@@ -58,6 +59,18 @@ def _is_sendable(block: Block, live: Live) -> bool:
             # The signature comes last, so a stream that was cut off leaves none.
             return bool(part.get("signature")) or block.item in live
     return True
+
+
+def _signed_summary_first(drafts: list[Draft]) -> list[Draft]:
+    """A request may hold one signed compaction block, as its very first. It stands for every answer before it."""
+    signed = [block for draft in drafts for block in draft.of_kind("summary") if wire(block).get("signature")]
+    if not signed or drafts[0].blocks[0] is signed[-1]:
+        return drafts
+    blocks = [block for draft in drafts for block in draft.blocks]
+    at = blocks.index(signed[-1])
+    answered = max((place + 1 for place in range(at) if blocks[place].role == "assistant"), default=0)
+    context = [block for block in blocks[answered:at] if block.kind == "text"]
+    return regroup([blocks[at], *context, *blocks[at + 1 :]])
 
 
 def _without_dangling_thinking(drafts: list[Draft]) -> list[Draft]:

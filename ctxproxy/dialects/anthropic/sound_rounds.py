@@ -25,9 +25,10 @@ def set_aside(blocks: Sequence[Block], live: Live) -> tuple[list[Block], dict[in
     The first and the last round of each unbroken run stay, since repairing a seam may change its neighbours.
     """
     blocks = list(blocks)
-    # A stored step may repeat a call's id, and a server tool's result may come rounds after its call.
+    # A stored step may repeat a call's id, a server tool's result may come rounds after its call, and a
+    # summary may replace the rounds before it.
     ids = [block.call_id for block in blocks if block.kind == "call"]
-    if len(set(ids)) < len(ids) or "other" in [block.kind for block in blocks]:
+    if len(set(ids)) < len(ids) or not {"other", "summary"}.isdisjoint([block.kind for block in blocks]):
         return blocks, {}
     kept: list[Block] = []
     aside: dict[int, list[SoundRound]] = {}

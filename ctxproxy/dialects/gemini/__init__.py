@@ -12,6 +12,7 @@ from ctxproxy.dialects.gemini import content, envelope, join, replies
 from ctxproxy.dialects.gemini.content import field
 from ctxproxy.dialects.gemini.editor import FunctionCallEditor
 from ctxproxy.dialects.gemini.stream import CandidateFolder
+from ctxproxy.dialects.gemini.writer import ContentWriter
 from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, query_of, route_of, text_of
 from ctxproxy.jsonio import Json
@@ -24,6 +25,7 @@ class Gemini(Dialect):
     name = "gemini"
     folder = CandidateFolder
     editor = FunctionCallEditor
+    writer = ContentWriter()
     with_items = staticmethod(envelope.with_contents)
     blocks = staticmethod(content.blocks)
     user_text = staticmethod(content.user_text)

@@ -12,6 +12,7 @@ from ctxproxy.dialects.messages import Block
 from ctxproxy.dialects.openai_chat import content, join, replies
 from ctxproxy.dialects.openai_chat.editor import ToolCallEditor
 from ctxproxy.dialects.openai_chat.stream import ChoiceFolder
+from ctxproxy.dialects.openai_chat.writer import ChatWriter
 from ctxproxy.dialects.openai_common import SYSTEM_ROLES, deployment, invalid_request, with_model
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, route_of, text_of
 from ctxproxy.jsonio import Json
@@ -21,6 +22,7 @@ class OpenAIChat(Dialect):
     name = "openai-chat"
     folder = ChoiceFolder
     editor = ToolCallEditor
+    writer = ChatWriter()
     blocks = staticmethod(content.blocks)
     user_text = staticmethod(content.user_text)
     with_text = staticmethod(content.with_text)

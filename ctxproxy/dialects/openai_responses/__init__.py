@@ -13,6 +13,7 @@ from ctxproxy.dialects.openai_common import deployment, with_model
 from ctxproxy.dialects.openai_responses import content, join, reasoning, replies
 from ctxproxy.dialects.openai_responses.editor import OutputEditor
 from ctxproxy.dialects.openai_responses.stream import ResponseFolder, is_final
+from ctxproxy.dialects.openai_responses.writer import ItemWriter
 from ctxproxy.dialects.shapes import as_dict, as_text, dicts, query_of, route_of, text_of, without
 from ctxproxy.jsonio import Json
 
@@ -23,6 +24,7 @@ class OpenAIResponses(Dialect):
     name = "openai-responses"
     folder = ResponseFolder
     editor = OutputEditor
+    writer = ItemWriter()
     items_field = "input"
     items = staticmethod(content.items)
     blocks = staticmethod(content.blocks)

@@ -46,15 +46,18 @@ def outcome_lines(plan: "ViewPlan", command: str = "ctxproxy") -> list[str]:
     if plan.changes_nothing:
         return ["There was nothing to change."]
     lines = [f"Done. `{command} {'redo' if plan.kind == 'undo' else 'undo'}` takes it back."]
-    if plan.dropped:
+    if command == "ctx":
+        lines += plan.recap
+    if plan.dropped and plan.is_saved:
+        lines.append("Start the agent again with `ctxproxy resume`.")
+    elif plan.dropped:
         lines += [
             "Type your next prompt."
             if command == "ctx"
             else "Type your next prompt in the agent, or start it again with `ctxproxy resume`.",
-            "The agent's own screen still shows the dropped turns. The model no longer sees them,"
-            " for as long as the agent runs through ctxproxy.",
+            "The agent's own screen still shows the dropped turns. The model no longer sees them.",
         ]
-    return lines
+    return [*lines, *filter(None, [plan.saving])]
 
 
 def file_lines(files: Sequence[FileSummary], merged: Sequence[str] = (), kind: str = "rewind") -> Iterator[Line]:

@@ -15,6 +15,7 @@ from ctxproxy.jsonio import Json
 from ctxproxy.operations.git import text as git_text
 from ctxproxy.operations.planning import plan_text, stubs
 from ctxproxy.operations.request import NO_AGENT, Line, Plan
+from ctxproxy.reports.recap import recap
 from ctxproxy.state.app import App
 from ctxproxy.store import Operation, Span, Store
 from ctxproxy.store.tables.rules import new_operation_id
@@ -80,6 +81,11 @@ class ViewPlan(Plan):
     details: Json = field(default_factory=dict)
     """Of a pick: what it brings, and from which fork. Of any: whether it was told to leave git alone."""
     op: str | None = None
+    is_saved: bool = False
+    """Once applied: the agent's own saved session holds the new branch."""
+    saving: str | None = None
+    """What was done about that, in words."""
+    recap: list[str] = field(default_factory=list)
 
     @property
     def turns_dropped(self) -> int:
@@ -121,7 +127,7 @@ class ViewPlan(Plan):
             "files": [asdict(summary) for summary in self.files],
             "git": git_text.as_json(self.git),
             "notes": self.notes,
-            "remarks": self.remarks,
+            "remarks": [*self.remarks, *filter(None, [self.saving])],
             "warnings": [asdict(warning) for warning in self.warnings],
         }
 
@@ -148,6 +154,11 @@ class ViewPlan(Plan):
                 PlanWarning("not-captured", f"Ignored and changing just now, so left as they are: {names}.")
             )
         self.op = operation_id
+        from ctxproxy.operations.agents.copying import save_unless_running
+
+        saved = save_unless_running(app, app.store.sessions.get(session.id))
+        self.is_saved, self.saving = saved.is_true, saved.remark
+        self.recap = recap(app.store, app.store.sessions.get(session.id)) if self.dropped or self.restored else []
 
 
 def restore_files(

@@ -11,6 +11,8 @@ from ctxproxy.jsonio import Json
 from ctxproxy.maintenance import retention
 from ctxproxy.network import Network
 from ctxproxy.operations import resending
+from ctxproxy.operations.agents.copying import save_for_exited
+from ctxproxy.operations.agents.providers import url_for
 from ctxproxy.proxy.failures import cause_of
 from ctxproxy.proxy.flows import Traffic
 from ctxproxy.proxy.keys import Keys
@@ -34,7 +36,7 @@ class Maintenance:
         self._loops: list[asyncio.Task[Any]] = []
 
     def running(self) -> None:
-        loops = self._serve_jobs(), self._apply_retention(), self._tidy_in_pauses()
+        loops = self._serve_jobs(), self._apply_retention(), self._tidy_in_pauses(), self._save_for_agents()
         self._loops = [asyncio.ensure_future(loop) for loop in loops]
 
     async def done(self) -> None:
@@ -58,7 +60,7 @@ class Maintenance:
         store = self._app.store
         try:
             resend = resending.Resend(**job.request)
-            place = resend.session, urlsplit(store.frames.get(resend.frame).url).netloc
+            place = resend.session, urlsplit(url_for(store.frames.get(resend.frame), resend.model)).netloc
             result: Json = {"answers": resending.send(self._app.store, resend, self._keys.held[place], self._network)}
         except Exception as error:
             log.warning("A replay failed", exc_info=not isinstance(error, CtxproxyError))
@@ -88,6 +90,17 @@ class Maintenance:
                 folded = calls
                 await self._workers.run(self._fold_logs)
                 await self._workers.run(release_memory)
+
+    async def _save_for_agents(self) -> None:
+        """`serve` is not told when an agent exits, so it keeps looking at the sessions that have had a call."""
+        waiting: set[str] = set()
+        seen, since = 0, time.time()
+        while True:
+            await asyncio.sleep(_PAUSE_SECONDS)
+            if waiting or seen != self._traffic.model_calls:
+                seen, earlier, since = self._traffic.model_calls, since, time.time()
+                with suppress(*STORE_ERRORS):
+                    waiting = await self._workers.run(save_for_exited, self._app, waiting, earlier - _PAUSE_SECONDS)
 
     def _fold_logs(self) -> None:
         """Empties the write-ahead logs. An error is safe to ignore: the next call hits it too, and tells the user."""

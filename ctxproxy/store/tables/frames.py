@@ -142,5 +142,8 @@ class Frames:
         body: Json = self.body(self.get(node_id).sent_whole) or {}
         return body
 
+    def dialect_of(self, node_id: str) -> str:
+        return str(self._database.value("SELECT dialect FROM frames WHERE id = ?", node_id))
+
     def answer(self, node_id: str) -> Any:
         return self.body(self.get(node_id).response)

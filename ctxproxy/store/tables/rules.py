@@ -73,6 +73,9 @@ class Rules:
         """Newest first."""
         return self._select(session_id, "ORDER BY seq DESC")
 
+    def newest(self, session_id: str) -> Operation | None:
+        return next(iter(self._select(session_id, "ORDER BY seq DESC LIMIT 1")), None)
+
     def find(self, operation_id: str) -> Operation | None:
         session_id = self._database.value("SELECT session FROM operations WHERE id = ?", cell(operation_id))
         return self._select(session_id, "AND id = ?", operation_id)[0] if session_id else None

@@ -8,6 +8,7 @@ from ctxproxy.jsonio import Json
 from ctxproxy.testing.model.apis.base import Rejected
 
 THINKING = ("thinking", "redacted_thinking")
+_PICTURES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 
 
 def is_older(model: str) -> bool:
@@ -50,6 +51,7 @@ def check_messages(messages: list[Json], tools: list[Json], model: str) -> None:
         for block in with_inner_blocks(message["content"]):
             if block["type"] == "tool_reference" and block["tool_name"] not in tool_names:
                 raise Rejected(f"Tool reference '{block['tool_name']}' not found in available tools")
+    _check_signed_summary(messages)
     merged = _merged(messages)
     _check_system_placement(merged)
     _check_tool_pairs(merged)
@@ -83,6 +85,18 @@ def _check_block(where: str, block: Json) -> None:
         raise Rejected(f"{where}: text content blocks must contain non-whitespace text")
     if block["type"] == "compaction" and block.get("content") == "":
         raise Rejected(f"{where}: compaction content cannot be empty")
+    if block["type"] == "tool_use" and not re.fullmatch(r"[a-zA-Z0-9_-]+", block["id"]):
+        raise Rejected(f"{where}: tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'")
+    if block["type"] == "tool_use" and not isinstance(block["input"], dict):
+        raise Rejected(f"{where}: tool_use.input: Input should be a valid dictionary")
+    if block["type"] == "image" and block["source"].get("media_type", "image/png") not in _PICTURES:
+        raise Rejected(f"{where}: image.source.media_type: Input should be one of {', '.join(_PICTURES)}")
+
+
+def _check_signed_summary(messages: list[Json]) -> None:
+    content = [block for message in messages for block in blocks(message["content"])]
+    if any(block["type"] == "compaction" and block.get("signature") for block in content[1:]):
+        raise Rejected("A signed `compaction` block must be the first block of the conversation.")
 
 
 _Merged = list[tuple[int, str, list[Json]]]

@@ -37,9 +37,27 @@ def check_request(body: Json, model: str) -> None:
             raise Rejected(f"Invalid 'messages[{index}].tool_calls': empty array.")
         if message.get("tool_calls") and message.get("reasoning_content") is None and deepseek_thinks(model, body):
             raise Rejected(f"Missing `reasoning_content` field in the assistant message at index {index}.")
+        if (
+            role == "tool"
+            and isinstance(parts := message["content"], list)
+            and model.startswith("gpt-")
+            and any(part["type"] == "image_url" for part in parts)
+        ):
+            raise Rejected(f"Invalid 'messages[{index}]'. Image URLs are only allowed for messages with role 'user'.")
+        for call in message.get("tool_calls") or []:
+            _check_call(call, model)
     _check_tool_pairs(messages)
     if is_mistral(model):
         _check_mistral(messages)
+
+
+def _check_call(call: Json, model: str) -> None:
+    if not isinstance(call.get("function", {}).get("arguments", ""), str):
+        raise Rejected("Invalid type for 'tool_calls.function.arguments': expected a string.")
+    if model.startswith("gpt-") and len(call["id"]) > 40:
+        raise Rejected("Invalid 'tool_calls.id': string too long. Expected a string with maximum length 40.")
+    if is_mistral(model) and not re.fullmatch(r"[a-zA-Z0-9]{9}", call["id"]):
+        raise Rejected(f"Tool call id was {call['id']} but must be a-z, A-Z, 0-9, with a length of 9.")
 
 
 def _check_tool_pairs(messages: list[Json]) -> None:

@@ -23,6 +23,12 @@ def check_contents(contents: list[Json]) -> None:
             raise Rejected("Please use a valid role: user, model.")
         if not content["parts"]:
             raise Rejected(f"contents[{index}].parts: contents.parts must not be empty.")
+        for part in content["parts"]:
+            given = part.get("functionCall", {}).get("args"), part.get("functionResponse", {}).get("response")
+            if not all(isinstance(each, dict | None) for each in given):
+                raise Rejected(
+                    f"Invalid value at 'contents[{index}].parts' (type.googleapis.com/google.protobuf.Struct)"
+                )
     before: Json = {"role": None, "parts": []}
     for content in contents:
         calls, results = _names(before, "functionCall"), _names(content, "functionResponse")

@@ -28,6 +28,10 @@ def check_items(items: list[Json], model: str) -> None:
             wrong = "input_text" if item["role"] == "assistant" else "output_text"
             if any(part["type"] == wrong for part in item["content"]):
                 raise Rejected(f"Invalid value for 'input[{index}].content': {wrong!r} with role {item['role']!r}")
+        if len(item.get("call_id") or "") > 64:
+            raise Rejected(f"Invalid 'input[{index}].call_id': string too long.")
+        if item["type"] == "function_call" and not isinstance(item["arguments"], str):
+            raise Rejected(f"Invalid type for 'input[{index}].arguments': expected a string.")
         if item.get("id") in seen:
             raise Rejected(f"Duplicate item found with id {item['id']}.")
         if item.get("id"):

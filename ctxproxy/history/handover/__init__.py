@@ -1,0 +1,1 @@
+"""History that one agent made, for another agent or another API."""

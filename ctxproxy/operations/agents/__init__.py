@@ -1,0 +1,1 @@
+"""Bringing a session to an agent: as a saved session of its own, and at its start."""
