@@ -137,6 +137,10 @@ class Profile:
         # OpenAI keeps this much of a window for the answer, and refuses a longer prompt.
         return _GPT_PROMPT if model.name.startswith("gpt-") and model.window == _GPT_WINDOW else model.window
 
+    def preamble(self, blocks: Sequence[Block]) -> list[Block]:
+        """The system prompt and the tools, where they are in the message list. Upstream they come first."""
+        return [block for block in blocks if block.kind == "preamble"]
+
     def voice(self, block: Block, previous: Block | None, previous_voice: Voice | None) -> Voice:
         if block.kind == "summary":
             return "summary"

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import dropwhile, takewhile
 
 from ctxproxy import jsonio
 from ctxproxy.agents.base import Identity, Model, Profile, Quote, Request, Voice
 from ctxproxy.agents.mcp import SERVER, McpServer, McpSetup, as_json
+from ctxproxy.agents.sessions.base import OPENING
 from ctxproxy.agents.sessions.codex import CodexSessions
 from ctxproxy.dialects import Block
 from ctxproxy.dialects.shapes import as_dict
@@ -74,6 +76,15 @@ class Codex(Profile):
 
     def window(self, model: Model) -> int:
         return codex_window(model)
+
+    def preamble(self, blocks: Sequence[Block]) -> list[Block]:
+        """In a session that ctxproxy has written, Codex adds its own behind the history."""
+        leading = super().preamble(blocks)
+        rest = blocks[len(leading) :]
+        if not (rest and rest[0].text.startswith(OPENING)):
+            return leading
+        later = dropwhile(lambda block: block.role != "system", rest)
+        return [*leading, *takewhile(lambda block: block.role == "system", later)]
 
     def voice(self, block: Block, previous: Block | None, previous_voice: Voice | None) -> Voice:
         if block.item.get("type") == "agent_message":

@@ -33,8 +33,9 @@ class Reading:
     def __init__(self, blocks: Sequence[Block], profile: Profile, earlier: "Reading | None" = None) -> None:
         """What was worked out for the blocks that `earlier` starts with too is not worked out again."""
         self.profile = profile
-        self.preamble = [block for block in blocks if block.kind == "preamble"]
-        self.blocks = [block for block in blocks if block.kind != "preamble"]
+        self.preamble = profile.preamble(blocks)
+        apart = set(self.preamble)
+        self.blocks = [block for block in blocks if block not in apart] if apart else list(blocks)
         self.voices: list[Voice | None] = []
         self.anchors: list[Anchor] = []
         self._chains: list[str] = []

@@ -1,5 +1,7 @@
 """The tools with which an agent manages its own context. Each finds the conversation that called it."""
 
+from typing import TYPE_CHECKING
+
 from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Node
 from ctxproxy.history.pops import is_pop
@@ -7,11 +9,12 @@ from ctxproxy.lookup.sessions import label
 from ctxproxy.lookup.stack.callers import Caller, ToolUse, find_caller
 from ctxproxy.lookup.stack.marks import Stack
 from ctxproxy.lookup.stack.recall import recall
-from ctxproxy.operations.planning.plans import ViewPlan
-from ctxproxy.operations.pop import Pop, set_mark
 from ctxproxy.operations.request import carry_out
 from ctxproxy.project.base import Part
 from ctxproxy.reports.context import ContextInfo, context_json
+
+if TYPE_CHECKING:
+    from ctxproxy.operations.planning.plans import ViewPlan
 
 
 class Popping(Part):
@@ -26,13 +29,17 @@ class Popping(Part):
         return context, [(mark.name, stack.tokens_between(mark, step)) for mark in stack.open]
 
     def agent_mark(self, name: str, proxy: str | None) -> None:
+        from ctxproxy.operations.pop import set_mark
+
         def has_it(step: Node) -> bool:
             return any(each.name == name.strip() for each in self._app.store.marks.of_steps([step.id]))
 
         caller = find_caller(self._app, self.dir, ToolUse("mark", [name], proxy), has_it)
         set_mark(self._app, self._proxied(caller, proxy), name.strip())
 
-    def agent_pop(self, summary: str, name: str | None, proxy: str | None) -> ViewPlan:
+    def agent_pop(self, summary: str, name: str | None, proxy: str | None) -> "ViewPlan":
+        from ctxproxy.operations.pop import Pop
+
         def has_popped(step: Node) -> bool:
             return any(
                 owner == step.id and is_pop(key) for owner, key in self._app.store.rules.evicted(step.session or "")

@@ -85,7 +85,8 @@ class Watch:
             # Whatever lived at either sample, or came and went between the two, may have written in that time.
             self._mark(self.sampled, _strongest([before, self.living, "brief" if was_unseen else "idle"]))
             # Not `now`: on a busy machine, a process may have written and ended while this sample was being taken.
-            self._mark(file_clock(), self.living)
+            # Not `file_clock` either: since Linux 6.13, a file that was looked at lately is stamped by the exact clock.
+            self._mark(time.time_ns(), self.living)
         self.sampled = now
 
     def _are_asleep(self, started: list["Started"]) -> bool:

@@ -45,7 +45,7 @@ def test_a_page_fits_a_terminal_and_has_every_option_and_examples(live, name):
 def test_every_example_is_a_valid_command():
     for name in COMMANDS:
         for line in examples_of(name):
-            assert parsed(line.rpartition("ctxproxy ")[2].partition(" | ")[0].removesuffix(')"'))
+            assert parsed(line.rpartition("ctxproxy ")[2].partition(" | ")[0].removesuffix(')"')) is not None
 
 
 def test_the_manual_names_only_options_that_exist():

@@ -1,6 +1,7 @@
 """apprise URLs, with a webhook on loopback."""
 
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -65,7 +66,8 @@ def test_no_part_of_a_secret_is_in_an_alert(live, hook, command):
     live.start().say("Dump it.")
     message = eventually(lambda: hook.received)[0][1]["message"]
     assert "cat big" in message and "MASKED-SECRET" in message
-    assert not any(each in message for each in (PASSWORD[:4], TOKEN[:4], "from"))
+    assert not any(each in message for each in (PASSWORD[:4], TOKEN[:4], "from-"))
+    assert not re.search(r" fro?m?…", message)
 
 
 def test_an_alert_just_before_the_exit_is_still_sent(live, hook):

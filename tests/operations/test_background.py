@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import time
 from contextlib import suppress
 
 import psutil
@@ -42,6 +43,7 @@ def test_it_is_named_with_the_command_that_ends_it_while_it_runs(live, started):
     run(live, agent, "Kept.", detached(live, "sleep 301"))
     run(live, agent, "Dropped.", detached(live, "sleep 302"))
     kept, dropped = started()
+    time.sleep(0.03)  # The system gives a start time in hundredths of a second.
     with subprocess.Popen(["sleep", "302"], cwd=live.dir) as persons:
         try:
             said = live.warnings("2")["still-running"]

@@ -17,13 +17,13 @@ from ctxproxy.operations.planning import plans
 
 restore = plans.restore
 
-def dying(folder, edits, *, tag, commit, on_kept):
+def dying(folder, edits, *, tag, commit, **options):
     def commit_and_die(tree):
         if sys.argv[0] == "after":
             commit(tree)
         os.kill(os.getpid(), signal.SIGKILL)
 
-    return restore(folder, edits, tag=tag, commit=commit_and_die, on_kept=on_kept)
+    return restore(folder, edits, tag=tag, commit=commit_and_die, **options)
 
 plans.restore = dying
 sys.argv = [sys.argv[1], "rewind", "2", "--yes"]

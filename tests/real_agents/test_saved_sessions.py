@@ -131,15 +131,11 @@ def test_a_hand_over_in_the_same_folder_opens_with_its_history_and_can_be_taken_
             screen = terminal.wait_for("Wrote berry.")
             assert prompt("apple") in screen and "Wrote apple." in screen
             assert not any(ours in screen for ours in ("ctxproxy restored", "Earlier tool call", "You carry it on"))
-        print(screen)
         turns.script("cherry")
         terminal.type(prompt("cherry"))
         terminal.wait_for("Wrote cherry.")
     assert turns.seen() == turns.logged() == turns.written() == ["apple", "berry", "cherry"]
-    print(
-        model.last.system[:200],
-        [(each.get("role"), each.get("type")) for each in model.calls[-2].body.get("input", [])],
-    )
+    assert model.last.system and "You are Codex" not in model.last.text, "the system prompt comes first"
 
     with project.agent(first, resume=True) as agent:
         turns.play(agent, "date")

@@ -25,6 +25,7 @@ def test_what_has_left_the_context_gets_no_advice(live, remedy):
     assert "ctxproxy rewind" in (raised := message(live))
     if remedy == "summary":
         agent.forget_all_but(1, "We read a log.")
+        agent.history[-1]["content"].pop(0)  # The thinking was signed over what is gone.
         agent.say("And on.")
     else:
         live.ctx(*remedy.split(), "--yes")

@@ -2,8 +2,7 @@
 
 import gzip
 import json
-import sqlite3
-from contextlib import closing
+from importlib import import_module
 
 import pytest
 
@@ -126,11 +125,10 @@ def test_a_cost_outlives_an_export(live, call):
 @pytest.mark.parametrize(("usage", "cost"), [(HOURLY, 0.60), (COMPACTED, 0.576)])
 def test_a_frame_of_an_earlier_store_gets_its_cost_from_its_response(live, call, usage, cost):
     call(MESSAGES, "claude-sonnet-4-5", message(usage))
-    with closing(sqlite3.connect(live.state / "store.db")) as database:
-        database.executescript(
-            "ALTER TABLE frames DROP COLUMN billing;"
-            "DELETE FROM _sqlite_migrations WHERE name = 'm003_billing'; PRAGMA user_version = 2"
-        )
+    live.stop()
+    with live.app() as app, app.store.transaction():
+        app.store.database.run("ALTER TABLE frames DROP COLUMN billing")
+        import_module("ctxproxy.store.migrations.003_billing").migrate(app.store.database)
     assert costs_shown(live) == pytest.approx([cost] * 3)
 
 

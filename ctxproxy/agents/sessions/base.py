@@ -13,6 +13,9 @@ from ctxproxy.dialects import Block
 from ctxproxy.dialects.writing import Message, Writer
 from ctxproxy.jsonio import Json
 
+OPENING = "[ctxproxy restored this conversation, as "
+"""The first message starts so, and goes on with the conversation's id."""
+
 
 @dataclass
 class Conversation:

@@ -63,8 +63,6 @@ class GeminiSessions(SessionFormat):
             for call, given, result in zip(message.calls, message.results, results, strict=True)
         ]
         yield {"type": "gemini", "content": "\n\n".join(message.texts), **({"toolCalls": calls} if calls else {})}
-        if results:
-            yield {"type": "user", "content": results}
 
 
 def _project_folder(home: Path, project: str) -> Path:

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from hashlib import blake2b
 
 from ctxproxy import jsonio
+from ctxproxy.agents.sessions.base import OPENING
 from ctxproxy.dialects import Block
 from ctxproxy.history.matching import Arrival
 from ctxproxy.history.model import Copy
 from ctxproxy.history.records import Records
 
-_OPENING = re.compile(r"\[ctxproxy restored this conversation, as ([0-9a-f-]{36})\.\]")
+_OPENING = re.compile(re.escape(OPENING) + r"([0-9a-f-]{36})\.\]")
 _OPENING_BLOCKS = 40
 """An agent puts its own context in front."""
 
@@ -30,7 +31,7 @@ class Resumed:
 
 
 def opening(copy_id: str) -> str:
-    return f"[ctxproxy restored this conversation, as {copy_id}.]"
+    return f"{OPENING}{copy_id}.]"
 
 
 def answer_key(block: Block) -> str:
