@@ -10,18 +10,13 @@ from ctxproxy.errors import CtxproxyError
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import is_numbered
 from ctxproxy.history.view import Reverted
+from ctxproxy.lookup.pathspec import AnyPath, Pathspec, is_list
 from ctxproxy.lookup.points import Point, point_of
 from ctxproxy.operations.git.planning import leave_with_note
 from ctxproxy.operations.git.text import note_of_moves
 from ctxproxy.operations.mark import session_for_mark
 from ctxproxy.operations.planning import moving, reverted, reverted_steps
-from ctxproxy.operations.planning.file_choices import (
-    EVERYTHING,
-    AnyPath,
-    FileRequest,
-    is_list,
-)
-from ctxproxy.operations.planning.pathspec import Pathspec
+from ctxproxy.operations.planning.file_choices import EVERYTHING, FileRequest
 from ctxproxy.operations.planning.plans import ViewPlan
 from ctxproxy.operations.request import require, session_to_change
 from ctxproxy.reports.bloat import lesson_for

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 from ctxproxy.authorship.observing import observe
 from ctxproxy.errors import CtxproxyError
+from ctxproxy.lookup.pathspec import AnyPath, Pathspec, path_in_workspace
 from ctxproxy.lookup.points import point_of
-from ctxproxy.operations.planning.file_choices import AnyPath, path_in_workspace
-from ctxproxy.operations.planning.pathspec import Pathspec
 from ctxproxy.operations.request import require
 from ctxproxy.project.base import Part, Ref, SessionName
 from ctxproxy.reports.files import file_at

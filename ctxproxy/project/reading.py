@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 from ctxproxy.history.model import Session
 from ctxproxy.history.refs import Turn, turns_of
+from ctxproxy.lookup.pathspec import AnyPath, Pathspec
 from ctxproxy.lookup.trimming.weighing import weighed_now
-from ctxproxy.operations.planning.file_choices import AnyPath
-from ctxproxy.operations.planning.pathspec import Pathspec
 from ctxproxy.project.base import Part, Ref, SessionName
 from ctxproxy.reports import listings
 from ctxproxy.reports.advice import brought_up_to_date

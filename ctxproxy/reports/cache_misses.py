@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from ctxproxy.context.prices import Prices
 from ctxproxy.dialects import DIALECTS
@@ -38,7 +39,18 @@ class PromptCache:
 
     def missed_by_rewind(self, step: str, size: int) -> int:
         """Of the `size` tokens before this step. An edit since then leaves no entry that ends there."""
-        return max(size - self._opening, 0) if self._needs_marker and self._was_edited_since(step) else 0
+        if not (self._needs_marker and self._was_edited_since(step)):
+            return 0
+        earlier = list(takewhile(lambda node: node.id != step, self._steps))
+        # An edit also takes out the signed thinking that came before it.
+        thinkers = self._store.frames.with_thinking([node.id for node in earlier])
+        last = next((at for at, node in enumerate(earlier) if node.id in thinkers), len(earlier) - 1)
+        for position in range(last, max(len(earlier) - _LOOKBACK, -1), -1):
+            if not self._was_edited_since(earlier[position].id) and _is_within_lookback(
+                self._store, earlier[position:]
+            ):
+                return max(size - (self._store.frames.get(earlier[position].id).context_tokens or 0), 0)
+        return max(size - self._opening, 0)
 
     @property
     def _needs_marker(self) -> bool:

@@ -26,14 +26,14 @@ def test_it_names_the_bloat_and_follows_a_remedy_at_once(live, model):
 
 
 def test_with_nothing_recorded_it_succeeds_and_makes_no_state(project):
-    assert project.ctx("status").stdout == "ctxproxy: nothing recorded\n"
+    assert project.ctx("status").stdout == "ctxproxy: not recording, nothing recorded\n"
     assert not project.state.exists()
 
 
 def test_claude_code_gets_the_line_of_its_own_session(live, model):
     def line(session, **more):
         asked = json.dumps({"session_id": session, "workspace": {"current_dir": str(live.dir)}, **more})
-        return Project.ctx(live, "status", cwd=live.home, stdin=asked).stdout
+        return Project.ctx(live, "status", cwd=live.home, stdin=asked).stdout.removeprefix("not recording | ")
 
     live.start()
     for session, turns in (("first", 2), ("second", 1)):
@@ -44,7 +44,7 @@ def test_claude_code_gets_the_line_of_its_own_session(live, model):
     tokens = model.calls[1].input_tokens
     shown = line("first", context_window={"context_window_size": 2 * tokens})
     assert shown.startswith(f"turn 2 | {tokens / 1000:.1f}k (50%)")
-    assert line("brand-new") == "ctxproxy: nothing recorded\n"
+    assert line("brand-new") == "ctxproxy: not recording, nothing recorded\n"
 
 
 def test_it_waits_neither_for_an_open_input_nor_for_the_price_list(live):

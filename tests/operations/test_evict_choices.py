@@ -42,6 +42,8 @@ def attach(agent):
 def test_attachments_go_though_they_are_no_finding(every_api, model, place):
     model.on("Look.", Say(calls=[read("notes.txt")]), Say("Seen."))
     agent = every_api.start()
+    if isinstance(agent, Chat):
+        agent.model = "qwen3-vl-plus"  # OpenAI takes no image in a tool's result.
     agent.type("Look.")
     if place == "result":
         agent.ask()

@@ -33,6 +33,7 @@ class Entry:
     subject: "Entry | None" = None
     took_along: frozenset = frozenset()
     """Of an undo or a redo: every original that it took back."""
+    brought_back: frozenset = frozenset()
 
     @property
     def is_edit(self):
@@ -127,7 +128,7 @@ class World:
             if kind == "undo":
                 entry = [each for each in self.log if each is entry or (each.subject, each.kind) == (entry, "redo")][-1]
             else:
-                undone -= entry.took_along
+                undone = (undone - entry.took_along) | entry.brought_back
             dropped = set(entry.before.branch) - set(now.branch)
             back = entry.before.files - entry.after.files - dropped
             gone = (entry.after.files - entry.before.files) & now.files
@@ -135,5 +136,5 @@ class World:
             put_back = now.put_back if subject.kind == "revert" else (now.put_back | gone) - back
             after = State(now.branch, (now.files | back) - gone, put_back, (now.reverted - (new - old)) | (old - new))
         new = self.record(op, kind, after, subject=subject)
-        new.took_along = frozenset(undone - set(self.undone))
+        new.took_along, new.brought_back = frozenset(undone - set(self.undone)), frozenset(set(self.undone) - undone)
         self.undone = {each: self.undone.get(each, new) for each in undone}

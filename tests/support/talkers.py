@@ -137,6 +137,7 @@ class Anthropic(Talker):
 
 class Chat(Talker):
     url = "https://api.openai.com/v1/chat/completions"
+    model = "gpt-5.5"
 
     def user(self, text):
         return {"role": "user", "content": [{"type": "text", "text": text}]}
@@ -146,7 +147,7 @@ class Chat(Talker):
             {"type": "function", "function": {"name": name, "parameters": each}} for name, each in _SCHEMAS.items()
         ]
         return {
-            "model": "gpt-5.5",
+            "model": self.model,
             "tools": tools,
             "messages": [{"role": "system", "content": self.system}, *self.history],
         }

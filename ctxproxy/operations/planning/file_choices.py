@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Self
 
 from ctxproxy.config import Settings
-from ctxproxy.errors import CtxproxyError, UsageError
+from ctxproxy.errors import UsageError
 from ctxproxy.history.model import Session
+from ctxproxy.lookup.pathspec import AnyPath, is_list, path_in_workspace
 from ctxproxy.operations.planning.plans import ViewPlan
 from ctxproxy.operations.request import Request, require
 from ctxproxy.workspace import Change, Choices, Sides, is_within
 
-AnyPath = str | os.PathLike[str]
 EVERYTHING = (b".",)
 
 
@@ -69,19 +69,3 @@ class FileRequest(Request[ViewPlan]):
     def choices(self, session: Session) -> FileChoices:
         typed = FileChoices.typed(session, self.cwd or Path(session.workspace), self.keep, self.take, self.markers)
         return replace(typed, keep_git=self.keep_git)
-
-
-def is_list(paths: object) -> bool:
-    return not isinstance(paths, str | bytes | os.PathLike)
-
-
-def path_in_workspace(session: Session, path: AnyPath, cwd: Path) -> str:
-    """A relative path starts at `cwd` if that is in the workspace, and else at its top. It may name a link."""
-    if not os.fspath(path):
-        raise CtxproxyError("A path is empty. Name a file or a folder, or `.` for this one.")
-    start = cwd if cwd.is_relative_to(session.workspace) else Path(session.workspace)
-    whole = Path(os.path.normpath(start / path))
-    whole = Path(os.path.realpath(whole.parent), whole.name)
-    if not whole.is_relative_to(session.workspace):
-        raise CtxproxyError(f"{os.fspath(path)} is outside the workspace, {session.workspace}. Name a path inside it.")
-    return str(whole.relative_to(session.workspace))

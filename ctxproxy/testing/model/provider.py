@@ -71,7 +71,7 @@ class Provider:
             return Outcome(call, exchange.reply(aside), Say())
         say = self.script.next_step(conversation)
         if say.status:
-            return _failure(exchange, call, Rejected(f"Scripted failure {say.status}", say.status))
+            return _failure(exchange, call, Rejected(say.text or f"Scripted failure {say.status}", say.status))
         return Outcome(call, exchange.reply(_spoken(say, conversation)), say)
 
     def _authenticate(self, request: Request) -> None:

@@ -34,7 +34,7 @@ class Say:
     thinking: bool | str = True
     """Its text, or whether to think a few fixed words."""
     status: int | None = None
-    """Fail with this HTTP status."""
+    """Fail with this HTTP status, and `text` as the message."""
     times: int | None = None
     """`status`, `cut` and `gate` apply only to this many attempts."""
     cut: bool = False

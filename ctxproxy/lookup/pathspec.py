@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from ctxproxy.errors import CtxproxyError, UsageError
 from ctxproxy.history.model import Session
-from ctxproxy.operations.planning.file_choices import AnyPath, is_list, path_in_workspace
-from ctxproxy.operations.request import require
 from ctxproxy.workspace import display, is_within
 
+AnyPath = str | os.PathLike[str]
 _MAGIC = re.compile(r":(?:\(((?:top|exclude|,)+)\)|([/!^]+):?)")
 _WILDCARD = re.compile(r"[*?[]")
 
@@ -20,7 +20,8 @@ class Pathspec:
     """With no paths it covers everything."""
 
     def __init__(self, session: Session, typed: Sequence[AnyPath], cwd: Path | None = None) -> None:
-        require(is_list(typed), "paths must be a list.")
+        if not is_list(typed):
+            raise UsageError("paths must be a list.")
         self._wanted: list[tuple[bytes, str | None]] = []
         self._excluded: list[tuple[bytes, str | None]] = []
         top = Path(session.workspace)
@@ -56,3 +57,19 @@ def _matches(path: bytes | str, specs: Sequence[tuple[bytes, str | None]]) -> bo
         is_within(text.encode(), [display(place).encode()]) or (pattern and fnmatchcase(text, pattern))
         for place, pattern in specs
     )
+
+
+def is_list(paths: object) -> bool:
+    return not isinstance(paths, str | bytes | os.PathLike)
+
+
+def path_in_workspace(session: Session, path: AnyPath, cwd: Path) -> str:
+    """A relative path starts at `cwd` if that is in the workspace, and else at its top. It may name a link."""
+    if not os.fspath(path):
+        raise CtxproxyError("A path is empty. Name a file or a folder, or `.` for this one.")
+    start = cwd if cwd.is_relative_to(session.workspace) else Path(session.workspace)
+    whole = Path(os.path.normpath(start / path))
+    whole = Path(os.path.realpath(whole.parent), whole.name)
+    if not whole.is_relative_to(session.workspace):
+        raise CtxproxyError(f"{os.fspath(path)} is outside the workspace, {session.workspace}. Name a path inside it.")
+    return str(whole.relative_to(session.workspace))
