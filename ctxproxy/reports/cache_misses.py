@@ -46,10 +46,9 @@ class PromptCache:
         thinkers = self._store.frames.with_thinking([node.id for node in earlier])
         last = next((at for at, node in enumerate(earlier) if node.id in thinkers), len(earlier) - 1)
         for position in range(last, max(len(earlier) - _LOOKBACK, -1), -1):
-            if not self._was_edited_since(earlier[position].id) and _is_within_lookback(
-                self._store, earlier[position:]
-            ):
-                return max(size - (self._store.frames.get(earlier[position].id).context_tokens or 0), 0)
+            intact = earlier[position].id
+            if not self._was_edited_since(intact) and _is_within_lookback(self._store, earlier[position:]):
+                return max(size - (self._store.frames.get(intact).context_tokens or 0), 0)
         return max(size - self._opening, 0)
 
     @property

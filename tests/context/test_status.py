@@ -77,3 +77,21 @@ def test_a_command_that_only_reads_loads_no_operation_and_no_heavy_library(live,
     loaded = set(printed.splitlines()[-1].split())
     assert f"ctxproxy.cli.commands.{command}" in loaded
     assert loaded & set(SLOW_TO_IMPORT) == set()
+
+
+def test_it_says_when_nothing_records_and_shows_a_rewind_at_once(live):
+    def line(**env):
+        return Project.ctx(live, "status", stdin=json.dumps({"session_id": "mine"}), env=env).stdout
+
+    live.start()
+    agent = live.another(headers={"x-claude-code-session-id": "mine", "x-claude-code-request-class": "main"})
+    live.writing_turns(agent, "a", "b", "c")
+    assert live.ctx("status").stdout.startswith("turn 3 | ")
+    assert line().startswith("not recording | turn 3 | "), "this agent was started beside the proxy, not under it"
+
+    live.ctx("rewind", "3", "--yes")
+    assert live.ctx("status").stdout.startswith("turn 2 (rewind to before turn 3) | ")
+    live.writing_turns(agent, "d")
+    assert live.ctx("status").stdout.startswith("turn 3 | ")
+    live.stop()
+    assert live.ctx("status").stdout.startswith("not recording | turn 3 | ")

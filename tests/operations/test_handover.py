@@ -10,7 +10,7 @@ import pytest
 
 from ctxproxy.dialects import DIALECTS
 from ctxproxy.testing.model import Say, read, shell, tool, write
-from tests.support.project import BIG_LOG
+from tests.support.project import BIG_LOG, Project
 from tests.support.talkers import TALKERS, Anthropic, Responses
 
 PICTURE = base64.b64encode(b"\x89PNG\r\n\x1a\n a picture").decode()
@@ -221,3 +221,13 @@ def test_a_replay_takes_another_providers_model_and_key(live, model, name):
     assert model.last.system.startswith("You are a careful") and len(DIALECTS[api].tools(model.last.body)) == 3
     assert "the-other-key" in json.dumps(model.last.headers) and "made-up-key" not in json.dumps(model.last.headers)
     assert live.json("show", answer["frame"])["dialect"] == api
+
+
+def test_a_recap_stands_in_for_the_screen(live):
+    agent = live.start()
+    live.writing_turns(agent, "apple", "berry", "cherry")
+    answer = agent.say("ctx rewind 3 --yes")
+    assert "The model has 2 turns" in answer and "2. Write berry." in answer
+    (fork,) = live.json("fork")
+    said = Project.ctx(live, "run", "--", "true", cwd=fork["dir"]).stderr
+    assert "2. Write berry." in said and "Its last answer: Done." in said and "cherry" not in said

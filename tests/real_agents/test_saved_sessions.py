@@ -1,12 +1,15 @@
 """What an agent resumes by itself, with and without the proxy."""
 
+import json
+import shlex
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.support.agents import AGENTS, Terminal
-from tests.support.project import CTXPROXY
+from tests.support.project import CTXPROXY, eventually
+from tests.support.served import variables_for
 from tests.support.turns import prompt, with_agents
 
 pytestmark = pytest.mark.agents
@@ -140,4 +143,72 @@ def test_a_hand_over_in_the_same_folder_opens_with_its_history_and_can_be_taken_
     with project.agent(first, resume=True) as agent:
         turns.play(agent, "date")
     assert turns.seen() == turns.logged() == ["apple", "berry", "cherry", "date"]
+    assert len(project.json("sessions")) == 1
+
+
+@with_agents("claude", "codex")
+def test_a_fork_opens_with_its_history_on_the_screen(project, turns, kind):
+    with project.agent(kind) as agent:
+        turns.play(agent, "apple", "berry")
+    (fork,) = project.json("fork")
+    env = kind.prepare_home(project.home, fork["dir"])
+    with Terminal([*CTXPROXY, "run", "--", kind.name], fork["dir"], env | project.settings) as terminal:
+        assert prompt("apple") in terminal.wait_for("Wrote berry.")
+        turns.script("cherry")
+        terminal.type(prompt("cherry"))
+        terminal.wait_for("Wrote cherry.")
+    assert turns.seen() == turns.logged(cwd=fork["dir"]) == ["apple", "berry", "cherry"]
+
+
+@with_agents("claude")
+def test_the_status_line_tells_the_truth(project, turns, kind):
+    def with_status_line(home):
+        env, settings = kind.prepare_home(home, project.dir), home / ".claude/settings.json"
+        status = {"type": "command", "command": shlex.join([*CTXPROXY, "status"]), "refreshInterval": 1}
+        settings.write_text(json.dumps(json.loads(settings.read_text()) | {"statusLine": status}))
+        return env | project.settings
+
+    with Terminal([*CTXPROXY, "run", "--", "claude"], project.dir, with_status_line(project.home)) as terminal:
+        assert "not recording" not in terminal.wait_for("nothing recorded yet")
+        for name in ("apple", "berry"):
+            turns.script(name)
+            terminal.type(prompt(name))
+            terminal.wait_for(f"Wrote {name}.")
+        terminal.wait_for("turn 2 | ")
+        project.ctx("rewind", "2", "--yes")
+        terminal.wait_for("turn 1 (rewind")
+        with Terminal(["claude"], project.dir, with_status_line(project.root / "other-home")) as beside:
+            beside.wait_for("not recording")
+
+
+@with_agents("claude", "codex")
+def test_serve_saves_the_branch_when_the_agent_has_exited(project, turns, kind):
+    person = Person(project, turns, kind)
+    with project.serve():
+        with kind(project.dir, project.home, env=variables_for(project)) as agent:
+            turns.play(agent, "apple", "berry")
+            project.ctx("rewind", "2", "--yes")
+            running = set(own_files(project, kind))
+        eventually(lambda: set(own_files(project, kind)) > running, seconds=60)
+    person.directly("cherry")
+    assert turns.seen() == ["apple", "cherry"]
+
+
+@with_agents("claude", "codex", "pi")
+def test_the_agents_own_rewind_and_compaction_work_in_a_saved_session(project, model, turns, kind):
+    with project.agent(kind) as agent:
+        turns.play(agent, "apple", "berry", "cherry")
+        project.ctx("rewind", "3", "--yes")
+    since = len(model.calls)
+    with project.agent(kind, resume=True) as agent:
+        turns.play(agent, "elder")
+        agent.own_rewind(1)
+        turns.play(agent, "date", "fig")
+        assert turns.seen() == turns.logged() == ["apple", "berry", "date", "fig"]
+        agent.compact()
+        turns.play(agent, "grape")
+        assert turns.logged() == ["apple", "berry", "date", "fig", "grape"]
+        project.ctx("rewind", "3", "--yes")
+        turns.play(agent, "hazel")
+    assert turns.seen() == ["apple", "berry", "hazel"] and not turns.leaked("cherry", since)
     assert len(project.json("sessions")) == 1

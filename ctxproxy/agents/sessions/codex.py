@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from uuid import uuid4
 
 from ctxproxy.agents.sessions.base import Conversation, SessionFormat, folder_from
 from ctxproxy.dialects import Block
@@ -42,8 +43,15 @@ class CodexSessions(SessionFormat):
             # Its list of sessions shows only those of the provider in use.
             "model_provider": like.get("model_provider", "openai"),
         }
-        entries = [("session_meta", meta), *(each for message in conversation.messages for each in self._of(message))]
-        return [{"timestamp": conversation.timestamp, "type": kind, "payload": payload} for kind, payload in entries]
+        entries = [each for message in conversation.messages for each in self._of(message)]
+        # Codex's own rewind works only in this newer form.
+        if is_paginated := like.get("history_mode") == "paginated":
+            meta["history_mode"], entries = "paginated", list(_in_turns(entries, conversation))
+        return [
+            {"timestamp": conversation.timestamp, **({"ordinal": at} if is_paginated else {})}
+            | {"type": kind, "payload": payload}
+            for at, (kind, payload) in enumerate([("session_meta", meta), *entries])
+        ]
 
     def register(self, path: Path, conversation: Conversation, sample: Sequence[Json]) -> None:
         """`codex resume --last` reads the index alone, as long as that holds any session of the folder."""
@@ -53,7 +61,7 @@ class CodexSessions(SessionFormat):
             conversation.time.timestamp(),
             self.records(replace(conversation, messages=()), sample)[0]["payload"],
         )
-        row = {key: meta[key] for key in ("id", "source", "model_provider", "cwd", "cli_version")}
+        row = {key: meta[key] for key in meta.keys() - {"timestamp", "originator"}}
         row |= dict.fromkeys(("title", "first_user_message", "preview"), title.encode(errors="replace").decode())
         row |= {"created_at": int(now), "updated_at": int(now), "updated_at_ms": int(now * 1000)}
         # Codex fills in the rest from the file and its settings, when it resumes the session.
@@ -82,6 +90,25 @@ class CodexSessions(SessionFormat):
         elif not message.is_ours:
             text = "\n".join(part if isinstance(part, str) else "[image]" for part in message.parts)
             yield "event_msg", {"type": "user_message", "message": text, "images": []}
+
+
+def _in_turns(entries: Sequence[tuple[str, Json]], conversation: Conversation) -> Iterator[tuple[str, Json]]:
+    """The same entries, with each prompt and answer as a completed item of a turn."""
+    turn, now = None, int(conversation.time.timestamp() * 1000)
+    for at, (kind, payload) in enumerate(entries):
+        if at + 1 < len(entries) and entries[at + 1][1]["type"] == "user_message":
+            if turn:
+                yield "event_msg", {"type": "task_complete", "turn_id": turn}
+            yield "event_msg", {"type": "task_started", "turn_id": (turn := str(uuid4()))}
+        if kind != "event_msg":
+            yield kind, payload
+        elif turn:
+            name, part = ("UserMessage", "text") if payload["type"] == "user_message" else ("AgentMessage", "Text")
+            item = {"type": name, "id": str(uuid4()), "content": [{"type": part, "text": payload["message"]}]}
+            place = {"thread_id": conversation.id, "turn_id": turn, "started_at_ms": now, "completed_at_ms": now}
+            yield kind, {"type": "item_completed", "item": item, **place}
+    if turn:
+        yield "event_msg", {"type": "task_complete", "turn_id": turn}
 
 
 def _in_index(rollout: Path, sql: str, values: Json) -> None:

@@ -18,6 +18,7 @@ class Claude(Agent):
         state = {
             "hasCompletedOnboarding": True,
             "theme": "dark",
+            "hasSeenAutoDefaultNudge": True,
             "customApiKeyResponses": {"approved": [API_KEY[-20:]], "rejected": []},
             "projects": {str(cwd): {"hasTrustDialogAccepted": True}},
         }
