@@ -40,8 +40,12 @@ def gather_evidence(app: App, running: Sequence[Running], span: Span) -> dict[st
         time.sleep(min(max(_REPORT_SECONDS - age, 0), _REPORT_SECONDS))
         watched = {**_as_stored(app.store, app.presence, workspace), **watched}
     found: dict[str, dict[str, State]] = {}
+    jobs = {each.frame for each in running if each.is_job}
     for frame, stretches in watched.items():
         states = {os.fsdecode(path): state_between(stretches, *moment) for path, moment in moments.items()}
+        if frame in jobs:
+            # The samples lag: a process is a job from the snapshot at which its results came.
+            states = {path: "job" if state == "call" else state for path, state in states.items()}
         found[frame] = {path: state for path, state in states.items() if state != "call"}
     return found
 
@@ -75,6 +79,9 @@ def _moments(workspace: str, changes: Sequence[Change], seen: int) -> dict[bytes
         elif last < seen and (above := [times[folder] for folder in parents(change.path) if folder in times]):
             # A file keeps its times when its folder is moved.
             first, last = sorted((seen, max(above)))
+        elif last < seen and change.before and change.after.kind == "file" and not change.after.size:
+            # `>` empties a file first and stamps it after, so this one is being emptied just now.
+            first = last = time.time_ns()
         # Some disks keep whole seconds only, or every other.
         moments[change.path] = first, last + (0 if last % _SECOND else 2 * _SECOND)
     return moments

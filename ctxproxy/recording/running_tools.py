@@ -108,14 +108,13 @@ class RunningTools:
         watch = app.activity.current(running.frame)
         try:
             observe(app, running.workspace)
+            if watch and not watch.is_disturbed:
+                # Once the turn is over the person is at work again, and only what the command names is surely its own.
+                ended: State = "stray" if watch.outlived else "call"
+                _relabel(app.store, running, lambda _, state: ended if state == "job" else state)
         finally:
             app.activity.stop(running.frame)
             app.store.spans.stop(running.frame)
-        if watch and not watch.is_disturbed:
-            # Once the turn is over the person is at work again, and only what the command names is surely its own.
-            _relabel(
-                app.store, running, lambda _, state: state if state != "job" else "stray" if watch.outlived else "call"
-            )
 
     def _in_background(self, work: Callable[[], None]) -> None:
         def guarded() -> None:

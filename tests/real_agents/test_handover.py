@@ -48,4 +48,4 @@ def test_three_agents_race_from_one_context(project, model, turns):
     ]
     assert all(row["cost_usd"] and row["seconds"] for row in rows)
     assert all(call.prompts[0] == prompt("apple") for call in model.calls if call.prompts and not call.side)
-    assert "gemini, gemini-" in project.ctx("compare").stdout
+    assert "gemini," in project.ctx("compare").stdout

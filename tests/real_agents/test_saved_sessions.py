@@ -138,7 +138,7 @@ def test_a_hand_over_in_the_same_folder_opens_with_its_history_and_can_be_taken_
         terminal.type(prompt("cherry"))
         terminal.wait_for("Wrote cherry.")
     assert turns.seen() == turns.logged() == turns.written() == ["apple", "berry", "cherry"]
-    assert model.last.system and "You are Codex" not in model.last.text, "the system prompt comes first"
+    assert kind.name != "codex" or "You are Codex" in model.last.system, "its system prompt must come first"
 
     with project.agent(first, resume=True) as agent:
         turns.play(agent, "date")

@@ -116,7 +116,8 @@ def test_resume_starts_the_agent_where_it_left_off(project, model, turns, kind):
     project.ctx("rewind", "1.2", "--yes")
     resume = [*CTXPROXY, "resume", "--", *kind.terminal_argv()[1:]]
     with Terminal(resume, project.dir, env | project.settings) as terminal:
-        terminal.wait_for("Wrote apple.")
+        # OpenCode alone opens its old session, with the dropped answer on the screen.
+        terminal.wait_for("Wrote apple." if kind.name == "opencode" else "OK.")
         terminal.wait_for(kind.terminal_ready if kind.name == "gemini" else "")
         terminal.type(prompt("berry"))
         terminal.wait_for("Wrote berry.")

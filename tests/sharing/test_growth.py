@@ -49,7 +49,8 @@ def work_of(live, *words):
 def test_each_further_turn_costs_the_same(every_api, colleague):
     live, agent, totals = every_api, record_with_edits(every_api), []
     for batch in range(3):
-        live.writing_turns(agent, *(f"{batch}{letter}" for letter in "xy"))
+        live.writing_turns(live.start(resuming=agent), *(f"{batch}{letter}" for letter in "xy"))
+        live.stop()  # The proxy's own work after a call would be counted too.
         file = live.root / "story.ctx"
         work = [work_of(live, "export", file, "--yes", *words) for words in (["--all"], [])]
         if not totals:

@@ -5,8 +5,9 @@ from tests.demo.model.clients import strict_openai
 from tests.demo.model.wire import accepted, assistant, post, refusal, user
 
 PATH = "/v1/chat/completions"
-CALLING = assistant(None, tool_calls=[{"id": "a", "type": "function", "function": {"name": "f", "arguments": "{}"}}])
-RESULT = {"role": "tool", "tool_call_id": "a", "content": "ok"}
+ID = "abcDEF123"
+CALLING = assistant(None, tool_calls=[{"id": ID, "type": "function", "function": {"name": "f", "arguments": "{}"}}])
+RESULT = {"role": "tool", "tool_call_id": ID, "content": "ok"}
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def conversation(rng, turns):
     for turn in range(turns):
         script.append(Prompt(f"prompt {turn}", rng.random() < 0.2, rng.choice(["", f"notice {turn}"])))
         for step in (f"{turn}_{number}" for number in range(rng.randrange(3))):
-            calls = tuple(f"call_{step}_{number}" for number in range(rng.randint(1, 3)))
+            calls = tuple(f"call{step}x{number}".replace("_", "x") for number in range(rng.randint(1, 3)))
             script.append(Step(rng.choice(["", f"text {step}"]), calls, rng.choice(["", f"thought {step}"])))
         script.append(Step(f"answer {turn}", thinking=rng.choice(["", f"thought {turn}"])))
     return script[:-1]

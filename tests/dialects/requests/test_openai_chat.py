@@ -21,8 +21,9 @@ def piece(name=None, arguments="", **fields):
 
 @pytest.mark.parametrize(("model", "between"), [("gpt-5", []), ("mistralai/Devstral-Small", ["OK"])])
 def test_only_mistral_needs_the_assistant_between_a_result_and_a_prompt(model, between):
-    joined = cut(CHAT, request(CHAT, *STORY, model=model), "done")
-    assert outline(CHAT, joined) == ["one", "hmm", "call a", "result a", *between, "two"]
+    story = Prompt("one"), Step(calls=("abcDEF123",), thinking="hmm"), Step("done"), Prompt("two")
+    joined = cut(CHAT, request(CHAT, *story, model=model), "done")
+    assert outline(CHAT, joined) == ["one", "hmm", "call abcDEF123", "result abcDEF123", *between, "two"]
 
 
 def test_deepseek_gets_its_reasoning_field_on_calls_that_another_model_made():
