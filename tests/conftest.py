@@ -86,7 +86,8 @@ def live(tmp_path, model, authority, monkeypatch):
     project.check_health()
 
 
-@pytest.fixture(params=TALKERS)
+@pytest.fixture(params=[pytest.param(name, marks=[pytest.mark.slow] * (name != "anthropic")) for name in TALKERS])
 def every_api(request, live):
+    """The quick suite takes one API. The others' wire rules are in `tests/dialects`."""
     live.talker = TALKERS[request.param]
     return live

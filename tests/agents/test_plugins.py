@@ -66,6 +66,7 @@ def test_naming_one_of_ours_reads_no_metadata():
 
 
 @pytest.mark.parametrize("fault", BROKEN)
+@pytest.mark.slow
 def test_a_profile_works_beside_a_broken_one(live, install, fault):
     install("acme_profile", "acme", ACME)
     install("bad_profile", *BROKEN[fault])

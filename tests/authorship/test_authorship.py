@@ -70,6 +70,7 @@ def scripted(live):
 
 
 @pytest.mark.parametrize("watcher", [True, False])
+@pytest.mark.slow
 def test_edits_during_a_wait_for_permission_stay(scripted, watcher, monkeypatch):
     if not watcher:
         monkeypatch.setattr("ctxproxy.workspace.snapshots.watcher.Watcher.start", lambda root: None)
@@ -84,6 +85,7 @@ def test_edits_during_a_wait_for_permission_stay(scripted, watcher, monkeypatch)
     assert live.tree() == with_mine(before)
 
 
+@pytest.mark.slow
 def test_under_serve_too(project):
     project.write("generate.py", SCRIPT)
     (project.root / "go").touch()
@@ -170,6 +172,7 @@ def test_the_tests_own_their_products_and_the_plan_says_how_to_take_the_rest(liv
     assert live.tree() == before
 
 
+@pytest.mark.slow
 def test_a_slow_script_is_still_the_agents(scripted):
     live, before = scripted, scripted.tree()
     with tools_running(live, asked(live, shell(GENERATE)), "first.txt"):
@@ -179,6 +182,7 @@ def test_a_slow_script_is_still_the_agents(scripted):
     assert live.tree() == before
 
 
+@pytest.mark.slow
 def test_what_changes_while_a_script_is_blocked_is_the_persons(scripted):
     live, before = scripted, scripted.tree()
     subprocess.run(["mkfifo", live.root / "pipe"], check=True)
@@ -191,6 +195,7 @@ def test_what_changes_while_a_script_is_blocked_is_the_persons(scripted):
 
 
 @pytest.mark.parametrize("prompt_follows", [True, False])
+@pytest.mark.slow
 def test_an_interrupted_script_owns_what_it_did_and_nothing_after(scripted, prompt_follows):
     live, before = scripted, scripted.tree()
     agent = asked(live, shell(GENERATE))

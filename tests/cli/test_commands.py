@@ -57,6 +57,7 @@ def test_listings_have_their_keys(session, model):
         ("last+", 0, ""),
     ],
 )
+@pytest.mark.slow
 def test_a_ref_is_just_before_what_it_names_and_with_a_plus_just_after(session, ref, turns, files):
     plan = session.json("rewind", ref, "--dry-run")
     assert (plan["turns_dropped"], "".join(each["path"][0] for each in plan["files"])) == (turns, files)
@@ -91,6 +92,7 @@ def test_diff_and_show(session):
         ("replay 2 -n 0", 2, "-n"),
     ],
 )
+@pytest.mark.slow
 def test_a_refusal_names_the_next_step_and_changes_nothing(session, words, status, said):
     done = session.ctx(*words.split(), status=status)
     assert said in done.stderr
@@ -128,6 +130,7 @@ def test_a_lone_surrogate_in_a_prompt_is_kept(live, model):
     assert "half" in live.ctx("log").stdout
 
 
+@pytest.mark.slow
 def test_the_picker_and_the_question_in_a_terminal(session):
     with Terminal([*CTXPROXY, "rewind"], session.dir, session.env, columns=80) as terminal:
         terminal.wait_for("Write a.")

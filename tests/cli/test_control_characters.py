@@ -7,6 +7,8 @@ import re
 import subprocess
 from contextlib import suppress
 
+import pytest
+
 from ctxproxy.testing.model import Say, read, shell, write
 from tests.support.project import BIG_LOG, CTXPROXY
 
@@ -30,6 +32,7 @@ def hostile_session(live, model):
     return agent
 
 
+@pytest.mark.slow
 def test_every_report_shows_them_harmlessly(live, model):
     agent = hostile_session(live, model)
     shown = {words: agent.say(words) for words in ("ctx log", "ctx bloat", "ctx rewind 1", f"ctx log --x{HOSTILE}")}
@@ -49,6 +52,7 @@ def test_every_report_shows_them_harmlessly(live, model):
     assert json.loads(shown["log --json"])[0]["prompt"] == live.prompts()[0]
 
 
+@pytest.mark.slow
 def test_on_a_terminal_that_holds_for_a_diff_and_for_the_parsers_own_errors(live, model):
     hostile_session(live, model)
     live.stop()

@@ -53,7 +53,7 @@ def test_the_manual_names_only_options_that_exist():
     lines = [line for page in pages for line in IN_THE_MANUAL.findall(page.read_text())]
     assert len(lines) > 50
     for line in lines:
-        name, *words = re.findall(r"[\w-]+", re.split(" -- |'", re.sub('".*?"', "", line))[0])
+        name, *words = re.findall(r"[\w-]+", re.split(" -- |'", re.sub('".*?"', " ", line))[0])
         known = {"--help", *(flag for each in COMMANDS[name].params for flag in each.opts)}
         assert {word for word in words if re.fullmatch(r"--?[a-z-]+", word)} <= known | {"--"}, line
 

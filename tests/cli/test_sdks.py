@@ -87,6 +87,7 @@ def say(message):
 
 
 @pytest.mark.parametrize("dialect", SCRIPTS)
+@pytest.mark.slow
 def test_the_story(live, model, dialect):
     live.write("build.log", BIG_LOG)
     model.on("One.")

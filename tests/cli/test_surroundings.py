@@ -18,6 +18,7 @@ def in_shell(project, line):
 
 
 @pytest.mark.parametrize("closing", [">&-", "2>&-", "<&-"])
+@pytest.mark.slow
 def test_a_closed_stream_is_no_obstacle(live, closing):
     live.writing_turns(live.start(), "a")
     assert in_shell(live, f"ctx rewind 1 --yes {closing}").returncode == 0
@@ -31,6 +32,7 @@ def test_output_that_cannot_be_written_is_a_failure_told_once(project, command):
     assert (done.returncode, done.stderr.count("No space left")) == (1, 1)
 
 
+@pytest.mark.slow
 def test_undo_works_from_a_folder_that_the_rewind_deleted(live, model):
     model.on("Go.", Say(calls=[write("new/a.txt", "a\n")]), Say("Done."))
     live.start().say("Go.")

@@ -30,6 +30,7 @@ def test_with_nothing_recorded_it_succeeds_and_makes_no_state(project):
     assert not project.state.exists()
 
 
+@pytest.mark.slow
 def test_claude_code_gets_the_line_of_its_own_session(live, model):
     def line(session, **more):
         asked = json.dumps({"session_id": session, "workspace": {"current_dir": str(live.dir)}, **more})
@@ -67,6 +68,7 @@ SLOW_TO_IMPORT = (
 
 
 @pytest.mark.parametrize("command", ["status", "log"])
+@pytest.mark.slow
 def test_a_command_that_only_reads_loads_no_operation_and_no_heavy_library(live, command):
     live.talker = Chat
     reading_the_log(live)

@@ -25,6 +25,7 @@ def test_it_says_how_to_mend_the_set_up(live):
     assert checks["claude"] == ("skipped", "not on PATH")
 
 
+@pytest.mark.slow
 def test_an_agent_is_tried_apart_from_the_users_keys_and_its_failure_is_quoted(live):
     live.write("../bin/claude", '#!/bin/sh\necho "key=$OPENAI_API_KEY home=$HOME"; exit 3\n')
     (live.root / "bin" / "claude").chmod(0o755)
@@ -52,6 +53,7 @@ def test_it_lists_what_stays_ignored_after_a_rewind(live):
         ("files.db", None),
     ],
 )
+@pytest.mark.slow
 def test_damage_is_found_and_can_be_set_aside(live, file, harm):
     name = "store" if file == "store.db" else "snapshots"
     live.writing_turns(live.start(), "a")

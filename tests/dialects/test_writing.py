@@ -25,6 +25,7 @@ HEADERS = {"x-api-key": "k", "authorization": "Bearer k", "x-goog-api-key": "k",
 
 @pytest.mark.parametrize("folder", ["", "second/"])
 @pytest.mark.parametrize("keeps_tools", [True, False])
+@pytest.mark.slow
 def test_the_corpus_is_accepted_in_every_other_api(dialect, model, folder, keeps_tools):
     exchanges = corpus(folder + dialect.name)
     assert exchanges

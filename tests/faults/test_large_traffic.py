@@ -78,6 +78,7 @@ def create(text):
 
 
 @pytest.mark.parametrize("compression", [None, "deflate"])
+@pytest.mark.slow
 def test_a_large_message_passes_unrecorded_and_the_socket_goes_on(live, compression):
     heard, binary = [], LARGE_TEXT.encode()
     with socket_to(live, heard, [[DONE], [LARGE_TEXT, binary, DONE]], compression=compression) as (line, _):

@@ -36,6 +36,7 @@ UNREADABLE = {
 
 
 @pytest.mark.parametrize("kind", UNREADABLE)
+@pytest.mark.slow
 def test_an_unreadable_body(desk, upstream, kind):
     make, encoding, cause = UNREADABLE[kind]
     request = {"content": make(), "headers": {"content-encoding": encoding} if encoding else {}}

@@ -135,6 +135,7 @@ def test_nothing_typed_is_search_syntax(tmp_path):
             Query(query).snippet(query)
 
 
+@pytest.mark.slow
 def test_settings_are_read_or_refused_by_name(tmp_path):
     sample = 'guard = 5\nkeep_days = 1.5\nexclude = ["a", "b"]\n[models."x"]\ninput = 3\nwindow = 200_000\n'
     for data in mangled(sample):
@@ -152,6 +153,7 @@ def test_settings_are_read_or_refused_by_name(tmp_path):
                 assert name in str(error)
 
 
+@pytest.mark.slow
 def test_ignore_rules_give_a_verdict():
     for data in mangled("*.py[cod]\n!/keep/**/a?\n\\#b\\ \n[[:alpha:]-z][!a-c]/\r\n"):
         rules = patterns.Patterns(data, ignore_case=len(data) % 2 == 0)
@@ -159,6 +161,7 @@ def test_ignore_rules_give_a_verdict():
         assert rules.leads_into(b"keep/x") in (True, False)
 
 
+@pytest.mark.slow
 def test_the_files_of_git_of_pip_and_of_the_system(tmp_path):
     files = {
         "work/.git": "gitdir: ../main/worktrees/w\n",

@@ -110,6 +110,7 @@ def test_after_one_wait_in_vain_nobody_waits_for_a_locked_store(tmp_path):
     assert database.value("PRAGMA busy_timeout") == 100_000_000
 
 
+@pytest.mark.slow
 def test_a_corrupt_store_is_set_aside_and_its_rewinds_are_not_lost_in_silence(own_server, desks):
     process, free, ruled, next_request = desks
     corrupt(own_server.state / "store.db", "INSERT INTO counters VALUES ('test', 1)")

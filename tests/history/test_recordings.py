@@ -63,6 +63,7 @@ def play(app, workspace, exchanges):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_a_recording_yields_its_turns(project, name):
     typed, kinds = listed(name)
     exchanges = recorded(f"traffic/{name}")
@@ -133,6 +134,7 @@ def rewound(project, name, before_line, ref):
         ("gemini-three-turns", 4, "Create a.txt", "Be brief."),
     ],
 )
+@pytest.mark.slow
 def test_what_came_with_the_first_prompt_outlives_it(project, name, before_line, popped, said_once):
     calls = rewound(project, name, before_line, "1").values()
     assert not any(popped in messages for _, messages in calls)
@@ -178,6 +180,7 @@ def test_geminis_own_rewind_mixes_with_ours(project):
     assert "Say what is in" in calls[14][1]
 
 
+@pytest.mark.slow
 def test_a_compaction_inside_a_turn_can_be_rewound_over(project):
     exchanges = recorded("traffic/codex-http-compaction-midturn")
     with project.app() as app:

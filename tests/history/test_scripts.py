@@ -24,6 +24,7 @@ def test_popped_turns_stay_out_when_a_script_trims_its_history(every_api, model,
     assert "So far" not in model.last.text
 
 
+@pytest.mark.slow
 def test_a_popped_prompt_goes_when_it_is_joined_to_the_next_as_one_text(live_agent, model):
     live, agent = live_agent
     model.on("Write doom.", Say(status=529))

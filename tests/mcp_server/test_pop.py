@@ -76,6 +76,7 @@ def test_the_person_undoes_and_redoes_a_pop(every_api, tools, exploring):
         ("1.5", ["found"], False, True),
     ],
 )
+@pytest.mark.slow
 def test_a_rewind_around_a_pop(live, tools, exploring, ref, files, sees_log, sees_summary):
     agent = tools.give_to(live.start())
     agent.say("Explore.")

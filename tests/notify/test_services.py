@@ -40,6 +40,7 @@ def hook():
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_channel_that_hangs_holds_up_neither_the_agent_nor_the_others_nor_the_exit(live, hook):
     live.settings["CTXPROXY_NOTIFY"] = f"{hook.url}/slow?rto=600,{hook.url}/quick"
     assert reading_the_log(live).say("Go on.") == "Done: Go on."

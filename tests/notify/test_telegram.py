@@ -41,6 +41,7 @@ def two_turns(live, bot):
     return agent, message(bot, "Turn 2 has ended")
 
 
+@pytest.mark.slow
 def test_undo_last_turn_shows_the_files_asks_and_works_once(live, bot):
     agent, ended = two_turns(live, bot)
     assert (len(bot.messages), ended["buttons"][0]["text"]) == (2, "Undo last turn")
@@ -60,6 +61,7 @@ def test_undo_last_turn_shows_the_files_asks_and_works_once(live, bot):
     assert live.seen() == ["a", "c"]
 
 
+@pytest.mark.slow
 def test_stale_buttons_refuse(live, bot, monkeypatch):
     agent, ended = two_turns(live, bot)
     assert "no longer the last" in reply_to(bot, message(bot, "Turn 1 has ended"))["text"]

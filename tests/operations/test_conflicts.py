@@ -41,6 +41,7 @@ def both(live):
     return {path: live.tree()[path] for path in MINE}
 
 
+@pytest.mark.slow
 def test_the_refusal_names_each_way_through_and_keep_leaves_a_path(live, conflict):
     words, _, written = conflict
     refusal = live.ctx(*words, "--yes", status=1).stderr
@@ -51,6 +52,7 @@ def test_the_refusal_names_each_way_through_and_keep_leaves_a_path(live, conflic
     assert "image.bin, notes.txt" in plan["remarks"][0]
 
 
+@pytest.mark.slow
 def test_take_overwrites_a_path_and_can_be_taken_back(live, conflict):
     words, other, written = conflict
     live.write("other.md", "mine")
@@ -60,6 +62,7 @@ def test_take_overwrites_a_path_and_can_be_taken_back(live, conflict):
     assert both(live) == MINE
 
 
+@pytest.mark.slow
 def test_markers_say_whose_side_is_whose_and_other_files_stay(live, conflict):
     words, other, written = conflict
     plan = live.json(*words, "--yes", "--markers")

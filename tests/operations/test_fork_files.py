@@ -172,6 +172,7 @@ def test_what_rules_above_the_workspace_ignore_stays_ignored_in_the_fork(repo):
         ({"EXCLUDE": "ROOT/out"}, [".env", "node_modules/a.js", "node_modules/b.big"]),
     ],
 )
+@pytest.mark.slow
 def test_settings_choose_what_is_copied(repo, settings, copied):
     repo.settings |= {f"CTXPROXY_{name}": value.replace("ROOT", str(repo.dir)) for name, value in settings.items()}
     files = [".env", "node_modules/a.js", "node_modules/b.big", "out/x"]
@@ -203,6 +204,7 @@ def test_a_fork_of_an_import_gets_nothing_of_this_machine(repo):
 
 
 @pytest.mark.parametrize("path", ["run.log", "out/new.csv", "out/old.csv", "build/deep/report", "big.log", ".env"])
+@pytest.mark.slow
 def test_rm_refuses_a_result_in_an_ignored_file_until_the_original_has_it(repo, path):
     repo.settings |= {"CTXPROXY_MAX_FILE_BYTES": "1000", "CTXPROXY_MAX_IGNORED_FILE_BYTES": "1000"}
     for each in ("out/old.csv", "build/old", ".env"):

@@ -41,6 +41,7 @@ def in_fork(live, name, *words):
 
 
 @pytest.mark.parametrize(("first", "second"), PAIRS)
+@pytest.mark.slow
 def test_a_conversation_is_handed_over_and_picked_back(live, model, first, second):
     live.talker = TALKERS[first]
     original = live.start()
@@ -84,6 +85,7 @@ def test_a_conversation_is_handed_over_and_picked_back(live, model, first, secon
 
 
 @pytest.mark.parametrize("second", ["responses-chained", "gemini", "chat"])
+@pytest.mark.slow
 def test_outputs_are_trimmed_and_evicted_on_both_sides_of_the_seam(live, model, second):
     for name in "abc":
         live.write(f"{name}.log", BIG_LOG[:9000].replace("module", f"part{name}"))
@@ -121,6 +123,7 @@ def test_the_first_agents_thinking_and_cache_outlast_a_pick(live, model):
 
 
 @pytest.mark.parametrize("all_branches", [[], ["--all"]])
+@pytest.mark.slow
 def test_an_export_crosses_the_seam_and_holds_no_ignored_file(live, model, tmp_path, all_branches):
     live.write(".gitignore", "private.txt\n")
     live.write("private.txt", "plum pudding\n")
@@ -183,6 +186,7 @@ def test_a_fork_goes_on_when_its_system_prompt_changes(live, model):
 
 
 @pytest.mark.parametrize("role", ["assistant", "user"])
+@pytest.mark.slow
 def test_a_signed_summary_stays_first_in_a_fork_and_after_a_deep_rewind(live, model, role):
     def compact(agent, text):
         agent.history = [{"role": role, "content": [{"type": "compaction", "content": text, "signature": text}]}]
@@ -223,6 +227,7 @@ def test_a_replay_takes_another_providers_model_and_key(live, model, name):
     assert live.json("show", answer["frame"])["dialect"] == api
 
 
+@pytest.mark.slow
 def test_a_recap_stands_in_for_the_screen(live):
     agent = live.start()
     live.writing_turns(agent, "apple", "berry", "cherry")

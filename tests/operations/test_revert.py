@@ -101,6 +101,7 @@ def test_what_cannot_be_reverted_says_why(live):
 @pytest.mark.parametrize(
     ("ref", "left"), [("3", ["turn 1"]), ("2+", ["turn 1"]), ("2.2", ["turn 1"]), ("2", ["turn 1"]), ("1", [])]
 )
+@pytest.mark.slow
 def test_it_holds_through_a_rewind_while_its_step_does(live, model, ref, left):
     agent = editing(live, 2, 8, 14)
     live.ctx("revert", "2", "--yes")

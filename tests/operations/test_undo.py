@@ -46,6 +46,7 @@ def test_undoing_a_pick_undoes_the_forks_evict(live, agent):
 
 
 @pytest.mark.parametrize("order", [("pick", "undo"), ("undo", "pick")])
+@pytest.mark.slow
 def test_an_evict_that_a_fork_inherited_is_the_originals_to_undo(live, agent, order):
     count(live, agent)
     op = live.json("evict", "1.1", "--yes")["op"]

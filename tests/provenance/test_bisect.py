@@ -31,6 +31,7 @@ def bisect(live, check=CHECK, *words, **options):
     return found
 
 
+@pytest.mark.slow
 def test_it_names_the_step_with_its_prompt_diff_and_commands(live, agent, model):
     turn(live, agent, "Work.", "touch a", BREAK, "touch b")
     calls, found = len(model.calls), bisect(live)
@@ -67,6 +68,7 @@ def test_where_both_wrote_at_once_each_part_is_tried(live, agent, model):
         assert (found["author"], [each["path"] for each in found["files"]]) == (author, [path])
 
 
+@pytest.mark.slow
 def test_it_finds_the_break_that_is_still_in_force(live, agent):
     others = [f"touch {name}" for name in "abcde"]
     turn(live, agent, "Work.", BREAK, *others, MEND, "echo 'VALUE = 3' > src/lib.py", "touch f", "touch g")
@@ -92,6 +94,7 @@ def test_it_looks_into_a_fork_that_was_picked(live, agent):
     assert bisect(live)["ref"] == "2.2"
 
 
+@pytest.mark.slow
 def test_skips_and_checks_that_never_passed(live, agent):
     turn(live, agent, "Work.", "touch skip", "rm skip", BREAK, "touch a")
     assert bisect(live, f"test -e skip && exit 125; {CHECK}")["ref"] == "1.3"

@@ -20,6 +20,7 @@ def address(desk):
 
 
 @pytest.mark.parametrize("credentials", ["", "ctxproxy:wrong@", "ctxproxy:server@", "ctxproxy:..%2Fca@", "x:%C3%A9@"])
+@pytest.mark.slow
 def test_without_the_token_nothing_passes(desk, upstream, credentials):
     client = desk.client(proxy=f"http://{credentials}{address(desk)}")
     with pytest.raises(httpx.ProxyError, match="407"):

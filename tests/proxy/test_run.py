@@ -27,6 +27,7 @@ WITHOUT_SIGWAITINFO = "import signal; del signal.sigwaitinfo; from ctxproxy.cli 
 CALL = f"import httpx; httpx.post({MESSAGES!r}, json={asking('Hi.')!r}, timeout=60).raise_for_status()"
 
 
+@pytest.mark.slow
 def test_stdin_stdout_and_status_are_the_childs_and_silence_is_explained(project):
     script = "cat; curl -s -x $HTTPS_PROXY --noproxy '' https://127.0.0.1:$0; kill -TERM $$"
     done = project.ctx(
@@ -52,6 +53,7 @@ print(soft)
     assert (done.stdout, project.prompts()) == ("256\n", ["Hi."]), done.stderr
 
 
+@pytest.mark.slow
 def test_a_command_that_is_not_there(project):
     assert "PATH" in project.ctx("run", "--", "no-such-agent", status=127).stderr
     assert "folder" in project.ctx("run", "--", "./src", status=126).stderr

@@ -41,6 +41,7 @@ def anthropic_requests(rng):
     yield from (each.request for each in everything("anthropic") if len(ANTHROPIC.items(each.request) or []) > 12)
 
 
+@pytest.mark.slow
 def test_setting_sound_rounds_aside_changes_no_request(monkeypatch):
     rng, skipped = random.Random(0), 0
     for body in anthropic_requests(rng):

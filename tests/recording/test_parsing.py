@@ -40,6 +40,7 @@ def message(rng):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("path", SHAPES)
+@pytest.mark.slow
 def test_whatever_an_agent_does_to_its_history(parse, path, layout):
     rng, items, before, reused = random.Random(path), [], None, 0
     for _ in range(150):

@@ -19,6 +19,7 @@ def price(live):
 
 
 @pytest.mark.parametrize("remedy", ["evict 2.1", "trim --keep 0", "rewind 2", "revert 2 --forget", "summary"])
+@pytest.mark.slow
 def test_what_has_left_the_context_gets_no_advice(live, remedy):
     agent = reading_the_log(live)
     agent.say("Go on.")

@@ -104,6 +104,7 @@ def costs_shown(live):
         (CHAT, "gpt-6.2-sol", completion(cost=-1, cost_in_usd_ticks="many"), 0.21),
     ],
 )
+@pytest.mark.slow
 def test_the_cost_of_a_call(live, call, url, name, answer, cost):
     call(url, name, answer)
     assert costs_shown(live) == pytest.approx([cost] * 3)
@@ -207,6 +208,7 @@ def test_real_answers_of_openrouter_cost_what_they_say(live):
         ("script", "gpt-5", 1000, 272_000),
     ],
 )
+@pytest.mark.slow
 def test_the_window_is_the_agents(live, call, agent, name, tokens, window):
     call(RESPONSES, name, response(tokens=tokens), {"user-agent": agent})
     assert [live.json(command)["window"] for command in ("status", "context")] == [window] * 2

@@ -59,6 +59,7 @@ QUICK = ("commit",)
 
 
 @pytest.mark.parametrize("case", [pytest.param(each, marks=[pytest.mark.slow] * (each not in QUICK)) for each in CASES])
+@pytest.mark.slow
 def test_rewind_undo_and_redo_with_all_pruned_in_between(repo, case):
     setup, command = CASES[case]
     repo.person(setup)

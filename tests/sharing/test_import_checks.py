@@ -31,6 +31,7 @@ def with_entry(lines, name, kind="file", content="text", mode=0o644):
 @pytest.mark.parametrize(
     "name", ["..", ".", "", "../x", "/x", "a\0b", ".git", ".GIT", ".g\u200cit", "app.py", "x" * 300]
 )
+@pytest.mark.slow
 def test_a_name_that_is_not_a_plain_one_is_refused(live, lines, name):
     before = stored(live)
     assert "Nothing was changed" in take(live, with_entry(lines, name), status=1).stderr

@@ -4,6 +4,8 @@ import gc
 import sys
 import threading
 
+import pytest
+
 from ctxproxy.lookup.exchanges import parts_of
 from ctxproxy.store.search_index import delete_index
 from ctxproxy.testing.model import Say, shell
@@ -57,6 +59,7 @@ def test_a_late_step_is_read_as_cheaply_as_an_early_one(every_api):
         assert calls_made(parts_of, app.store, late) < 1.2 * calls_made(parts_of, app.store, early)
 
 
+@pytest.mark.slow
 def test_each_further_turn_adds_the_same_work_to_a_command(live):
     markdown = ("export", "--format", "markdown", live.root / "session.md")
     commands = [("play",), ("play", "--json"), ("search", "said", "-n", "1"), ("frames",), ("log",), markdown]

@@ -15,6 +15,7 @@ def places(live, *words):
 
 
 @pytest.mark.parametrize("talker", TALKERS)
+@pytest.mark.slow
 def test_it_finds_prompts_calls_results_and_answers(live, talker):
     live.talker = TALKERS[talker]
     live.model.on("Feed the quokka.", Say(calls=[shell("echo wombat | rev")]), Say("The numbat ate."))

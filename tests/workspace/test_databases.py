@@ -50,6 +50,7 @@ def rows(path):
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("first", [run, crash])
 @pytest.mark.parametrize("steps", [(run,), (crash,), (crash, run)])
+@pytest.mark.slow
 def test_a_dropped_table_comes_back(watched, settled, rule, first, steps):
     watched.write(".gitignore", rule)
     first(watched / "dev.db", WAL + SCHEMA)

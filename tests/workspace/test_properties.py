@@ -79,6 +79,7 @@ SEEDS = seeds(int(os.environ.get("WORKSPACE_SEEDS", "4")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_rewinds_and_undos_give_back_whole_trees(space, seed):
     rng = random.Random(seed)
     history = [(space.snapshot(), space.state())]

@@ -16,6 +16,7 @@ def client(request, kind, model):
     return kind(model.url, stream=request.param)
 
 
+@pytest.mark.slow
 def test_a_turn_with_parallel_calls_parses_and_is_recorded(model, client):
     model.on("Greet.")
     model.on("List.", Say("Looking.", [shell("ls"), shell("echo 'é'")]), Say("Two files."))
@@ -35,6 +36,7 @@ def test_a_turn_with_parallel_calls_parses_and_is_recorded(model, client):
     assert not model.rejections
 
 
+@pytest.mark.slow
 def test_the_cache_serves_a_kept_prefix_and_nothing_after_a_change(model, client):
     first = client.say("One. " * 500)
     kept = list(client.history)

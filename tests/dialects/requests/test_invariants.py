@@ -144,6 +144,7 @@ def unmarked(value):
 
 
 @every_model
+@pytest.mark.slow
 def test_rules_are_stable(name, model):
     """The agent goes on from a spliced request. What upstream saw stays the prefix of all that it sees later."""
     dialect = DIALECTS[name]

@@ -73,6 +73,7 @@ def test_text_goes_out_as_it_comes_and_a_call_as_it_ends(path):
 
 
 @pytest.mark.parametrize("path", STREAMS)
+@pytest.mark.slow
 def test_a_stream_that_breaks_off_never_shows_the_old_folder_in_a_call(path):
     content, rng = STREAMS[path], random.Random(0)
     for end in range(len(content), 0, -13):
