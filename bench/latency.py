@@ -27,7 +27,7 @@ def add_stubs(bench: Rig, client: httpx.Client, conversation: Conversation) -> N
     """Evicts outputs that are hardly longer than their stubs, so that no time is won by sending less."""
     bench.first_byte(client, conversation)
     for _ in range(STUBBED_STEPS):
-        conversation.call_tools([250] * CALLS_IN_A_STEP)
+        conversation.call_tools([420] * CALLS_IN_A_STEP)
         bench.first_byte(client, conversation)
     with closing(App(load_settings(bench.env))) as app:
         for step in range(1, STUBBED_STEPS + 1):
