@@ -13,7 +13,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -60,18 +59,15 @@ def versions(length: int, count: int) -> list[str]:
     return found
 
 
-def cpu_ms(action: Callable[[], object], repeats: int) -> float:
-    """The median, of this process and its children."""
+def cpu_ms(action: Callable[[], object]) -> float:
+    """Of this process and its children."""
 
     def used() -> float:
-        return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
 
-    times = []
-    for _ in range(repeats):
-        began = used()
-        action()
-        times.append(used() - began)
-    return 1000 * statistics.median(times)
+    before = used()
+    action()
+    return (used() - before) * 1000
 
 
 def run_in(folder: Path, home: Path, *argv: str) -> bytes:
@@ -103,21 +99,25 @@ def measure_blame(root: Path, name: str, repeats: int) -> None:
         with ctxproxy.open(folder, home=home) as opened:
             return [line["frame"] or line["author"] for line in opened.blame(name)]
 
-    def command(*words: str) -> float:
-        return cpu_ms(lambda: run_in(folder, home, sys.executable, "-m", "ctxproxy", *words), repeats)
+    def command(*words: str) -> bytes:
+        return run_in(folder, home, sys.executable, "-m", "ctxproxy", *words)
 
     ours = in_process()
     commits = [row.split()[0] for row in run_in(repository, home, "git", "blame", "-sl", name).splitlines()]
     is_same = "you" not in ours and len(set(zip(ours, commits, strict=True))) == len(set(ours)) == len(set(commits))
-    git = cpu_ms(lambda: run_in(repository, home, "git", "blame", name), repeats)
     print(f"\n{name}: {len(ours):,} lines, credited {'as git credits them' if is_same else 'DIFFERENTLY from git'}.")
-    for title, spent in {
-        "git blame, the whole command": git,
-        "ctxproxy blame, the whole command": command("blame", name),
-        "  start-up alone (ctxproxy ops)": command("ops"),
-        "  open() and blame() in Python": cpu_ms(in_process, repeats),
-    }.items():
-        print(f"{title:<36}{spent:>6.0f} ms {spent / git:>5.1f} x git")
+    actions = {
+        "git blame, the whole command": lambda: run_in(repository, home, "git", "blame", name),
+        "ctxproxy blame, the whole command": lambda: command("blame", name),
+        "  start-up alone (ctxproxy ops)": lambda: command("ops"),
+        "  open() and blame() in Python": in_process,
+    }
+    # A ratio is taken within each round, since the machine's speed drifts.
+    rounds = [[cpu_ms(action) for action in actions.values()] for _ in range(repeats)]
+    for at, title in enumerate(actions):
+        spent = statistics.median(each[at] for each in rounds)
+        ratio = statistics.median(each[at] / each[0] for each in rounds)
+        print(f"{title:<36}{spent:>6.0f} ms {ratio:>5.1f} x git")
 
 
 def measure_bisect(root: Path, breaks: range) -> None:
@@ -144,7 +144,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         top, steps = Path(scratch).resolve(), 100 if is_quick else 500
         make_histories(top, steps)
-        print(f"Blame with {steps} versions. CPU time, median of 5.")
+        print(f"Blame with {steps} versions. CPU time, median of 11.")
         for file in _FILES:
-            measure_blame(top, file, 5)
+            measure_blame(top, file, 11)
         measure_bisect(top, range(1, _BISECT_STEPS + 1, 12 if is_quick else 1))
