@@ -88,21 +88,25 @@ class Scratch:
     def _run(self, command: str, cwd: Path, variables: Mapping[str, str]) -> Ran:
         # A file and not a pipe, which a server that the check leaves running would hold open.
         with tempfile.TemporaryFile(dir=self._root) as output:
-            process = subprocess.Popen(
-                command,
-                shell=True,
-                cwd=cwd,
-                env=variables,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
+            process = None
             try:
+                # A signal in the middle of starting it would leave the check running, with nothing to end it by.
+                with _signals_held():
+                    process = subprocess.Popen(
+                        command,
+                        shell=True,
+                        cwd=cwd,
+                        env=variables,
+                        stdin=subprocess.DEVNULL,
+                        stdout=output,
+                        stderr=output,
+                        start_new_session=True,
+                    )
                 status = process.wait()
             finally:
                 with _signals_held():
-                    _end(process)
+                    if process:
+                        _end(process)
             output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_KEPT, 0))
             text = output.read().decode(errors="replace").replace(str(self._folder), str(self._source))
             return Ran(status, text.strip())
